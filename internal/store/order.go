@@ -1,0 +1,82 @@
+package store
+
+import (
+	"bytes"
+	"database/sql"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// saveInOrder saves deliveries, and keeps the lines of their order keys: an unfinished delivery in
+// added joins the end of its line, a finished one in changed leaves it, and the new heads become due.
+// It returns their due times. The caller holds the locks of the changed rows.
+//
+// A replayed delivery is outside the order: whoever revives one clears its Order.
+func (s *Store) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]model.Due, error) {
+	var lines, leaving []model.ID
+	var joining []any
+	for _, d := range added {
+		if !d.Order.IsZero() && !d.State.Finished() {
+			d.DueAt = model.Never
+			lines, joining = append(lines, d.Order), append(joining, d.Order[:], d.ID[:])
+		}
+	}
+	for _, d := range changed {
+		if !d.Order.IsZero() && d.State.Finished() {
+			lines, leaving = append(lines, d.Order), append(leaving, d.ID)
+		}
+	}
+	if err := s.saveDeliveries(tx, slices.Concat(added, changed)); err != nil || len(lines) == 0 {
+		return nil, err
+	}
+	// Locking in one order keeps two writers from a deadlock.
+	slices.SortFunc(lines, func(a, b model.ID) int { return bytes.Compare(a[:], b[:]) })
+	lines = slices.Compact(lines)
+	_, lineArgs := idList(lines)
+	if err := s.dialect.insert(tx, "jmsg_order_lines", "line", lineArgs, s.dialect.upsert("line")); err != nil {
+		return nil, err
+	}
+	if err := s.dialect.insert(tx, "jmsg_order_places", "line,delivery_id", joining, ""); err != nil {
+		return nil, err
+	}
+	if err := execByID(tx, "DELETE FROM jmsg_order_places WHERE delivery_id IN ", leaving); err != nil {
+		return nil, err
+	}
+	return s.promoteHeads(tx, lines)
+}
+
+// promoteHeads gives the first delivery of each line a due time, and deletes the lines that are empty.
+func (s *Store) promoteHeads(tx *gorm.DB, lines []model.ID) ([]model.Due, error) {
+	var (
+		empty, promoted []model.ID
+		due             []model.Due
+		now             = s.Now()
+	)
+	query := "SELECT l.line, d.id, d.ref, d.due_at FROM jmsg_order_lines l LEFT JOIN jmsg_deliveries d ON d.id = " +
+		"(SELECT p.delivery_id FROM jmsg_order_places p" + s.dialect.index("jmsg_order_places_line") +
+		" WHERE p.line = l.line ORDER BY p.place LIMIT 1) WHERE l.line IN "
+	err := eachByID(tx, query, lines, "", func(rows *sql.Rows) error {
+		var line, head sql.RawBytes
+		var ref, dueAt sql.NullInt64
+		err := rows.Scan(&line, &head, &ref, &dueAt)
+		switch {
+		case !ref.Valid:
+			empty = append(empty, toID(line))
+		case dueAt.Int64 == model.Never.UnixMicro():
+			promoted, due = append(promoted, toID(head)), append(due, model.Due{Ref: model.Ref(ref.Int64), At: now})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = execByID(tx, "UPDATE jmsg_deliveries"+s.dialect.byID+" SET due_at = ?, reason = ? WHERE due_at = ? AND id IN ", promoted,
+		now.UnixMicro(), string(model.ReasonBusy), model.Never.UnixMicro())
+	if err != nil {
+		return nil, err
+	}
+	return due, execByID(tx, "DELETE FROM jmsg_order_lines WHERE line IN ", empty)
+}

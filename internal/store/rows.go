@@ -1,0 +1,137 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// envelope is the column with what a message has beside its name and body.
+type envelope struct {
+	ContentType     string            `json:"type,omitempty"`
+	ContentEncoding string            `json:"encoding,omitempty"`
+	IdempotencyKey  string            `json:"key,omitempty"`
+	OrderKey        string            `json:"order,omitempty"`
+	Meta            map[string]string `json:"meta,omitempty"`
+	TraceParent     string            `json:"traceparent,omitempty"`
+	TraceState      string            `json:"tracestate,omitempty"`
+	DeliverAt       time.Time         `json:"deliverAt,omitzero"`
+}
+
+func encodeEnvelope(m *model.Message) ([]byte, error) {
+	return json.Marshal(envelope{
+		m.ContentType, m.ContentEncoding, m.IdempotencyKey, m.OrderKey, m.Meta, m.TraceParent, m.TraceState, m.DeliverAt,
+	})
+}
+
+func decodeEnvelope(column []byte, m *model.Message) error {
+	var e envelope
+	if err := json.Unmarshal(column, &e); err != nil {
+		return fmt.Errorf("reading the envelope of message %s: %w", m.ID, err)
+	}
+	m.ContentType, m.ContentEncoding, m.IdempotencyKey, m.OrderKey = e.ContentType, e.ContentEncoding, e.IdempotencyKey, e.OrderKey
+	m.Meta, m.TraceParent, m.TraceState, m.DeliverAt = e.Meta, e.TraceParent, e.TraceState, e.DeliverAt
+	return nil
+}
+
+// fastDelivery is an entry of the JSON array in a message's column "delivered": a first attempt that
+// succeeded on the fast path. A replay that gives it a row in jmsg_deliveries removes it from there.
+type fastDelivery struct {
+	ConsumerID int64  `json:"c"`
+	URL        string `json:"u"`
+	At         int64  `json:"t"`
+	Status     int    `json:"s"`
+	DurationMs int64  `json:"d"`
+	Node       string `json:"n"`
+}
+
+func (f fastDelivery) attempt() model.Attempt {
+	return model.Attempt{At: fromMicros(f.At), Status: f.Status, DurationMs: f.DurationMs, Node: f.Node}
+}
+
+const deliveryColumns = "id,message_id,sent_at,name_key,size,consumer_id,ref,url,state,reason,due_at,lease,tries,spent,replays,order_line,attempts"
+
+// saveDeliveries inserts the rows, or overwrites those that exist.
+func (s *Store) saveDeliveries(tx *gorm.DB, deliveries []*model.Delivery) error {
+	args := make([]any, 0, 17*len(deliveries))
+	for _, d := range deliveries {
+		attempts, err := json.Marshal(d.Attempts)
+		if err != nil {
+			return err
+		}
+		line := d.Order[:]
+		if d.Order.IsZero() {
+			line = line[:0]
+		}
+		args = append(args, d.ID[:], d.MessageID[:], d.SentAt.UnixMicro(), d.NameKey, d.Size, d.ConsumerID, int64(d.Ref), d.URL,
+			string(d.State), string(d.Reason), d.DueAt.UnixMicro(), d.Lease, d.Tries, d.Spent, d.Replays, line, attempts)
+	}
+	overwrite := s.dialect.upsert("consumer_id", "ref", "url", "state", "reason", "due_at", "lease", "tries", "spent", "replays", "order_line", "attempts")
+	return s.dialect.insert(tx, "jmsg_deliveries", deliveryColumns, args, overwrite)
+}
+
+// selectDeliveries returns the rows that the rest of a query, from after the table's name, selects.
+func selectDeliveries(tx *gorm.DB, rest string, args ...any) ([]*model.Delivery, error) {
+	var deliveries []*model.Delivery
+	err := each(tx, "SELECT "+deliveryColumns+" FROM jmsg_deliveries"+rest, args, func(rows *sql.Rows) error {
+		var (
+			d                             model.Delivery
+			id, messageID, line, attempts sql.RawBytes
+			sentAt, dueAt                 int64
+		)
+		err := rows.Scan(&id, &messageID, &sentAt, &d.NameKey, &d.Size, &d.ConsumerID, &d.Ref, &d.URL,
+			&d.State, &d.Reason, &dueAt, &d.Lease, &d.Tries, &d.Spent, &d.Replays, &line, &attempts)
+		if err != nil {
+			return err
+		}
+		d.ID, d.MessageID, d.Order, d.SentAt, d.DueAt = toID(id), toID(messageID), toID(line), fromMicros(sentAt), fromMicros(dueAt)
+		deliveries = append(deliveries, &d)
+		return json.Unmarshal(attempts, &d.Attempts)
+	})
+	return deliveries, err
+}
+
+func toID(column []byte) (id model.ID) {
+	copy(id[:], column)
+	return id
+}
+
+// idList returns the placeholders and the arguments of an IN list, which must not be empty.
+func idList(ids []model.ID) (string, []any) {
+	args := make([]any, len(ids))
+	for i := range ids {
+		args[i] = ids[i][:]
+	}
+	return marks(len(ids)), args
+}
+
+// maxListIDs bounds an IN list. MySQL scans the whole table for one that is much longer.
+const maxListIDs = 1000
+
+// execByID runs a statement that ends in "IN " for all the IDs. Its other arguments come first.
+func execByID(tx *gorm.DB, statement string, ids []model.ID, args ...any) error {
+	for chunk := range slices.Chunk(ids, maxListIDs) {
+		list, idArgs := idList(chunk)
+		if _, err := exec(tx, statement+list, slices.Concat(args, idArgs)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachByID scans the rows of a query that ends in "IN ", the IDs and the suffix.
+func eachByID(tx *gorm.DB, query string, ids []model.ID, suffix string, scan func(*sql.Rows) error) error {
+	for chunk := range slices.Chunk(ids, maxListIDs) {
+		list, args := idList(chunk)
+		if err := each(tx, query+list+suffix, args, scan); err != nil {
+			return err
+		}
+	}
+	return nil
+}

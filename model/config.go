@@ -1,0 +1,130 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Config is what the configuration tables mean. It is a snapshot: nothing changes it once it is made.
+type Config struct {
+	// Rows is what it was made from.
+	Rows Rows
+	// Routes and Consumers are in the order of their IDs, without the rows that repeat another.
+	Routes    []*Route
+	Consumers []*Consumer
+	Problems  []Problem
+
+	routes    map[string]*Route
+	consumers map[Ref]*Consumer
+	queues    map[string]Queue
+}
+
+// Expressions compiles the columns that hold an expression.
+type Expressions interface {
+	Filter(source string) (Filter, error)
+	SuccessWhen(source string) (SuccessWhen, error)
+}
+
+// Filter reports whether a message is for a consumer.
+type Filter func(*Message) (bool, error)
+
+// SuccessWhen reports whether a 2xx answer means success.
+type SuccessWhen func(status int, body []byte) (bool, error)
+
+// NewConfig interprets the rows. A bad row is listed in Problems, and harms no other.
+func NewConfig(rows Rows, expressions Expressions) *Config {
+	c := &Config{
+		Rows:      rows,
+		Problems:  slices.Clone(rows.Unreadable),
+		routes:    make(map[string]*Route, len(rows.Messages)),
+		consumers: make(map[Ref]*Consumer, len(rows.Consumers)),
+		queues:    make(map[string]Queue, len(rows.Queues)),
+	}
+	exchanges, queues := spellings{}, spellings{}
+	for _, row := range rows.Messages {
+		c.addRoute(row, exchanges, queues)
+	}
+	for _, row := range rows.Consumers {
+		c.addConsumer(row, expressions)
+	}
+	for _, row := range rows.Queues {
+		c.addQueue(row)
+	}
+	return c
+}
+
+// Route returns the route of a message name, or nil.
+func (c *Config) Route(name string) *Route { return c.routes[NameKey(name)] }
+
+// Consumer returns the consumer that a delivery belongs to, or nil if its row is gone.
+func (c *Config) Consumer(ref Ref) *Consumer { return c.consumers[ref] }
+
+// Queue returns a queue's settings, which are the defaults if it has no row.
+func (c *Config) Queue(name string) Queue {
+	queue, ok := c.queues[NameKey(name)]
+	if !ok {
+		queue = Queue{QOS: DefaultQOS, ParallelCount: DefaultParallelCount}
+	}
+	queue.Name = name
+	return queue
+}
+
+// spellings gives each exchange or queue the spelling of the first row that names it.
+type spellings map[string]string
+
+func (s spellings) of(name string) string {
+	if _, known := s[NameKey(name)]; !known {
+		s[NameKey(name)] = name
+	}
+	return s[NameKey(name)]
+}
+
+// rowCheck collects the problems of one row.
+type rowCheck struct {
+	config *Config
+	table  string
+	id     int64
+	failed bool
+}
+
+func (c *Config) check(table string, id int64) *rowCheck {
+	unreadable := slices.ContainsFunc(c.Rows.Unreadable, func(p Problem) bool { return p.Table == table && p.ID == id })
+	return &rowCheck{config: c, table: table, id: id, failed: unreadable}
+}
+
+func (r *rowCheck) failf(column, format string, args ...any) {
+	r.failed = true
+	detail := column + " " + fmt.Sprintf(format, args...)
+	r.config.Problems = append(r.config.Problems, Problem{Table: r.table, ID: r.id, Column: column, Detail: detail})
+}
+
+// ok reports an error that is worded to follow the column's name.
+func (r *rowCheck) ok(column string, err error) bool {
+	if err != nil {
+		r.failf(column, "%v", err)
+	}
+	return err == nil
+}
+
+// number returns a cell that lies between low and high, and otherwise the value that NULL stands for.
+func number[T int64 | float64](r *rowCheck, column string, cell *T, ifNull, low, high T) T {
+	if cell == nil {
+		return ifNull
+	}
+	if *cell >= low && *cell <= high {
+		return *cell
+	}
+	r.failf(column, "is %v; it must be from %v to %v, or NULL", *cell, low, high)
+	return ifNull
+}
+
+// choice reports whether a cell holds the other word, and not the usual one that NULL stands for.
+func (r *rowCheck) choice(column, cell, usual, other string) bool {
+	word := NameKey(cell)
+	if word != "" && word != usual && word != other {
+		r.failf(column, "is %.40q; it must be %s or %s", cell, usual, other)
+	}
+	return word == other
+}
+
+func isSet(bit *bool) bool { return bit != nil && *bit }

@@ -1,0 +1,215 @@
+package model
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The defaults and limits of a consumer.
+const (
+	DefaultTimeOut    = 10 * time.Second
+	DefaultBreakAfter = 20
+	MaxURLBytes       = 2000
+	// MaxCellBytes bounds an expression, the headers and the secrets.
+	MaxCellBytes = 8 << 10
+)
+
+// Consumer is what a row of MessageConsumersConfig means: one subscription.
+type Consumer struct {
+	ID      int64
+	Ref     Ref
+	NameKey string
+	// Route is nil if MessageConfig does not have the name.
+	Route *Route
+	// URL is nil if the row's is invalid. ShownURL is the same without its password.
+	URL      *url.URL
+	ShownURL string
+	TimeOut  time.Duration
+	Paused   bool
+	// MaxParallel, RateLimit and BreakAfter are 0 where there is none.
+	MaxParallel   int
+	RateLimit     float64
+	BreakAfter    int
+	NoRetryStatus []int
+	Filter        Filter
+	SuccessWhen   SuccessWhen
+	Headers       []Header
+	Secrets       [][]byte
+	CloudEvents   bool
+	// Invalid makes deliveries wait until this row, or its name's, is mended.
+	Invalid bool
+}
+
+// Header is an HTTP header that a consumer's requests carry.
+type Header struct{ Name, Value string }
+
+func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
+	check := c.check(TableConsumers, row.ID)
+	if !check.ok("MessageName", checkName(row.MessageName)) {
+		return
+	}
+	consumer := &Consumer{
+		ID: row.ID, Ref: ConsumerRef(row.ID, row.MessageName), NameKey: NameKey(row.MessageName),
+		Route: c.Route(row.MessageName), ShownURL: RedactURL(row.URL),
+	}
+	var err error
+	consumer.URL, err = ParseURL(row.URL)
+	check.ok("URL", err)
+	if consumer.Route == nil {
+		check.failf("MessageName", "%q is not in %s", Trim(row.MessageName), TableMessages)
+	} else if first := consumer.Route.ConsumerAt(consumer.ShownURL); first != nil && err == nil {
+		check.failf("URL", "and MessageName repeat row %d, which counts", first.ID)
+		return
+	}
+	consumer.readLimits(row, check)
+	consumer.readFit(row, check, expressions)
+	consumer.Invalid = check.failed || consumer.Route.Invalid
+	if consumer.Route != nil {
+		consumer.Route.Consumers = append(consumer.Route.Consumers, consumer)
+	}
+	c.Consumers = append(c.Consumers, consumer)
+	c.consumers[consumer.Ref] = consumer
+}
+
+// ConsumerAt returns the name's consumer with that ShownURL, or nil.
+func (r *Route) ConsumerAt(shownURL string) *Consumer {
+	for _, consumer := range r.Consumers {
+		if consumer.ShownURL == shownURL {
+			return consumer
+		}
+	}
+	return nil
+}
+
+func (c *Consumer) readLimits(row ConsumerRow, check *rowCheck) {
+	c.TimeOut = cmp.Or(time.Duration(number(check, "TimeOut", row.TimeOut, 0, 0, 86400))*time.Second, DefaultTimeOut)
+	c.Paused = isSet(row.Paused)
+	// 0 could mean "none at all" or "no limit", so it is refused.
+	c.MaxParallel = int(number(check, "MaxParallel", row.MaxParallel, 0, 1, math.MaxInt32))
+	c.RateLimit = number(check, "RateLimit", row.RateLimit, 0, 0.0001, math.MaxInt32)
+	c.BreakAfter = int(number(check, "BreakAfter", row.BreakAfter, DefaultBreakAfter, 0, 1_000_000))
+	var err error
+	c.NoRetryStatus, err = parseStatuses(row.NoRetryStatus)
+	check.ok("NoRetryStatus", err)
+}
+
+func (c *Consumer) readFit(row ConsumerRow, check *rowCheck, expressions Expressions) {
+	c.CloudEvents = check.choice("Format", row.Format, "raw", "cloudevents")
+	c.Filter = parseCell(check, "Filter", row.Filter, expressions.Filter)
+	c.SuccessWhen = parseCell(check, "SuccessWhen", row.SuccessWhen, expressions.SuccessWhen)
+	c.Headers = parseCell(check, "Headers", row.Headers, parseHeaders)
+	c.Secrets = parseCell(check, "Secret", row.Secret, ParseSecrets)
+}
+
+func parseCell[T any](check *rowCheck, column, cell string, parse func(string) (T, error)) (value T) {
+	switch cell = Trim(cell); {
+	case len(cell) > MaxCellBytes:
+		check.failf(column, "has %d bytes, and the limit is %d", len(cell), MaxCellBytes)
+	case cell != "":
+		var err error
+		value, err = parse(cell)
+		check.ok(column, err)
+	}
+	return value
+}
+
+// ParseURL reads a URL that jmsg can POST to. Its error follows the word "URL", and does not repeat the text.
+func ParseURL(text string) (*url.URL, error) {
+	text = Trim(text)
+	if err := checkText(text, MaxURLBytes); err != nil {
+		return nil, err
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		return nil, errors.New("must look like http://host:port/path or https://host/path")
+	}
+	if port := parsed.Port(); port != "" {
+		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+			return nil, errors.New("has a port that is not from 1 to 65535")
+		}
+	}
+	parsed.Host = strings.ToLower(parsed.Host)
+	parsed.RawQuery = strings.ReplaceAll(parsed.RawQuery, " ", "%20")
+	return parsed, nil
+}
+
+// RedactURL returns a URL in the form that is stored and shown: without its password.
+func RedactURL(text string) string {
+	if parsed, err := ParseURL(text); err == nil {
+		return parsed.Redacted()
+	}
+	// There is no telling where a broken URL's password starts.
+	if at := strings.LastIndex(text, "@"); at >= 0 {
+		text = "xxxxx" + text[at:]
+	}
+	return Clip(Trim(text), MaxURLBytes)
+}
+
+// Clip cuts text to at most limit bytes of valid UTF-8.
+func Clip(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "?")
+}
+
+func parseStatuses(cell string) ([]int, error) {
+	var statuses []int
+	for word := range strings.FieldsSeq(strings.Join(splitList(cell), " ")) {
+		status, err := strconv.Atoi(word)
+		if err != nil || status < 100 || status > 599 {
+			return nil, fmt.Errorf("holds %.20q; it must list HTTP statuses, such as 400,422", word)
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}
+
+func parseHeaders(cell string) ([]Header, error) {
+	var values map[string]string
+	if json.Unmarshal([]byte(cell), &values) != nil {
+		// The parser's error could quote a secret.
+		return nil, errors.New(`must be a JSON object of strings, such as {"X-Api-Key": "abc"}`)
+	}
+	var headers []Header
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		header := Header{Name: Trim(name), Value: Trim(values[name])}
+		if !isHeaderName(header.Name) {
+			return nil, errors.New("holds a name that is not fit for an HTTP header")
+		}
+		if isOwnHeader(strings.ToLower(header.Name)) {
+			return nil, fmt.Errorf("cannot set %s, which jmsg sets", header.Name)
+		}
+		if err := checkText(header.Value, MaxCellBytes); err != nil {
+			return nil, fmt.Errorf("has a value for %s that %w", header.Name, err)
+		}
+		headers = append(headers, header)
+	}
+	return headers, nil
+}
+
+func isOwnHeader(name string) bool {
+	framing := []string{"content-length", "transfer-encoding", "connection", "upgrade", "trailer", "expect"}
+	return slices.Contains(framing, name) || strings.HasPrefix(name, "jmsg-") && !strings.HasPrefix(name, "jmsg-meta-")
+}
+
+// ParseSecrets reads Standard Webhooks secrets, separated by spaces. Its error follows the word "Secret".
+func ParseSecrets(text string) ([][]byte, error) {
+	var secrets [][]byte
+	for word := range strings.FieldsSeq(strings.Join(splitList(text), " ")) {
+		encoded := strings.TrimRight(strings.TrimPrefix(word, "whsec_"), "=")
+		secret, err := base64.RawStdEncoding.DecodeString(encoded)
+		if err != nil || len(secret) == 0 {
+			return nil, errors.New(`must be "whsec_" and then base64, as from: echo whsec_$(openssl rand -base64 32)`)
+		}
+		secrets = append(secrets, secret)
+	}
+	return secrets, nil
+}

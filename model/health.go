@@ -1,0 +1,23 @@
+package model
+
+import "time"
+
+// Health is what one node knows about a consumer's URL.
+type Health struct {
+	ConsumerID int64 `json:"consumerId"`
+	// Running counts the open requests, of at most Slots.
+	Running int `json:"running"`
+	Slots   int `json:"slots"`
+	// Slow says that the lane's deliveries go through the backlog, to spare its neighbours.
+	Slow bool `json:"slow"`
+	// AttemptMs is a moving average of the attempts' durations.
+	AttemptMs int64 `json:"attemptMs"`
+	// Waits says why no attempt starts now, if that is so.
+	Waits Reason `json:"waits,omitempty"`
+	// ResumesAt is the time of the next probe, or the end of a Retry-After.
+	ResumesAt time.Time `json:"resumesAt,omitzero"`
+	// FailingSince is the start of an unbroken run of failures, and Failure and Error describe its latest.
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	Failure      Reason    `json:"failure,omitempty"`
+	Error        string    `json:"error,omitempty"`
+}

@@ -1,0 +1,110 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+)
+
+// EntryExchange is the exchange that senders publish to, with the NameKey as routing key.
+const EntryExchange = "jmsg"
+
+// Route is what a row of MessageConfig means: the way of one name, and its consumers.
+type Route struct {
+	ID      int64
+	Name    string
+	NameKey string
+	// Exchange, Priority and Queue are empty if the row does not say validly where messages go.
+	Exchange, Priority, Queue string
+	Retry                     Retry
+	// OnlyFailures keeps no record of a message that every consumer took on the fast path.
+	OnlyFailures bool
+	Ordered      bool
+	// Invalid makes the name's deliveries wait until the row is mended.
+	Invalid   bool
+	Consumers []*Consumer
+}
+
+// Source is the queue that the name is bound to.
+func (r *Route) Source() Source { return Source{Queue: r.Queue, Ordered: r.Ordered} }
+
+func (c *Config) addRoute(row MessageRow, exchanges, queues spellings) {
+	check := c.check(TableMessages, row.ID)
+	if !check.ok("MessageName", checkName(row.MessageName)) {
+		return
+	}
+	if first := c.Route(row.MessageName); first != nil {
+		check.failf("MessageName", "%q repeats row %d, which counts", Trim(row.MessageName), first.ID)
+		return
+	}
+	route := &Route{
+		ID: row.ID, Name: Trim(row.MessageName), NameKey: NameKey(row.MessageName),
+		Retry:        readRetry(row, check),
+		OnlyFailures: check.choice("History", row.History, "all", "failures"),
+		Ordered:      isSet(row.Ordered),
+	}
+	route.place(row, check, exchanges, queues)
+	route.Invalid = check.failed
+	c.Routes = append(c.Routes, route)
+	c.routes[route.NameKey] = route
+}
+
+func (r *Route) place(row MessageRow, check *rowCheck, exchanges, queues spellings) {
+	exchange, priority := Trim(row.ExchangeName), cmp.Or(Trim(row.Priority), "default")
+	if !check.ok("ExchangeName", checkExchangeName(exchange)) || !check.ok("Priority", checkText(priority, maxShortString)) {
+		return
+	}
+	exchange = exchanges.of(exchange)
+	queue, column := Trim(row.QueueName), "QueueName"
+	if queue == "" {
+		queue, column = exchange+"."+priority, "Priority"
+	}
+	if err := checkQueueName(queue); err != nil {
+		check.failf(column, "gives the queue %.60q, whose name %v", queue, err)
+		return
+	}
+	// A second spelling of the priority would bind the same queue twice.
+	_, r.Priority, _ = strings.Cut(exchanges.of(exchange+"\x00"+priority), "\x00")
+	r.Exchange, r.Queue = exchange, queues.of(queue)
+}
+
+func checkExchangeName(name string) error {
+	switch key := NameKey(name); {
+	case key == "":
+		return errors.New("is empty")
+	case key == EntryExchange || key == EntryExchange+".instructions":
+		return errors.New("is one of jmsg's own exchanges")
+	}
+	return checkText(name, maxShortString)
+}
+
+func checkQueueName(name string) error {
+	switch {
+	case name == "":
+		return errors.New("is empty")
+	case strings.HasPrefix(name, "amq."):
+		return errors.New(`starts with "amq.", which RabbitMQ keeps for itself`)
+	case strings.HasSuffix(NameKey(name), OrderedSuffix):
+		return errors.New(`ends in ".ordered", which is kept for the twins of ordered queues`)
+	}
+	return checkText(name, maxShortString-len(OrderedSuffix))
+}
+
+func readRetry(row MessageRow, check *rowCheck) Retry {
+	const maxSeconds = int64(MaxDelay / time.Second)
+	retry := Retry{
+		Count:    int(number(check, "MaxRetryCount", row.MaxRetryCount, 3, 0, 1<<31-2)),
+		Delay:    time.Duration(number(check, "DelayTime", row.DelayTime, 10, 0, maxSeconds)) * time.Second,
+		Backoff:  number(check, "Backoff", row.Backoff, 1, 1, 1000),
+		MaxDelay: time.Duration(number(check, "MaxDelayTime", row.MaxDelayTime, 3600, 0, maxSeconds)) * time.Second,
+	}
+	if row.MaxDelayTime == nil {
+		// A row with only base columns means the DelayTime that it states.
+		retry.MaxDelay = max(retry.MaxDelay, retry.Delay)
+	}
+	if row.UseDelayRetry != nil && !*row.UseDelayRetry {
+		retry.Count = 0
+	}
+	return retry
+}
