@@ -1,0 +1,57 @@
+# Settings of a jmsg node: jmsg serve --config jmsg.yaml
+#
+# A flag (--amqp-url) wins over the environment (JMSG_AMQP_URL), which wins over this file.
+# The lines that are not commented out show the defaults. Times need a unit: 10s, 5m, 168h, 7d.
+
+# The HTTP address of the API and the console. Any but a loopback address needs admin-token.
+listen: 127.0.0.1:7480
+
+# Holds the SQLite file and this node's spool. It is locked while a node runs.
+data-dir: ./jmsg-data
+
+# Set both to use RabbitMQ and MySQL, or neither to keep everything in the SQLite file.
+# amqp-url:
+#   - amqp://jmsg:password@rabbit-1:5672/
+#   - amqp://jmsg:password@rabbit-2:5672/
+# mysql-dsn: jmsg:password@tcp(mysql:3306)/jmsg
+
+# The name that QueueSetting.Nodes refers to. The default is the host's name.
+# node: relay-1
+
+# The token that may do everything. Make one with: openssl rand -hex 24
+# admin-token: "..."
+
+# Serve HTTPS. A renewed certificate is picked up without a restart.
+# tls-cert: /etc/jmsg/cert.pem
+# tls-key: /etc/jmsg/key.pem
+
+# The node's own sender, on RabbitMQ.
+max-pool-size: 4
+heartbeat: 10s
+send-timeout: 5s
+receive-timeout: 5s
+# Sends go to this spool while the broker is away. Set 0 on a disk that does not outlast the node.
+max-spool-bytes: 1GiB
+# send-log-dir: /var/log/jmsg
+
+# More authorities to trust for HTTPS consumers, and more networks never to call.
+# consumer-ca: /etc/jmsg/ca.pem
+# deny-networks: [10.9.0.0/16]
+
+# Where task workers reach the nodes, and the hosts that task callbacks may name.
+# public-url: https://jmsg.example.com
+# callback-hosts: [media.example.com]
+
+# The largest body, at most 4MiB.
+max-message-bytes: 65536
+
+# How long finished and dead messages are kept. Waiting ones always are.
+retention: 168h
+dead-retention: 720h
+
+# With false a node needs no DDL rights, and stops if `jmsg migrate` is due.
+migrate: true
+
+# Logs go to standard error: text or json; debug, info, warn or error.
+log-format: text
+log-level: info

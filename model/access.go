@@ -1,0 +1,95 @@
+package model
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Role says what a token may do.
+type Role string
+
+// The roles.
+const (
+	RoleAdmin  Role = "admin"
+	RoleReader Role = "reader"
+	RoleSender Role = "sender"
+)
+
+// MaxTokenBytes bounds the text of a token.
+const MaxTokenBytes = 512
+
+// Grant is what a token allows. It is the body of POST /v1/tokens.
+type Grant struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Messages limits a sender to these names and missions, in which * matches anything. Empty is no limit.
+	Messages []string `json:"messages,omitempty"`
+}
+
+// Allows reports whether Messages lets a message name or a mission through.
+func (g Grant) Allows(name string) bool {
+	return len(g.Messages) == 0 ||
+		slices.ContainsFunc(g.Messages, func(pattern string) bool { return matchStars(NameKey(pattern), NameKey(name)) })
+}
+
+func matchStars(pattern, name string) bool {
+	parts := strings.Split(pattern, "*")
+	rest, ok := strings.CutPrefix(name, parts[0])
+	if len(parts) == 1 {
+		return ok && rest == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if ok {
+			_, rest, ok = strings.Cut(rest, part)
+		}
+	}
+	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// Token is a role token as the API shows it.
+type Token struct {
+	ID int64 `json:"id"`
+	Grant
+	CreatedAt time.Time `json:"createdAt"`
+	// Token is the secret itself. Only the answer that creates it has it.
+	Token string `json:"token,omitempty"`
+}
+
+// Identity answers GET /v1/whoami and POST /v1/login.
+type Identity struct {
+	Grant
+	// Open says that the node has no admin-token, so that whoever is on its host is an admin.
+	Open    bool   `json:"open"`
+	Node    string `json:"node"`
+	Version string `json:"version"`
+}
+
+// Login is the body of POST /v1/login.
+type Login struct {
+	Token string `json:"token"`
+}
+
+// AuditEntry says who changed, replayed or cancelled what.
+type AuditEntry struct {
+	ID int64     `json:"id"`
+	At time.Time `json:"at"`
+	// Actor is the token's name, and From the address that the request came from.
+	Actor string `json:"actor"`
+	From  string `json:"from"`
+	Node  string `json:"node"`
+	// Action is a word such as create, update, delete, replay or cancel, and Target what it was done to.
+	Action string `json:"action"`
+	Target string `json:"target"`
+	// Detail never holds a secret.
+	Detail string `json:"detail"`
+}
+
+// IsLoopback reports whether a host, with or without a port, can only mean this machine.
+func IsLoopback(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}

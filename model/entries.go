@@ -1,0 +1,118 @@
+package model
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Masked stands in an answer for a URL's password or a header's value. Sent back, it keeps what is stored.
+const Masked = "xxxxx"
+
+// MessageEntry is a row of MessageConfig in the API. A nil field is NULL.
+type MessageEntry struct {
+	ID            int64    `json:"id,omitempty"`
+	MessageName   string   `json:"messageName"`
+	ExchangeName  *string  `json:"exchangeName"`
+	Priority      *string  `json:"priority"`
+	UseDelayRetry *bool    `json:"useDelayRetry"`
+	DelayTime     *int64   `json:"delayTime"`
+	MaxRetryCount *int64   `json:"maxRetryCount"`
+	Backoff       *float64 `json:"backoff"`
+	MaxDelayTime  *int64   `json:"maxDelayTime"`
+	QueueName     *string  `json:"queueName"`
+	History       *string  `json:"history"`
+	Ordered       *bool    `json:"ordered"`
+}
+
+// ConsumerEntry is a row of MessageConsumersConfig in the API. A nil field is NULL.
+type ConsumerEntry struct {
+	ID            int64    `json:"id,omitempty"`
+	MessageName   string   `json:"messageName"`
+	URL           string   `json:"url"`
+	TimeOut       *int64   `json:"timeOut"`
+	Paused        *bool    `json:"paused"`
+	MaxParallel   *int64   `json:"maxParallel"`
+	RateLimit     *float64 `json:"rateLimit"`
+	BreakAfter    *int64   `json:"breakAfter"`
+	NoRetryStatus *string  `json:"noRetryStatus"`
+	Filter        *string  `json:"filter"`
+	SuccessWhen   *string  `json:"successWhen"`
+	Format        *string  `json:"format"`
+	// Headers are read back with Masked values.
+	Headers Guarded[map[string]string] `json:"headers,omitzero"`
+	// Secret is never read back. HasSecret is, and means nothing in a request.
+	Secret    Guarded[string] `json:"secret,omitzero"`
+	HasSecret bool            `json:"hasSecret,omitempty"`
+}
+
+// QueueEntry is a row of QueueSetting in the API. A nil field is NULL. The API fills in the last two.
+type QueueEntry struct {
+	ID                 int64      `json:"id,omitempty"`
+	QueueName          string     `json:"queueName"`
+	QOS                *int64     `json:"qos"`
+	ParallelCount      *int64     `json:"parallelCount"`
+	Nodes              *string    `json:"nodes"`
+	LastUpdateTime     *time.Time `json:"lastUpdateTime,omitempty"`
+	LastUpdateUserName string     `json:"lastUpdateUserName,omitempty"`
+}
+
+// Guarded is a field that holds a secret. Left out, what is stored stays; null clears it.
+type Guarded[T any] struct {
+	Given bool
+	Value T
+}
+
+// MarshalJSON implements json.Marshaler.
+func (g Guarded[T]) MarshalJSON() ([]byte, error) { return json.Marshal(g.Value) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (g *Guarded[T]) UnmarshalJSON(data []byte) error {
+	*g = Guarded[T]{Given: true}
+	return json.Unmarshal(data, &g.Value)
+}
+
+// Configuration is the three tables together. It answers GET /v1/config.
+type Configuration struct {
+	Messages  []MessageEntry  `json:"messages"`
+	Consumers []ConsumerEntry `json:"consumers"`
+	Queues    []QueueEntry    `json:"queues"`
+}
+
+// ApplyRequest is the body of POST /v1/config/apply. Each entry replaces its row as a PUT does.
+// A consumer's row is the one with its name and URL, or else the one with its ID and name.
+type ApplyRequest struct {
+	Configuration
+	DryRun bool `json:"dryRun,omitempty"`
+	// Prune deletes the rows that the request does not have.
+	Prune bool `json:"prune,omitempty"`
+}
+
+// ApplyResult lists what an apply changed, or with DryRun would change.
+type ApplyResult struct {
+	DryRun  bool        `json:"dryRun"`
+	Changes []RowChange `json:"changes"`
+}
+
+// The actions of a RowChange.
+const (
+	ActionCreate = "create"
+	ActionUpdate = "update"
+	ActionDelete = "delete"
+)
+
+// RowChange describes the change of one row, without its secrets.
+type RowChange struct {
+	Action string `json:"action"`
+	// Kind is message, consumer or queue. Name is the message's or the queue's, and only a consumer has a URL.
+	Kind   string        `json:"kind"`
+	Name   string        `json:"name"`
+	URL    string        `json:"url,omitempty"`
+	Fields []FieldChange `json:"fields"`
+}
+
+// FieldChange gives a field's JSON value before and after. For a secret the two may look the same.
+type FieldChange struct {
+	Field string          `json:"field"`
+	From  json.RawMessage `json:"from"`
+	To    json.RawMessage `json:"to"`
+}

@@ -1,0 +1,88 @@
+package model
+
+import "time"
+
+// Status answers GET /v1/status, for all nodes together.
+type Status struct {
+	// Node answered at the time At. Broker and Database are as it sees them.
+	Node      string           `json:"node"`
+	At        time.Time        `json:"at"`
+	Broker    BackEndStatus    `json:"broker"`
+	Database  BackEndStatus    `json:"database"`
+	Nodes     []NodeStatus     `json:"nodes"`
+	Queues    []QueueStatus    `json:"queues"`
+	Consumers []ConsumerStatus `json:"consumers"`
+	Problems  []Problem        `json:"problems"`
+}
+
+// BackEndStatus says whether a node reaches the broker or the database.
+type BackEndStatus struct {
+	// Kind is rabbitmq or embedded for the broker, and mysql or sqlite for the database.
+	Kind string `json:"kind"`
+	Up   bool   `json:"up"`
+	// Since is when Up last changed.
+	Since time.Time `json:"since"`
+	Error string    `json:"error,omitempty"`
+}
+
+// NodeStatus describes one live process. Several may have the same name.
+type NodeStatus struct {
+	Name      string        `json:"name"`
+	Version   string        `json:"version"`
+	URL       string        `json:"url"`
+	StartedAt time.Time     `json:"startedAt"`
+	SeenAt    time.Time     `json:"seenAt"`
+	Broker    BackEndStatus `json:"broker"`
+	Sender    SenderStatus  `json:"sender"`
+}
+
+// SenderStatus describes a node's connections for sending, and its spool.
+type SenderStatus struct {
+	Connections   int   `json:"connections"`
+	SpoolMessages int64 `json:"spoolMessages"`
+	SpoolBytes    int64 `json:"spoolBytes"`
+}
+
+// QueueStatus describes a queue, together with its ordered twin.
+type QueueStatus struct {
+	Name string `json:"name"`
+	// Depth counts the messages that no node has taken. It is null while the broker does not say.
+	Depth         *int64 `json:"depth"`
+	QOS           int    `json:"qos"`
+	ParallelCount int    `json:"parallelCount"`
+	Held          bool   `json:"held"`
+	// Nodes are the live ones that serve the queue.
+	Nodes []string `json:"nodes"`
+	// Messages are the names that go to it. A queue that all names have left has none, and is still read.
+	Messages []string `json:"messages"`
+}
+
+// Condition sums up how a consumer is doing.
+type Condition string
+
+// The conditions.
+const (
+	ConditionOK      Condition = "ok"
+	ConditionBehind  Condition = "behind"  // it answers, but due deliveries wait for a slot or the rate limit
+	ConditionFailing Condition = "failing" // its latest attempts failed
+	ConditionPaused  Condition = "paused"  // an operator paused it, or holds its queue
+	ConditionBlocked Condition = "blocked" // a row is invalid, or no live node serves its queue
+)
+
+// ConsumerStatus describes a consumer, over all nodes.
+type ConsumerStatus struct {
+	ID          int64  `json:"id"`
+	MessageName string `json:"messageName"`
+	URL         string `json:"url"`
+	Queue       string `json:"queue"`
+	Paused      bool   `json:"paused"`
+	// Waiting counts the backlog, and Dead the dead deliveries that the history still has.
+	Waiting int64 `json:"waiting"`
+	Dead    int64 `json:"dead"`
+	// NextAt is the earliest due time in the backlog. One in the past says how far the consumer is behind.
+	NextAt    time.Time `json:"nextAt,omitzero"`
+	Health    Health    `json:"health"`
+	Condition Condition `json:"condition"`
+	// Diagnosis says the same in plain words, with times of day in UTC.
+	Diagnosis string `json:"diagnosis"`
+}
