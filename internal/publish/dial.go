@@ -1,0 +1,207 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// The defaults of the settings.
+const (
+	DefaultHeartbeat      = 10 * time.Second
+	DefaultDialTimeout    = 5 * time.Second
+	DefaultSendTimeout    = 5 * time.Second
+	DefaultReceiveTimeout = 5 * time.Second
+	DefaultMaxPoolSize    = 4
+)
+
+const (
+	dialTries = 3
+	dialPause = 100 * time.Millisecond
+)
+
+// ErrAccess is in the chain of an error that a wrong user, password, token or virtual host caused.
+var ErrAccess = errors.New("access refused")
+
+// DialOptions say how to reach the broker. A zero value means the default.
+type DialOptions struct {
+	// URLs are the nodes of one cluster.
+	URLs []string
+	// Name is what the broker's management pages call the connection.
+	Name      string
+	Heartbeat time.Duration
+	// Timeout bounds one try, handshakes included.
+	Timeout time.Duration
+	// SendTimeout bounds one write to the socket. Past it the connection is cut.
+	SendTimeout time.Duration
+	TLS         *tls.Config
+}
+
+// Dialer opens connections. It stays with a URL until that one fails, and is safe for concurrent use.
+type Dialer struct {
+	options DialOptions
+	brokers []broker
+	current atomic.Int64
+}
+
+// broker is a URL, and the form of it that may be shown.
+type broker struct{ url, shown string }
+
+// NewDialer checks the URLs. It does no I/O.
+func NewDialer(options DialOptions) (*Dialer, error) {
+	options.Heartbeat = cmp.Or(options.Heartbeat, DefaultHeartbeat)
+	options.Timeout = cmp.Or(options.Timeout, DefaultDialTimeout)
+	options.SendTimeout = cmp.Or(options.SendTimeout, DefaultSendTimeout)
+	if len(options.URLs) == 0 {
+		return nil, model.Errorf(model.CodeInvalid, "no broker URL is given")
+	}
+	d := &Dialer{options: options}
+	for i, text := range options.URLs {
+		b, ok := parseBroker(model.Trim(text))
+		if !ok {
+			// The parser's error would repeat the password.
+			return nil, model.Errorf(model.CodeInvalid,
+				"broker URL %d must look like amqp://user:password@host:5672/vhost, with special characters percent-encoded", i+1)
+		}
+		d.brokers = append(d.brokers, b)
+	}
+	return d, nil
+}
+
+func parseBroker(text string) (broker, bool) {
+	uri, err := amqp.ParseURI(text)
+	if err != nil {
+		return broker{}, false
+	}
+	// A password with a bare "/", "?" or "#" in it is misread as host and path, which are shown.
+	_, rest, _ := strings.Cut(text, "://")
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 && strings.Contains(rest[end:], "@") {
+		return broker{}, false
+	}
+	address := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
+	return broker{url: text, shown: uri.Scheme + "://" + address + "/" + url.PathEscape(uri.Vhost)}, true
+}
+
+// Dial tries three times, or each URL once if there are more. ctx bounds the dial only.
+// The error matches model.ErrUnavailable, and holds no password.
+func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
+	return d.dial(ctx, func(socket net.Conn) net.Conn { return &timedSocket{socket, d.options.SendTimeout} })
+}
+
+func (d *Dialer) dial(ctx context.Context, wrap func(net.Conn) net.Conn) (*Conn, error) {
+	first := int(d.current.Load())
+	var failure error
+	for try := range max(dialTries, len(d.brokers)) {
+		index := (first + try) % len(d.brokers)
+		conn, err := d.try(ctx, index, wrap)
+		if err == nil {
+			return conn, nil
+		}
+		d.leave(index)
+		if !errors.Is(failure, ErrAccess) {
+			failure = err
+		}
+		if try+1 == max(dialTries, len(d.brokers)) || !pause(ctx, dialPause) {
+			break
+		}
+	}
+	return nil, failure
+}
+
+// leave makes the next dial start at the URL after this one.
+func (d *Dialer) leave(index int) {
+	d.current.CompareAndSwap(int64(index), int64((index+1)%len(d.brokers)))
+}
+
+func (d *Dialer) try(ctx context.Context, index int, wrap func(net.Conn) net.Conn) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.options.Timeout)
+	defer cancel()
+	conn := &Conn{Broker: d.brokers[index].shown, index: index}
+	disarm := func() bool { return true }
+	config := amqp.Config{
+		Heartbeat:       d.options.Heartbeat,
+		TLSClientConfig: d.options.TLS.Clone(), // a dial writes to it, and to the properties
+		Properties:      amqp.Table{"product": "jmsg", "connection_name": cmp.Or(d.options.Name, "jmsg")},
+		Dial: func(network, address string) (net.Conn, error) {
+			socket, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			conn.socket, conn.wrapped = socket, wrap(socket)
+			disarm = context.AfterFunc(ctx, conn.Abort)
+			return conn.wrapped, nil
+		},
+	}
+	var err error
+	conn.Connection, err = amqp.DialConfig(d.brokers[index].url, config)
+	if !disarm() {
+		return nil, Unavailable("connecting to %s: no answer: %v", conn.Broker, ctx.Err())
+	}
+	if err == nil {
+		return conn, nil
+	}
+	if conn.socket != nil {
+		conn.Abort()
+	}
+	if refusal, ok := errors.AsType[*amqp.Error](err); ok && (refusal.Code == amqp.AccessRefused || refusal.Code == amqp.NotAllowed) {
+		return nil, Unavailable("connecting to %s: %w; check the user, password and virtual host: %v", conn.Broker, ErrAccess, refusal.Reason)
+	}
+	return nil, Unavailable("connecting to %s: %w", conn.Broker, err)
+}
+
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
+
+// Conn is a connection that can be cut. The library's calls can block for ever on a stalled
+// socket, whatever their context says, and only closing the socket ends them.
+type Conn struct {
+	*amqp.Connection
+	// Broker is the URL without user and password.
+	Broker string
+
+	index           int
+	socket, wrapped net.Conn
+}
+
+// Abort cuts the connection at once, which fails every call on it. What has not left this
+// machine yet is discarded, so that it cannot arrive after its replacement.
+func (c *Conn) Abort() {
+	if tcp, ok := c.socket.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // fails only if it is closed already
+	}
+	_ = c.wrapped.Close()
+}
+
+// Guard runs calls on the connection, and cuts it if ctx ends before they do.
+func (c *Conn) Guard(ctx context.Context, calls func() error) error {
+	disarm := context.AfterFunc(ctx, c.Abort)
+	err := calls()
+	if !disarm() {
+		return fmt.Errorf("no answer from %s: %w", c.Broker, ctx.Err())
+	}
+	return err
+}
+
+// Shut closes the connection in good order, or cuts it when ctx ends.
+func (c *Conn) Shut(ctx context.Context) {
+	_ = c.Guard(ctx, c.Close) // it is closed either way
+	_ = c.wrapped.Close()
+}
