@@ -1,0 +1,11 @@
+package testrig
+
+import "syscall"
+
+const freezeSignal, thawSignal = syscall.SIGSTOP, syscall.SIGCONT
+
+// childAttributes keeps Ctrl-C from a child, whose owner ends it, and has the
+// kernel kill the child should its owner crash.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
