@@ -28,6 +28,9 @@ func SharedEnv(rabbit *Rabbit, database *Database) []string {
 	}
 }
 
+// HasShared reports whether there are shared servers.
+func HasShared() bool { return os.Getenv(envAMQP) != "" && os.Getenv(envMySQL) != "" }
+
 // Missing ends a test that lacks something, such as "RabbitMQ" or "Chromium".
 // It is a skip under plain go test, and a failure under make test.
 func Missing(t testing.TB, what string) {

@@ -1,0 +1,43 @@
+# docs/development.md explains each target and variable.
+
+SERVERS   ?=
+PACKAGES  ?= ./...
+TESTFLAGS ?=
+RACE      ?= -race
+BENCH     ?=
+SENDING   ?=
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+export JMSG_TEST_SERVERS := $(SERVERS)
+export PATH := $(shell .ci/install where)/bin:$(PATH)
+
+.PHONY: build test lint cross bench dist servers
+
+build:
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
+
+# Most tests wait for a server, so more of them run at once than there are cores.
+test: servers
+	.ci/install chromium promtool
+	go run ./internal/testrig/cmd/withservers go test $(RACE) -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+lint:
+	.ci/install linter
+	"$$(.ci/install where)/bin/golangci-lint" run --allow-serial-runners $(PACKAGES)
+
+# go vet compiles each package and its tests; go build also links the binary.
+cross:
+	for os in linux darwin windows; do \
+		GOOS=$$os go vet ./... && GOOS=$$os go build -o /dev/null ./cmd/jmsg || exit 1; \
+	done
+
+bench: servers
+	go run ./internal/bench $(BENCH)
+	go run ./internal/bench/sending $(SENDING)
+
+dist:
+	.ci/dist $(VERSION) $(PLATFORMS)
+
+servers:
+	.ci/install $(or $(SERVERS),servers)
