@@ -1,11 +1,20 @@
 // Package relay reads messages from the broker's queues and POSTs them to their consumers.
+//
+// A reader hands each message to intake, which makes a job for every consumer and offers it to that
+// consumer's lane. Once each job has an outcome or a place in the backlog, the recorder writes the
+// message, and only then is it acknowledged. Lanes claim from the backlog what is due.
+//
+// One mutex, Relay.mu, guards all queues, lanes, targets, hands and jobs. Nothing waits while holding it.
 package relay
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"log/slog"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/model"
@@ -18,6 +27,23 @@ type Broker interface {
 	// that it did hand over is acknowledged or the broker is closed, gives the rest back, and
 	// returns nil. If the subscription is lost it returns the cause at once, and later acks do nothing.
 	Consume(ctx context.Context, source model.Source, prefetch int, take func(model.Received)) error
+}
+
+// Store keeps the history and the backlog.
+type Store interface {
+	// Now is the clock of due times and leases, which all nodes share.
+	Now() time.Time
+	// Write saves a batch, all or nothing, and says when the rows that it left waiting are due.
+	// An error that matches model.ErrInvalid will not pass with time.
+	Write(ctx context.Context, batch model.Batch) ([]model.Due, error)
+	// Backlog gives the first due time of each ref that has waiting deliveries.
+	Backlog(ctx context.Context) ([]model.Due, error)
+	// Claim leases due deliveries, and says when the next one is due.
+	Claim(ctx context.Context, claim model.Claim) ([]model.Claimed, time.Time, error)
+	// Renew extends the leases whose tokens still match.
+	Renew(ctx context.Context, held []model.Delivery, until time.Time) error
+	// Amend offers some waiting deliveries to amend, and saves and counts those that it changed.
+	Amend(ctx context.Context, ref model.Ref, amend func(*model.Delivery) bool) (int, error)
 }
 
 // Options are a relay's parts and settings.
@@ -47,40 +73,92 @@ type Attempted struct {
 	Duration time.Duration
 }
 
-// Plan is what a relay works from.
-type Plan struct {
-	Config *model.Config
-	// Sources are all the queues to read: those of today's names, and those that names have left.
-	// The relay leaves out the ones that are held or that other nodes serve.
-	Sources []model.Source
-	// Nodes has the name of each live node, this one included. Rate limits are shared among them.
-	Nodes []string
-}
-
-// Store keeps the history and the backlog.
-type Store interface{}
-
 // Relay is the engine of one node.
-type Relay struct{}
+type Relay struct {
+	options  Options
+	store    Store
+	log      *slog.Logger
+	caller   *caller
+	recorder *recorder
+
+	// life ends when Stop is through, and with it every wait for the store or the broker.
+	life context.Context
+	end  context.CancelFunc
+	// reading counts the readers, working the attempts and claims, and background the rest.
+	reading, working, background sync.WaitGroup
+	pollNow                      chan struct{}
+	// claimSlots bounds the claims under way, so that the recorder always finds a connection.
+	claimSlots chan struct{}
+
+	mu       sync.Mutex
+	config   *model.Config
+	stopping bool
+	readers  map[model.Source]*reader
+	queues   map[string]*queue
+	targets  map[string]*target
+	// callbacks is the queue, on no broker, of the lanes for task callbacks.
+	callbacks *queue
+	leases    map[model.ID]*job
+	orphans   orphans
+}
 
 // NewConfig interprets the configuration tables, and compiles their expressions.
 func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, expressions{}) }
 
 // New starts a relay, which is idle until Apply.
-func New(options Options) *Relay { return &Relay{} }
-
-// Apply puts a plan in force. It does no I/O.
-func (r *Relay) Apply(plan Plan) {}
+func New(options Options) *Relay {
+	r := &Relay{
+		options: options, store: options.Store, log: cmp.Or(options.Logger, slog.Default()),
+		caller:  newCaller(options.RootCAs, options.DenyNetworks),
+		pollNow: make(chan struct{}, 1), claimSlots: make(chan struct{}, 4),
+		readers: map[model.Source]*reader{}, leases: map[model.ID]*job{},
+	}
+	r.life, r.end = context.WithCancel(context.Background())
+	r.callbacks = newCallbackQueue(r)
+	r.recorder = newRecorder(r.store, r.log, r.recorded)
+	r.background.Go(func() { r.recorder.run(r.life) })
+	r.background.Go(r.pollBacklog)
+	return r
+}
 
 // Maintain renews this node's leases, and settles the deliveries of removed consumers. Call it every second.
-func (r *Relay) Maintain(ctx context.Context) error { return nil }
+func (r *Relay) Maintain(ctx context.Context) error {
+	r.caller.connections.closeIdle(time.Now().Add(-idleConnectionAge))
+	return errors.Join(r.renewLeases(ctx), r.rehomeOrphans(ctx))
+}
 
 // Wake looks for due deliveries and probes open breakers now, as after a replay.
-func (r *Relay) Wake() {}
+func (r *Relay) Wake() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.targets {
+		t.breaker.probeAt = time.Time{}
+	}
+	signal(r.pollNow)
+}
 
-// Health describes the consumers that this node serves.
-func (r *Relay) Health() []model.Health { return nil }
+// eachLane visits every lane.
+func (r *Relay) eachLane(visit func(*lane)) {
+	for _, q := range r.queues {
+		q.eachLane(visit)
+	}
+	r.callbacks.eachLane(visit)
+}
 
-// Stop stops intake, lets open requests finish until ctx ends, and records them.
-// Close the broker after it, and then the store.
-func (r *Relay) Stop(ctx context.Context) error { return nil }
+// signal wakes whoever waits on a channel with room for one, now or next.
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits, and reports false if ctx ended first.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}

@@ -1,0 +1,184 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	// maxClaimBytes bounds the bodies of one claim, beyond its first.
+	maxClaimBytes = 4 << 20
+	// probeChoice is the number of due rows among which a probe takes the least tried.
+	probeChoice = 100
+)
+
+// waitingFor starts the rest of a query for one ref's backlog. The index gives the order of due times.
+func (s *Store) waitingFor() string {
+	return s.dialect.index("jmsg_deliveries_due") + " WHERE state = 'waiting' AND ref = ?"
+}
+
+// Backlog returns, for each ref with waiting deliveries, the first due time.
+func (s *Store) Backlog(ctx context.Context) ([]model.Due, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	// Each step jumps past the last ref that it saw, so a long backlog costs no more than a short one.
+	const step = 64
+	query := "SELECT ref, due_at FROM jmsg_deliveries" + s.dialect.index("jmsg_deliveries_due") +
+		" WHERE state = 'waiting' AND ref > ? ORDER BY ref, due_at LIMIT ?"
+	var backlog []model.Due
+	last := model.Ref(math.MinInt64)
+	for read := step; read == step; {
+		read = 0
+		err := each(s.reader.WithContext(ctx), query, []any{int64(last), step}, func(rows *sql.Rows) error {
+			var ref model.Ref
+			var dueAt int64
+			err := rows.Scan(&ref, &dueAt)
+			if read++; ref != last {
+				backlog, last = append(backlog, model.Due{Ref: ref, At: fromMicros(dueAt)}), ref
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("reading the backlog: %w", err)
+		}
+	}
+	return backlog, nil
+}
+
+// Claim leases due rows, and says when to claim next: now if more may be due, and model.Never if none waits.
+// A claimed delivery has no Message if the whole of that is not in the history.
+func (s *Store) Claim(ctx context.Context, claim model.Claim) (claimed []model.Claimed, next time.Time, err error) {
+	err = s.transact(ctx, func(tx *gorm.DB) error {
+		next = s.Now()
+		limit := claim.Limit
+		if claim.LeastTried {
+			limit = max(limit, probeChoice)
+		}
+		due, err := selectDeliveries(tx, s.waitingFor()+" AND due_at <= ? ORDER BY due_at LIMIT ?"+s.dialect.skipLocked,
+			int64(claim.Ref), next.UnixMicro(), limit)
+		if err != nil {
+			return err
+		}
+		taken := choose(due, claim)
+		if len(taken) == len(due) && len(due) < limit {
+			if next, err = s.nextDue(tx, claim.Ref, next); err != nil {
+				return err
+			}
+		}
+		claimed, err = s.lease(tx, taken, claim)
+		return err
+	})
+	if err != nil {
+		return nil, next, fmt.Errorf("claiming deliveries: %w", err)
+	}
+	return claimed, next, nil
+}
+
+// choose picks from the due rows as many as the claim allows, in number and in bytes.
+func choose(due []*model.Delivery, claim model.Claim) []*model.Delivery {
+	if claim.LeastTried {
+		slices.SortStableFunc(due, func(a, b *model.Delivery) int { return cmp.Compare(a.Tries, b.Tries) })
+	}
+	size := 0
+	for i, d := range due {
+		if i == claim.Limit || size > maxClaimBytes {
+			return due[:i]
+		}
+		size += d.Size
+	}
+	return due
+}
+
+func (s *Store) nextDue(tx *gorm.DB, ref model.Ref, after time.Time) (time.Time, error) {
+	micros := model.Never.UnixMicro()
+	query := "SELECT due_at FROM jmsg_deliveries" + s.waitingFor() + " AND due_at > ? ORDER BY due_at LIMIT 1"
+	err := each(tx, query, []any{int64(ref), after.UnixMicro()}, func(rows *sql.Rows) error { return rows.Scan(&micros) })
+	return fromMicros(micros), err
+}
+
+func (s *Store) lease(tx *gorm.DB, deliveries []*model.Delivery, claim model.Claim) ([]model.Claimed, error) {
+	ids, messageIDs := make([]model.ID, len(deliveries)), make([]model.ID, len(deliveries))
+	for i, d := range deliveries {
+		ids[i], messageIDs[i] = d.ID, d.MessageID
+	}
+	messages, err := wholeMessages(tx, messageIDs)
+	if err != nil {
+		return nil, err
+	}
+	claimed := make([]model.Claimed, len(deliveries))
+	for i, d := range deliveries {
+		d.Lease, d.DueAt = claim.Lease, claim.Until
+		claimed[i] = model.Claimed{Delivery: *d, Message: messages[d.MessageID]}
+	}
+	return claimed, execByID(tx, "UPDATE jmsg_deliveries"+s.dialect.byID+" SET lease = ?, due_at = ? WHERE id IN ", ids,
+		claim.Lease, claim.Until.UnixMicro())
+}
+
+// wholeMessages reads messages with their bodies, and leaves out one whose body was cut.
+func wholeMessages(tx *gorm.DB, ids []model.ID) (map[model.ID]*model.Message, error) {
+	messages := make(map[model.ID]*model.Message, len(ids))
+	return messages, eachByID(tx, "SELECT id, name, sent_at, size, envelope, body FROM jmsg_messages WHERE id IN ", ids, "", func(rows *sql.Rows) error {
+		var (
+			m            model.Message
+			id, envelope sql.RawBytes
+			sentAt, size int64
+		)
+		if err := rows.Scan(&id, &m.Name, &sentAt, &size, &envelope, &m.Body); err != nil {
+			return err
+		}
+		m.ID, m.SentAt = toID(id), fromMicros(sentAt)
+		if int64(len(m.Body)) == size && decodeEnvelope(envelope, &m) == nil {
+			messages[m.ID] = &m
+		}
+		return nil
+	})
+}
+
+// Renew extends the leases of the deliveries whose tokens still match.
+func (s *Store) Renew(ctx context.Context, held []model.Delivery, until time.Time) error {
+	for chunk := range slices.Chunk(held, maxListIDs) {
+		ids, args := make([]model.ID, len(chunk)), []any{until.UnixMicro()}
+		for i, d := range chunk {
+			ids[i], args = d.ID, append(args, d.Lease)
+		}
+		// Tokens are random, so none matches another delivery's row by chance.
+		statement := "UPDATE jmsg_deliveries" + s.dialect.byID + " SET due_at = ? WHERE lease IN " + marks(len(chunk)) + " AND id IN "
+		if err := s.transact(ctx, func(tx *gorm.DB) error { return execByID(tx, statement, ids, args...) }); err != nil {
+			return fmt.Errorf("renewing leases: %w", err)
+		}
+	}
+	return nil
+}
+
+// Amend offers some of a ref's waiting deliveries that no node holds to amend, which reports whether it
+// changed one. It saves those, and returns their number.
+func (s *Store) Amend(ctx context.Context, ref model.Ref, amend func(*model.Delivery) bool) (int, error) {
+	const step = 500
+	var changed []*model.Delivery
+	err := s.transact(ctx, func(tx *gorm.DB) error {
+		waiting, err := selectDeliveries(tx, s.waitingFor()+" AND (lease = 0 OR due_at <= ?) ORDER BY due_at LIMIT ?"+s.dialect.skipLocked,
+			int64(ref), s.Now().UnixMicro(), step)
+		if err != nil {
+			return err
+		}
+		changed = slices.DeleteFunc(waiting, func(d *model.Delivery) bool {
+			d.Lease = 0
+			return !amend(d)
+		})
+		_, err = s.saveInOrder(tx, nil, changed)
+		return err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("amending deliveries: %w", err)
+	}
+	return len(changed), nil
+}

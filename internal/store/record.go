@@ -1,0 +1,191 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/go-sql-driver/mysql"
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	messageColumns     = "sent_at,id,name_key,name,size,recorded_at,token,envelope,delivered,body"
+	messageColumnCount = 10
+)
+
+// Write records each of the batch's messages that is absent, and applies each change whose lease
+// holds, all or nothing. It returns when the rows that it left waiting are due. An error that matches
+// model.ErrInvalid means that the database refuses something in the batch, and always will.
+func (s *Store) Write(ctx context.Context, batch model.Batch) ([]model.Due, error) {
+	var due []model.Due
+	// Looking for each message first would cost more than the insert, so the unique index tells of a surprise.
+	look := slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return r.MaybeSeen })
+	write := func(tx *gorm.DB) (err error) {
+		due, err = s.write(tx, batch, look)
+		return err
+	}
+	var err error
+	if !look && s.isOneStatement(batch) {
+		err = s.autocommit(ctx, write)
+	} else {
+		err = s.transact(ctx, write)
+	}
+	for try := 0; (isDuplicateKey(err) || isLockConflict(err)) && try < 5; try++ {
+		look = true
+		err = s.transact(ctx, write)
+	}
+	if isRefusedValue(err) {
+		return nil, model.Errorf(model.CodeInvalid, "the database refuses a value: %v", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("recording deliveries: %w", err)
+	}
+	return due, nil
+}
+
+// recordIn records the messages that are absent as a part of the caller's transaction.
+func (s *Store) recordIn(tx *gorm.DB, records []*model.Record) error {
+	_, err := s.write(tx, model.Batch{Records: records}, true)
+	return err
+}
+
+func (s *Store) isOneStatement(batch model.Batch) bool {
+	needsRow := func(d model.Delivery) bool { return d.State != model.StateDelivered }
+	return len(batch.Changes) == 0 && len(batch.Records)*messageColumnCount <= s.dialect.maxArgs &&
+		!slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return slices.ContainsFunc(r.Deliveries, needsRow) })
+}
+
+func (s *Store) autocommit(ctx context.Context, statement func(*gorm.DB) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return statement(s.db.WithContext(ctx))
+}
+
+func (s *Store) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, error) {
+	records := batch.Records
+	if look {
+		var err error
+		if records, err = absentRecords(tx, records); err != nil {
+			return nil, err
+		}
+	}
+	added, err := s.insertMessages(tx, records)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := s.heldChanges(tx, batch.Changes, added)
+	if err != nil {
+		return nil, err
+	}
+	due, err := s.saveInOrder(tx, added, changed)
+	for _, d := range slices.Concat(added, changed) {
+		if d.State == model.StateWaiting && d.Lease == 0 && !d.DueAt.Equal(model.Never) {
+			due = append(due, model.Due{Ref: d.Ref, At: d.DueAt})
+		}
+	}
+	return due, err
+}
+
+// absentRecords returns the records to write, and marks those whose message another record brought.
+func absentRecords(tx *gorm.DB, records []*model.Record) ([]*model.Record, error) {
+	ids := make([]model.ID, len(records))
+	for i, record := range records {
+		ids[i] = record.Message.ID
+	}
+	tokens, err := tokensByID(tx, "SELECT id, token FROM jmsg_messages WHERE id IN ", ids, "")
+	var absent []*model.Record
+	for _, record := range records {
+		if record.Token == 0 {
+			record.Token = rand.Int64()
+		}
+		token, present := tokens[record.Message.ID]
+		record.Duplicate = present && token != record.Token
+		if !present {
+			tokens[record.Message.ID] = record.Token
+			absent = append(absent, record)
+		}
+	}
+	return absent, err
+}
+
+func tokensByID(tx *gorm.DB, query string, ids []model.ID, suffix string) (map[model.ID]int64, error) {
+	tokens := make(map[model.ID]int64, len(ids))
+	return tokens, eachByID(tx, query, ids, suffix, func(rows *sql.Rows) error {
+		var id sql.RawBytes
+		var token int64
+		err := rows.Scan(&id, &token)
+		tokens[toID(id)] = token
+		return err
+	})
+}
+
+// insertMessages writes the records' message rows, and returns the deliveries that need rows of their own.
+func (s *Store) insertMessages(tx *gorm.DB, records []*model.Record) ([]*model.Delivery, error) {
+	var rows []*model.Delivery
+	var fast []fastDelivery
+	args, now := make([]any, 0, messageColumnCount*len(records)), s.Now().UnixMicro()
+	for _, record := range records {
+		fast = fast[:0]
+		for i := range record.Deliveries {
+			if d := &record.Deliveries[i]; d.State == model.StateDelivered {
+				a := d.Attempts[0]
+				fast = append(fast, fastDelivery{d.ConsumerID, d.URL, a.At.UnixMicro(), a.Status, a.DurationMs, a.Node})
+			} else {
+				rows = append(rows, d)
+			}
+		}
+		m := record.Message
+		delivered, err := json.Marshal(fast)
+		if err != nil {
+			return nil, err
+		}
+		envelope, err := encodeEnvelope(m)
+		if err != nil {
+			return nil, model.Errorf(model.CodeInvalid, "encoding message %s: %v", m.ID, err)
+		}
+		body := m.Body[:min(len(m.Body), model.MaxMessageBytes)]
+		if body == nil {
+			body = []byte{}
+		}
+		args = append(args, m.SentAt.UnixMicro(), m.ID[:], model.NameKey(m.Name), m.Name, len(m.Body), now, record.Token, envelope, delivered, body)
+	}
+	return rows, s.dialect.insert(tx, "jmsg_messages", messageColumns, args, "")
+}
+
+// heldChanges locks the changes' rows, and returns the new content of those whose lease holds.
+// A change may be to a row that the same batch adds.
+func (s *Store) heldChanges(tx *gorm.DB, changes []model.Change, added []*model.Delivery) ([]*model.Delivery, error) {
+	if len(changes) == 0 {
+		return nil, nil
+	}
+	ids := make([]model.ID, len(changes))
+	for i := range changes {
+		ids[i] = changes[i].Delivery.ID
+	}
+	leases, err := tokensByID(tx, "SELECT id, lease FROM jmsg_deliveries"+s.dialect.byID+" WHERE id IN ", ids, s.dialect.forUpdate)
+	for _, d := range added {
+		leases[d.ID] = d.Lease
+	}
+	var held []*model.Delivery
+	for i := range changes {
+		if change := &changes[i]; leases[change.Delivery.ID] == change.Lease {
+			held = append(held, &change.Delivery)
+		}
+	}
+	return held, err
+}
+
+func isRefusedValue(err error) bool {
+	const tooLongForSendLongData, packetTooLarge, outOfRange, badString, tooLong = 1105, 1153, 1264, 1366, 1406
+	if failure, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return slices.Contains([]uint16{tooLongForSendLongData, packetTooLarge, outOfRange, badString, tooLong}, failure.Number)
+	}
+	return errors.Is(err, mysql.ErrPktTooLarge)
+}

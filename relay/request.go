@@ -1,0 +1,101 @@
+package relay
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// call is what one request is made from.
+type call struct {
+	message  *model.Message
+	consumer *model.Consumer
+	// url counts only for a callback, whose consumer has none.
+	url             string
+	attempt, replay int
+	deadline        time.Time
+}
+
+func (c call) request() (*http.Request, error) {
+	to := c.consumer.URL
+	if to == nil {
+		var err error
+		if to, err = model.ParseURL(c.url); err != nil {
+			return nil, fmt.Errorf("the URL %w", err)
+		}
+	}
+	request := &http.Request{Method: http.MethodPost, URL: to, Header: c.header(), ContentLength: int64(len(c.message.Body))}
+	if len(c.message.Body) > 0 {
+		request.Body = io.NopCloser(bytes.NewReader(c.message.Body))
+	}
+	if to.User != nil {
+		password, _ := to.User.Password()
+		request.SetBasicAuth(to.User.Username(), password)
+	}
+	for _, header := range c.consumer.Headers {
+		request.Header.Set(header.Name, header.Value)
+	}
+	request.Host = request.Header.Get("Host")
+	return request, nil
+}
+
+func (c call) header() http.Header {
+	m := c.message
+	header := make(http.Header, 8)
+	set := func(canonicalName, value string) {
+		if value != "" {
+			header[canonicalName] = []string{value}
+		}
+	}
+	id, sentAt := m.ID.String(), m.SentAt.Format(time.RFC3339Nano)
+	set("User-Agent", "jmsg")
+	set("Content-Type", m.ContentType)
+	set("Content-Encoding", m.ContentEncoding)
+	set(model.HeaderID, id)
+	set(model.HeaderName, model.EscapeName(m.Name))
+	set(model.HeaderAttempt, strconv.Itoa(c.attempt))
+	set(model.HeaderSentAt, sentAt)
+	set(model.HeaderOrderKey, m.OrderKey)
+	set(model.HeaderTraceParent, m.TraceParent)
+	set(model.HeaderTraceState, m.TraceState)
+	if c.replay > 0 {
+		set(model.HeaderReplay, strconv.Itoa(c.replay))
+	}
+	for name, value := range m.Meta {
+		header.Set(model.HeaderMetaPrefix+name, value)
+	}
+	if len(c.consumer.Secrets) > 0 {
+		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+		set(model.HeaderWebhookID, id)
+		set(model.HeaderWebhookTimestamp, timestamp)
+		set(model.HeaderWebhookSignature, signatures(c.consumer.Secrets, id, timestamp, m.Body))
+	}
+	if c.consumer.CloudEvents {
+		set("Ce-Specversion", "1.0")
+		set("Ce-Id", id)
+		set("Ce-Source", "jmsg")
+		set("Ce-Type", escapeAttribute(m.Name))
+		set("Ce-Time", sentAt)
+		set("Ce-Partitionkey", escapeAttribute(m.OrderKey))
+	}
+	return header
+}
+
+func signatures(secrets [][]byte, id, timestamp string, body []byte) string {
+	signed := make([]string, len(secrets))
+	for i, secret := range secrets {
+		signed[i] = model.Sign(secret, id, timestamp, body)
+	}
+	return strings.Join(signed, " ")
+}
+
+var attributeEscapes = strings.NewReplacer(" ", "%20", `"`, "%22")
+
+// escapeAttribute encodes a header value as the CloudEvents HTTP binding asks.
+func escapeAttribute(value string) string { return attributeEscapes.Replace(model.EscapeName(value)) }
