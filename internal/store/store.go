@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
 	"gorm.io/gorm"
 )
 
@@ -24,6 +25,10 @@ type Store struct {
 	dialect    dialect
 	// clockOffset is the database's time less this machine's.
 	clockOffset atomic.Int64
+	// server is how MySQL is reached, and nil on SQLite.
+	server *mysql.Config
+	// configNames is how the database spells the configuration tables, once that is known.
+	configNames atomic.Pointer[tableNames]
 }
 
 // transact runs work in a transaction, and again if it lost a deadlock.
