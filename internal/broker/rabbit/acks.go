@@ -1,0 +1,76 @@
+package rabbit
+
+import (
+	"slices"
+	"sync"
+)
+
+// ledger knows which of a channel's deliveries are still to be acknowledged. It holds at most the prefetch.
+type ledger struct {
+	// marks tells the sender that marked is not empty.
+	marks chan struct{}
+
+	mu sync.Mutex
+	// open has, in order, the tags that were handed over and whose acks are not sent, and marked those whose are to be.
+	open, marked []uint64
+}
+
+// ack is one basic.ack.
+type ack struct {
+	tag      uint64
+	multiple bool
+}
+
+func newLedger() *ledger { return &ledger{marks: make(chan struct{}, 1)} }
+
+// hand notes a delivery. Every tag of the channel must be noted, in order, up to the last one that is.
+func (l *ledger) hand(tag uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open = append(l.open, tag)
+}
+
+func (l *ledger) mark(tag uint64) {
+	l.mu.Lock()
+	l.marked = append(l.marked, tag)
+	first := len(l.marked) == 1
+	l.mu.Unlock()
+	if first {
+		select {
+		case l.marks <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// drain appends the acks for what is marked: one for all up to the first tag that is not, and one
+// each beyond it. No tag is ever named twice, which would close the channel.
+func (l *ledger) drain(acks []ack) []ack {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	slices.Sort(l.marked)
+	run := 0
+	for run < len(l.marked) && run < len(l.open) && l.marked[run] == l.open[run] {
+		run++
+	}
+	if run > 0 {
+		acks = append(acks, ack{tag: l.open[run-1], multiple: true})
+	}
+	l.open = l.open[run:]
+	for _, tag := range l.marked[run:] {
+		if at, isOpen := slices.BinarySearch(l.open, tag); isOpen {
+			// The tags before it are the fewer, as acks come roughly in order.
+			copy(l.open[1:], l.open[:at])
+			l.open, acks = l.open[1:], append(acks, ack{tag: tag})
+		}
+	}
+	l.marked = l.marked[:0]
+	return acks
+}
+
+// settled reports whether every delivery that was handed over has been drained.
+func (l *ledger) settled() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.open) == 0
+}
