@@ -1,0 +1,21 @@
+package relay
+
+import (
+	"net/netip"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// Nothing is dialled here: this is the rule alone.
+func TestTheGuardRefusesLinkLocalAndDeniedNetworks(t *testing.T) {
+	denied := []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16"), netip.MustParsePrefix("127.0.0.0/8")}
+	for address, refused := range map[string]bool{
+		"169.254.1.1": true, "::ffff:169.254.1.1": true, "fe80::1%eth0": true, "64:ff9b::a9fe:101": true,
+		"10.1.2.3": true, "127.0.0.1": true, "0.0.0.0": true, "::": true,
+		"10.2.0.1": false, "192.0.2.1": false, "2001:db8::1": false,
+	} {
+		assert.Equal(t, refused, checkAddress(netip.MustParseAddr(address), denied) != nil, address)
+	}
+	assert.NoError(t, checkAddress(netip.MustParseAddr("127.0.0.1"), nil))
+}

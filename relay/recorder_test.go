@@ -1,0 +1,44 @@
+package relay_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func TestNothingIsAcknowledgedBeforeItIsRecorded(t *testing.T) {
+	consumer := testrig.NewConsumer(t)
+	g := onSQLite(t, consumer.URL)
+	g.store.away.Store(true)
+	g.send(500)
+	consumer.Wait(t, 1)
+	testrig.WaitFor(t, "the requests' end", func() bool { return g.relay.Health()[0].Running == 0 })
+	assert.Zero(t, g.broker.acked.Load())
+	assert.LessOrEqual(t, consumer.Count(), model.DefaultQOS)
+	g.store.away.Store(false)
+	g.waitFor(500, model.StateDelivered)
+	assert.Equal(t, 500, consumer.Count())
+}
+
+func TestALostCommitAnswerDoesNotMakeAMessageItsOwnDuplicate(t *testing.T) {
+	consumer := testrig.NewConsumer(t)
+	g := onSQLite(t, consumer.URL)
+	g.store.loseAnswer.Store(true)
+	g.send(1, func(r *model.Received) { r.MaybeSeen = true })
+	g.waitFor(1, model.StateDelivered)
+	assert.Equal(t, 1, consumer.Count())
+}
+
+func TestARefusedMessageStaysInTheBrokerAndBlocksNoOther(t *testing.T) {
+	g := onSQLite(t, testrig.NewConsumer(t).URL)
+	g.send(41, func(r *model.Received) {
+		if r.MaybeSeen = true; string(r.Body) == "20" {
+			r.Body = []byte("refused")
+		}
+	})
+	g.waitFor(40, model.StateDelivered)
+	assert.EqualValues(t, 40, g.broker.acked.Load())
+}
