@@ -147,8 +147,10 @@ func openGorm(dialector gorm.Dialector) (*gorm.DB, error) {
 
 func poolOf(db *gorm.DB) *sql.DB { return db.ConnPool.(*sql.DB) }
 
-// Close closes every connection.
+// Close stops any count that is under way, and closes every connection.
 func (s *Store) Close() error {
+	s.counts.close()
+	s.deadGroups.close()
 	// The writer is last, so that it folds SQLite's log into the file.
 	return errors.Join(poolOf(s.reader).Close(), poolOf(s.db).Close())
 }

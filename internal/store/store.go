@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
 )
 
 // callTimeout bounds one transaction or query.
@@ -29,6 +31,9 @@ type Store struct {
 	server *mysql.Config
 	// configNames is how the database spells the configuration tables, once that is known.
 	configNames atomic.Pointer[tableNames]
+	counts      cached[model.Counts]
+	deadGroups  cached[deadCounts]
+	pruning     pruning
 }
 
 // transact runs work in a transaction, and again if it lost a deadlock.

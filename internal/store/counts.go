@@ -1,0 +1,149 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// Counts sums up the waiting and the dead deliveries of each ref. It answers quickly, with
+// counts that are the older the longer the history takes to count.
+func (s *Store) Counts(ctx context.Context) (model.Counts, error) { return s.counts.get(ctx, s.count) }
+
+func (s *Store) forgetCounts() {
+	s.counts.forget()
+	s.deadGroups.forget()
+}
+
+func (s *Store) count(ctx context.Context) (model.Counts, error) {
+	counts := model.Counts{At: s.Now(), ByRef: map[model.Ref]model.Count{}}
+	for _, state := range []model.State{model.StateWaiting, model.StateDead} {
+		if err := s.countState(ctx, state, counts.ByRef); err != nil {
+			return counts, fmt.Errorf("counting %s deliveries: %w", state, err)
+		}
+	}
+	for ref, count := range counts.ByRef {
+		var err error
+		if count.OldestAt, err = s.oldestWaiting(ctx, ref, count.Waiting); err != nil {
+			return counts, fmt.Errorf("finding the oldest waiting delivery: %w", err)
+		}
+		counts.ByRef[ref] = count
+	}
+	return counts, nil
+}
+
+// countState reads only an index.
+func (s *Store) countState(ctx context.Context, state model.State, counts map[model.Ref]model.Count) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	query := "SELECT ref, COUNT(*), MIN(due_at) FROM jmsg_deliveries" + s.dialect.index("jmsg_deliveries_due") + " WHERE state = ? GROUP BY ref"
+	return each(s.reader.WithContext(ctx), query, []any{string(state)}, func(rows *sql.Rows) error {
+		var ref model.Ref
+		var number, firstDue int64
+		err := rows.Scan(&ref, &number, &firstDue)
+		count := counts[ref]
+		if state == model.StateDead {
+			count.Dead = number
+		} else if count.Waiting = number; firstDue != model.Never.UnixMicro() {
+			count.NextAt = fromMicros(firstDue)
+		}
+		counts[ref] = count
+		return err
+	})
+}
+
+func (s *Store) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64) (time.Time, error) {
+	ofRef := sqlOf("d.ref = ?", int64(ref))
+	found := &search{rest: sentBetween(time.Time{}, time.Time{}), paths: []path{s.statePath("waiting", ofRef)}}
+	found.rest.oldestFirst = true
+	if waiting <= windowSize {
+		found.short = new(s.rowPath("jmsg_deliveries_due", allOf(equals("d.state", "waiting"), ofRef), clause{}))
+	}
+	for waiting > 0 && !found.done() {
+		first, err := s.nextPositions(ctx, found, 1)
+		if err != nil {
+			return time.Time{}, err
+		}
+		if len(first) > 0 {
+			return fromMicros(first[0].sentAt), nil
+		}
+	}
+	return time.Time{}, nil
+}
+
+type deadCounts struct {
+	at     time.Time
+	groups map[deadKey]model.DeadGroup
+}
+
+type deadKey struct {
+	nameKey    string
+	consumerID int64
+	reason     model.Reason
+}
+
+// DeadGroups counts the dead deliveries by consumer and cause. It answers as Counts does.
+func (s *Store) DeadGroups(ctx context.Context, config *model.Config) (model.DeadGroups, error) {
+	counts, err := s.deadGroups.get(ctx, s.countDead)
+	dead := model.DeadGroups{At: counts.at, Items: make([]model.DeadGroup, 0, len(counts.groups))}
+	for _, group := range counts.groups {
+		if route := config.Route(group.Name); route != nil {
+			group.Name = route.Name
+		}
+		// A replay goes to today's URL.
+		if consumer := config.Consumer(model.ConsumerRef(group.ConsumerID, group.Name)); consumer != nil {
+			group.URL = consumer.ShownURL
+		}
+		dead.Items = append(dead.Items, group)
+	}
+	slices.SortFunc(dead.Items, func(a, b model.DeadGroup) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ConsumerID, b.ConsumerID), cmp.Compare(a.Reason, b.Reason))
+	})
+	dead.Items = dead.Items[:min(len(dead.Items), model.MaxPageSize)]
+	return dead, err
+}
+
+// countDead reads every dead row, so it goes in windows that each end well within the timeouts.
+func (s *Store) countDead(ctx context.Context) (deadCounts, error) {
+	counts := deadCounts{at: s.Now(), groups: map[deadKey]model.DeadGroup{}}
+	rest := sentBetween(time.Time{}, time.Time{})
+	for rest.oldestFirst = true; !rest.empty(); {
+		var err error
+		if rest, err = s.countDeadWindow(ctx, rest, counts.groups); err != nil {
+			return counts, fmt.Errorf("grouping dead deliveries: %w", err)
+		}
+	}
+	return counts, nil
+}
+
+func (s *Store) countDeadWindow(ctx context.Context, within span, groups map[deadKey]model.DeadGroup) (rest span, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	tx, dead := s.reader.WithContext(ctx), s.statePath("dead", clause{})
+	end, err := dead.reach(tx, within, windowSize)
+	if err != nil {
+		return rest, err
+	}
+	window, rest := within.split(end)
+	query := dead.within(window).between("SELECT name_key, consumer_id, reason, MAX(url), COUNT(*), MIN(due_at), MAX(due_at) FROM "+dead.from+" WHERE ",
+		" GROUP BY name_key, consumer_id, reason")
+	return rest, each(tx, query.text, query.args, func(rows *sql.Rows) error {
+		var g model.DeadGroup
+		var first, last int64
+		if err := rows.Scan(&g.Name, &g.ConsumerID, &g.Reason, &g.URL, &g.Count, &first, &last); err != nil {
+			return err
+		}
+		key := deadKey{g.Name, g.ConsumerID, g.Reason}
+		if earlier, ok := groups[key]; ok {
+			g.Count, first, last = g.Count+earlier.Count, min(first, earlier.FirstAt.UnixMicro()), max(last, earlier.LastAt.UnixMicro())
+		}
+		g.URL, g.FirstAt, g.LastAt = model.RedactURL(g.URL), fromMicros(first), fromMicros(last)
+		groups[key] = g
+		return nil
+	})
+}

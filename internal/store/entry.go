@@ -1,0 +1,162 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// entry is a message of the history, without its body, and all its deliveries.
+type entry struct {
+	position
+	message model.Message
+	size    int
+	// deliveries are in the order of their consumers. One from the fast path has no ID.
+	deliveries []*model.Delivery
+}
+
+// loadEntries reads the messages that are still at these positions, and keeps their order.
+// The suffix may lock them, and their rows.
+func (s *Store) loadEntries(tx *gorm.DB, positions []position, suffix string) ([]*entry, error) {
+	if len(positions) == 0 {
+		return nil, nil
+	}
+	byID := make(map[model.ID]*entry, len(positions))
+	at := s.atPositions("sent_at, id", positions)
+	query := "SELECT sent_at, id, name, size, envelope, delivered FROM jmsg_messages" + s.bySentAt() + " WHERE " + at.text + suffix
+	err := each(tx, query, at.args, func(rows *sql.Rows) error {
+		e, err := scanEntry(rows)
+		byID[e.id] = e
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	at = s.atPositions("sent_at, message_id", positions)
+	deliveries, err := selectDeliveries(tx, s.dialect.index("jmsg_deliveries_message")+" WHERE "+at.text+suffix, at.args...)
+	for _, d := range deliveries {
+		if e := byID[d.MessageID]; e != nil {
+			e.deliveries = append(e.deliveries, d)
+		}
+	}
+	entries := make([]*entry, 0, len(byID))
+	for _, p := range positions {
+		if e := byID[p.id]; e != nil {
+			slices.SortFunc(e.deliveries, func(a, b *model.Delivery) int {
+				return cmp.Or(cmp.Compare(a.ConsumerID, b.ConsumerID), bytes.Compare(a.ID[:], b.ID[:]))
+			})
+			entries = append(entries, e)
+		}
+	}
+	return entries, err
+}
+
+func scanEntry(rows *sql.Rows) (*entry, error) {
+	var (
+		e                       entry
+		id, envelope, delivered sql.RawBytes
+		fast                    []fastDelivery
+	)
+	if err := rows.Scan(&e.sentAt, &id, &e.message.Name, &e.size, &envelope, &delivered); err != nil {
+		return &e, err
+	}
+	e.id = toID(id)
+	e.message.ID, e.message.SentAt = e.id, fromMicros(e.sentAt)
+	if err := json.Unmarshal(delivered, &fast); err != nil {
+		return &e, err
+	}
+	for _, f := range fast {
+		d := e.newDelivery()
+		d.ConsumerID, d.Ref, d.URL = f.ConsumerID, model.ConsumerRef(f.ConsumerID, e.message.Name), f.URL
+		d.State, d.Attempts = model.StateDelivered, []model.Attempt{f.attempt()}
+		e.deliveries = append(e.deliveries, d)
+	}
+	return &e, decodeEnvelope(envelope, &e.message)
+}
+
+func (e *entry) newDelivery() *model.Delivery {
+	return &model.Delivery{MessageID: e.id, SentAt: e.message.SentAt, NameKey: model.NameKey(e.message.Name), Size: e.size}
+}
+
+// fastColumn encodes the deliveries that have no row.
+func (e *entry) fastColumn() ([]byte, error) {
+	fast := []fastDelivery{}
+	for _, d := range e.deliveries {
+		if d.ID.IsZero() {
+			a := d.Attempts[0]
+			fast = append(fast, fastDelivery{d.ConsumerID, d.URL, a.At.UnixMicro(), a.Status, a.DurationMs, a.Node})
+		}
+	}
+	return json.Marshal(fast)
+}
+
+// isForNobody reports whether a row only carries the reason why its message has no delivery.
+func isForNobody(d *model.Delivery) bool { return d.Ref == 0 }
+
+func stateOf(d *model.Delivery, now time.Time) model.State {
+	if d.State == model.StateWaiting && d.Lease != 0 && d.DueAt.After(now) {
+		return model.StateRunning
+	}
+	return d.State
+}
+
+// storedURL has no password. Only a callback's row keeps one.
+func storedURL(d *model.Delivery) string {
+	if d.Ref.IsCallback() {
+		return model.RedactURL(d.URL)
+	}
+	return d.URL
+}
+
+// outranking lists the states that a message takes from its deliveries, the strongest first.
+var outranking = []model.State{model.StateWaiting, model.StateDead, model.StateCancelled}
+
+func (e *entry) state() (model.State, model.Reason) {
+	for _, state := range outranking {
+		if i := slices.IndexFunc(e.deliveries, func(d *model.Delivery) bool { return d.State == state }); i >= 0 {
+			return state, e.deliveries[i].Reason
+		}
+	}
+	if len(e.deliveries) == 0 {
+		return model.StateDelivered, model.ReasonFiltered
+	}
+	return model.StateDelivered, ""
+}
+
+func (e *entry) info(config *model.Config, now time.Time) model.MessageInfo {
+	m := &e.message
+	info := model.MessageInfo{
+		ID: m.ID, Name: m.Name, IdempotencyKey: m.IdempotencyKey, SentAt: m.SentAt, Size: e.size, Deliveries: []model.DeliveryInfo{},
+		ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, OrderKey: m.OrderKey, DeliverAt: m.DeliverAt.UTC(), Meta: m.Meta,
+	}
+	info.State, info.Reason = e.state()
+	for _, d := range e.deliveries {
+		if !isForNobody(d) {
+			info.Deliveries = append(info.Deliveries, e.deliveryInfo(d, config, now))
+		} else if len(d.Attempts) > 0 {
+			info.Error = d.Attempts[0].Error
+		}
+	}
+	return info
+}
+
+func (e *entry) deliveryInfo(d *model.Delivery, config *model.Config, now time.Time) model.DeliveryInfo {
+	info := model.DeliveryInfo{
+		MessageID: e.id, Name: e.message.Name, SentAt: e.message.SentAt, ConsumerID: d.ConsumerID, URL: storedURL(d),
+		State: stateOf(d, now), Reason: d.Reason, Replays: d.Replays, Attempts: append([]model.Attempt{}, d.Attempts...),
+	}
+	if consumer := config.Consumer(d.Ref); consumer != nil && !d.State.Finished() {
+		info.URL = consumer.ShownURL
+	}
+	if info.State == model.StateWaiting && !d.DueAt.Equal(model.Never) {
+		info.NextAt = &d.DueAt
+	}
+	return info
+}

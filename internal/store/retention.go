@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	// maxPruneBytes bounds the bodies that one transaction deletes, beyond its first.
+	maxPruneBytes = 16 << 20
+	// Old messages that stay, because they wait or are dead, are looked at again after restFactor
+	// times the time that it took to pass them, but at least every maxRest.
+	restFactor = 100
+	maxRest    = time.Hour
+)
+
+// pruning is how far retention has come.
+type pruning struct {
+	sync.Mutex
+	// from is nil at the start of the history.
+	from *position
+	// passing is the time spent on long runs of messages that stay, since the start at began.
+	passing  time.Duration
+	began    time.Time
+	caughtUp bool
+}
+
+// Prune deletes the messages that finished longer ago than keep, or than keepDead if a delivery is dead,
+// and returns their number. It works in small transactions until it has caught up. If ctx ends first, the next
+// call goes on from there. Nodes may prune at the same time.
+func (s *Store) Prune(ctx context.Context, keep, keepDead time.Duration) (int, error) {
+	p, now := &s.pruning, s.Now()
+	p.Lock()
+	defer p.Unlock()
+	if p.from == nil || p.caughtUp && time.Since(p.began) >= min(restFactor*p.passing, maxRest) {
+		p.from, p.passing, p.began, p.caughtUp = new(sentBetween(time.Time{}, now).low), 0, time.Now(), false
+	}
+	expired := s.expired(now.Add(-keep).UnixMicro(), now.Add(-keepDead).UnixMicro())
+	found := &search{rest: sentBetween(time.Time{}, now.Add(-min(keep, keepDead))), paths: []path{s.messagePath("", expired)}}
+	found.rest.low, found.rest.oldestFirst = *p.from, true
+	total := 0
+	for !found.done() {
+		began := time.Now()
+		positions, err := s.nextPositions(ctx, found, stepSize)
+		if len(positions) < stepSize && !found.done() {
+			p.passing += time.Since(began)
+		}
+		for more := len(positions) > 0; more && err == nil; {
+			var count int
+			count, more, err = s.pruneStep(ctx, positions, expired)
+			total += count
+		}
+		if err != nil {
+			return total, fmt.Errorf("pruning the history: %w", err)
+		}
+		*p.from = found.rest.low
+	}
+	p.caughtUp = true
+	return total, nil
+}
+
+// expired is the condition that nothing has happened to the message m since the time that applies to it.
+func (s *Store) expired(cutOff, deadCutOff int64) clause {
+	recordedBefore := func(at int64) clause { return sqlOf("m.sent_at < ? AND m.recorded_at < ?", at, at) }
+	return anyOf(
+		allOf(recordedBefore(cutOff), s.lacksRow(sqlOf("d.state IN ('waiting', 'dead') OR d.due_at >= ?", cutOff))),
+		allOf(recordedBefore(deadCutOff), s.hasRow(sqlOf("d.state = 'dead'")), s.lacksRow(sqlOf("d.state = 'waiting' OR d.due_at >= ?", deadCutOff))),
+	)
+}
+
+// pruneStep deletes those of the messages that are still expired, and reports whether it left some for their size.
+func (s *Store) pruneStep(ctx context.Context, positions []position, expired clause) (count int, more bool, err error) {
+	from := " FROM jmsg_messages m" + s.bySentAt() + " WHERE "
+	err = s.transact(ctx, func(tx *gorm.DB) error {
+		count, more = 0, false
+		// A replay locks the message too. So what the second query sees holds until the commit.
+		locked, err := selectPositions(tx, s.atPositions("m.sent_at, m.id", positions).between("SELECT m.sent_at, m.id"+from, s.dialect.skipLocked))
+		if err != nil || len(locked) == 0 {
+			return err
+		}
+		var doomed []position
+		var bytes int
+		query := allOf(s.atPositions("m.sent_at, m.id", locked), expired).between("SELECT m.sent_at, m.id, m.size"+from, "")
+		err = each(tx, query.text, query.args, func(rows *sql.Rows) error {
+			var sentAt int64
+			var id sql.RawBytes
+			var size int
+			err := rows.Scan(&sentAt, &id, &size)
+			if more = bytes > maxPruneBytes; !more {
+				doomed, bytes = append(doomed, position{sentAt, toID(id)}), bytes+size
+			}
+			return err
+		})
+		if count = len(doomed); err != nil || count == 0 {
+			return err
+		}
+		return s.deleteMessages(tx, doomed)
+	})
+	if err != nil {
+		return 0, false, err
+	}
+	return count, more, nil
+}
+
+func (s *Store) deleteMessages(tx *gorm.DB, positions []position) error {
+	rows, err := selectPositions(tx, s.atPositions("sent_at, message_id", positions).
+		between("SELECT sent_at, id FROM jmsg_deliveries"+s.dialect.index("jmsg_deliveries_message")+" WHERE ", ""))
+	if err != nil {
+		return err
+	}
+	if err := s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, idsOf(rows)); err != nil {
+		return err
+	}
+	return s.deleteByID(tx, "jmsg_messages", s.dialect.index("jmsg_messages_id"), idsOf(positions))
+}
+
+func idsOf(positions []position) []model.ID {
+	ids := make([]model.ID, len(positions))
+	for i, p := range positions {
+		ids[i] = p.id
+	}
+	return ids
+}
