@@ -1,0 +1,133 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// rebindEvery bounds how long broadcasts are missed after their exchange was deleted, of which the broker tells nobody.
+const rebindEvery = 10 * time.Second
+
+// connection is one life of a worker, which to the nodes lasts as long as its queue.
+type connection struct {
+	*worker
+	conn  *publish.Conn
+	queue string
+	// alive ends when the queue does.
+	alive      context.Context
+	goroutines sync.WaitGroup
+	// current is the task in hand, from before its start is reported.
+	current atomic.Pointer[Task]
+
+	// tasks is apart from the instructions' channel, because the broker's consumer timeout closes it.
+	tasks *amqp.Channel
+	// turn is the mission that is asked first for the next task.
+	turn int
+}
+
+func (w *worker) connect(ctx context.Context) (*connection, error) {
+	conn, err := w.dialer.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{worker: w, conn: conn, queue: model.WorkerQueuePrefix + strings.ToLower(rand.Text())}
+	var instructions <-chan amqp.Delivery
+	err = c.guard(func() (err error) {
+		if instructions, err = c.openQueue(); err != nil {
+			return err
+		}
+		return c.bindToBroadcasts()
+	})
+	if err != nil {
+		c.close()
+		return nil, fmt.Errorf("declaring the worker's queue: %w", err)
+	}
+	alive, die := context.WithCancel(context.WithoutCancel(ctx))
+	c.alive = alive
+	c.goroutines.Go(func() {
+		defer die()
+		for delivery := range instructions {
+			c.instruct(delivery.Body)
+		}
+	})
+	c.goroutines.Go(c.keepBound)
+	return c, nil
+}
+
+func (c *connection) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	c.conn.Shut(ctx)
+	c.goroutines.Wait()
+}
+
+// guard cuts the connection if the broker does not answer the calls.
+func (c *connection) guard(calls func() error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	return c.conn.Guard(ctx, calls)
+}
+
+func (c *connection) openQueue() (<-chan amqp.Delivery, error) {
+	channel, err := c.conn.Channel()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := channel.QueueDeclare(c.queue, false, false, true, false, nil); err != nil {
+		return nil, err
+	}
+	return channel.Consume(c.queue, "", true, true, false, false, nil)
+}
+
+func (c *connection) bindToBroadcasts() error {
+	bind := func(channel *amqp.Channel) error {
+		return channel.QueueBind(c.queue, "", model.InstructionExchange, false, nil)
+	}
+	return c.orIfMissing(bind, func(channel *amqp.Channel) error {
+		if err := channel.ExchangeDeclare(model.InstructionExchange, amqp.ExchangeFanout, false, false, false, false, nil); err != nil {
+			return err
+		}
+		return bind(channel)
+	})
+}
+
+func (c *connection) keepBound() {
+	for pause(c.alive, rebindEvery) {
+		// Not guarded: a broker that is slow to answer is no reason to drop the task.
+		if err := c.bindToBroadcasts(); err != nil && !c.conn.IsClosed() {
+			c.Logger.Warn("the worker may miss broadcasts", "error", err)
+		}
+	}
+}
+
+// orIfMissing declares only after a 404, so that what exists is used as it is.
+func (c *connection) orIfMissing(try, declare func(*amqp.Channel) error) error {
+	err := c.onOwnChannel(try)
+	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.NotFound {
+		return c.onOwnChannel(declare)
+	}
+	return err
+}
+
+// onOwnChannel is for calls that the broker may refuse, which closes their channel.
+func (c *connection) onOwnChannel(calls func(*amqp.Channel) error) error {
+	channel, err := c.conn.Channel()
+	if err != nil {
+		return err
+	}
+	if err := calls(channel); err != nil {
+		return err
+	}
+	return channel.Close()
+}

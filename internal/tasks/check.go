@@ -1,0 +1,107 @@
+package tasks
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// Each check trims what it is given, and fills in the defaults.
+
+func (s *Service) checkSubmission(t *model.TaskSubmission) error {
+	t.Mission, t.MissionID = model.Trim(t.Mission), cmp.Or(model.Trim(t.MissionID), model.NewID().String())
+	t.MaxAttempts = cmp.Or(t.MaxAttempts, model.DefaultMaxTaskAttempts)
+	switch {
+	case t.MaxAttempts < 1 || t.MaxAttempts > model.MaxTaskAttempts:
+		return invalidf("maxAttempts", "is %d; it must be from 1 to %d", t.MaxAttempts, model.MaxTaskAttempts)
+	case t.MissionID == "." || t.MissionID == "..":
+		return invalidf("missionID", "cannot be %q, which no URL's path can hold", t.MissionID)
+	}
+	return cmp.Or(
+		model.CheckMission(t.Mission),
+		model.CheckTaskName("missionID", t.MissionID),
+		checkSize("stateParam", t.StateParam, model.MaxTaskJSONBytes),
+		s.checkCallback("stateCallBack.startMissionUrl", &t.StateCallBack.StartMissionURL),
+		s.checkCallback("stateCallBack.endMissionUrl", &t.StateCallBack.EndMissionURL),
+	)
+}
+
+func (s *Service) checkInstruction(i *model.InstructionRequest) error {
+	i.Instruction = model.Trim(i.Instruction)
+	if lowered := (model.InstructionRequest{Instruction: model.NameKey(i.Instruction)}); lowered.IsControl() {
+		i.Instruction = lowered.Instruction
+	}
+	return cmp.Or(
+		model.CheckTaskName("instruction", i.Instruction),
+		checkSize("param", i.Param, model.MaxInstructionParamBytes),
+		s.checkCallback("callBackUrl", &i.CallBackURL),
+	)
+}
+
+func (s *Service) checkCallback(field string, text *string) error {
+	if *text = model.Trim(*text); *text == "" {
+		return nil
+	}
+	to, err := model.ParseURL(*text)
+	switch {
+	case err != nil:
+		return invalidf(field, "%v", err)
+	case to.User != nil:
+		return invalidf(field, "must have no user or password, since the task and the history show it")
+	case !s.mayCall(to):
+		return invalidf(field, "names the host %q, which is not among the callback-hosts", to.Hostname())
+	}
+	return nil
+}
+
+// mayCall matches a listed host without a port to every port.
+func (s *Service) mayCall(to *url.URL) bool {
+	if len(s.options.CallbackHosts) == 0 {
+		return model.IsLoopback(to.Host)
+	}
+	return slices.ContainsFunc(s.options.CallbackHosts, func(host string) bool {
+		return strings.EqualFold(host, to.Host) || strings.EqualFold(strings.Trim(host, "[]"), to.Hostname())
+	})
+}
+
+// checkWorker keeps a task's URLs from being a way to publish to any queue.
+func checkWorker(queue string) error {
+	if !strings.HasPrefix(queue, model.WorkerQueuePrefix) {
+		return invalidf("queue", "must name the worker's own queue, which starts with %q", model.WorkerQueuePrefix)
+	}
+	return model.CheckTaskName("queue", queue)
+}
+
+func checkProgress(report model.ProgressReport) error {
+	if report.Percent != nil && (*report.Percent < 0 || *report.Percent > 100) {
+		return invalidf("percent", "is %v; it must be from 0 to 100", *report.Percent)
+	}
+	return checkWorker(report.Queue)
+}
+
+func checkEnd(report *model.EndReport) error {
+	report.State = model.TaskState(model.NameKey(string(report.State)))
+	if report.State != "" && report.State != model.TaskQueued && !report.State.Finished() {
+		return invalidf("state", "is %.40q; it must be succeeded, failed, cancelled or queued", report.State)
+	}
+	return cmp.Or(checkWorker(report.Queue), checkSize("result", report.Result, model.MaxTaskJSONBytes))
+}
+
+func checkSize(field string, value json.RawMessage, limit int) error {
+	if len(value) <= limit {
+		return nil
+	}
+	failure := invalidf(field, "has %d bytes, and the limit is %d", len(value), limit)
+	failure.Code = model.CodeTooLarge
+	return failure
+}
+
+func invalidf(field, format string, args ...any) *model.Error {
+	failure := model.Errorf(model.CodeInvalid, format, args...)
+	failure.Field, failure.Detail = field, field+" "+failure.Detail
+	return failure
+}
