@@ -17,12 +17,12 @@ const lastWordTimeout = 10 * time.Second
 
 // handle takes one message through the gate, the handler and the end report. An ack
 // fails after the consumer timeout, and is not missed: the gate turns every copy away.
-func (c *connection) handle(ctx context.Context, o offer) {
+// After an error the connection must be closed, so that the nodes see that the task is free.
+func (c *connection) handle(ctx context.Context, o offer) error {
 	message, err := parseTask(o.Body)
 	if err != nil {
 		c.Logger.Error("a malformed task is dropped", "queue", model.TaskQueuePrefix+o.mission, "error", err)
-		_ = o.Reject(false)
-		return
+		return o.Reject(false)
 	}
 	// staying ends when the worker shuts down or loses its queue.
 	staying, leave := context.WithCancel(ctx)
@@ -38,18 +38,19 @@ func (c *connection) handle(ctx context.Context, o offer) {
 	switch err := c.nodes.insist(staying, message.StateCallBack.StartMissionURL, encode(model.StartReport{Queue: c.queue}), &answer); {
 	case isRefusal(err):
 		c.Logger.Error("a task whose start is refused is dropped", "missionID", task.ID, "error", err)
-		_ = o.Reject(false)
+		return o.Reject(false)
 	case err != nil:
 		// The report may have arrived. The message goes back with the connection.
 		_ = c.nodes.post(context.WithoutCancel(ctx), message.StateCallBack.EndMissionURL, encode(model.EndReport{Queue: c.queue, State: model.TaskQueued}), nil)
-	case !answer.Run:
-		_ = o.Ack(false)
-	default:
+		return fmt.Errorf("reporting a task's start: %w", err)
+	case answer.Run:
 		task.begin(answer)
-		if c.reportEnd(staying, task, c.work(ctx, working, task, c.Handlers[o.mission])) {
-			_ = o.Ack(false)
+		if err := c.reportEnd(staying, task, c.work(ctx, working, task, c.Handlers[o.mission])); err != nil {
+			return fmt.Errorf("reporting a task's end: %w", err)
 		}
 	}
+	_ = o.Ack(false)
+	return nil
 }
 
 func parseTask(body []byte) (message model.TaskMessage, err error) {
@@ -117,8 +118,8 @@ func (c *connection) call(ctx context.Context, handler Handler, task *Task) (pan
 	return false, handler(ctx, task)
 }
 
-// reportEnd tries for as long as the worker stays, and then a little longer. It reports whether a node answered.
-func (c *connection) reportEnd(staying context.Context, task *Task, report model.EndReport) bool {
+// reportEnd tries for as long as the worker stays, and then a little longer.
+func (c *connection) reportEnd(staying context.Context, task *Task, report model.EndReport) error {
 	err := c.nodes.insist(staying, task.urls.EndMissionURL, encode(report), nil)
 	if err != nil && !isRefusal(err) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(staying), lastWordTimeout)
@@ -128,5 +129,8 @@ func (c *connection) reportEnd(staying context.Context, task *Task, report model
 	if err != nil {
 		c.Logger.Warn("a task's end was not taken", "missionID", task.ID, "state", report.State, "error", err)
 	}
-	return err == nil || isRefusal(err)
+	if errors.Is(err, model.ErrConflict) || errors.Is(err, model.ErrNotFound) {
+		return nil
+	}
+	return err
 }

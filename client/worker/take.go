@@ -27,7 +27,9 @@ func (c *connection) takeTasks(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("taking a task: %w", err)
 		}
-		c.handle(ctx, next)
+		if err := c.handle(ctx, next); err != nil {
+			return err
+		}
 	}
 	return errDisconnected
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -157,6 +158,9 @@ func encodeLimited(what string, value any) (json.RawMessage, error) {
 	encoded, err := model.EncodeJSON(value)
 	if err != nil {
 		return nil, fmt.Errorf("encoding the %s: %w", what, err)
+	}
+	if !utf8.Valid(encoded) {
+		return nil, model.Errorf(model.CodeInvalid, "the %s holds raw JSON that is not UTF-8", what)
 	}
 	if len(encoded) > model.MaxTaskJSONBytes {
 		return nil, model.Errorf(model.CodeTooLarge, "the %s has %d bytes, and the limit is %d", what, len(encoded), model.MaxTaskJSONBytes)

@@ -116,7 +116,7 @@ func (w *worker) serve(ctx context.Context) {
 		}
 		if ctx.Err() == nil && err.Error() != logged {
 			logged = err.Error()
-			w.Logger.Warn("the worker is not connected to the broker, and keeps trying", "error", err)
+			w.Logger.Warn("the worker connects again", "error", err)
 		}
 	}
 }

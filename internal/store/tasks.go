@@ -130,8 +130,7 @@ func changeTask(tx *gorm.DB, row *taskRow, change TaskChange) ([]*model.Record, 
 }
 
 // Tasks lists the tasks that the filter selects, newest first, from the one before a place on.
-// next is the place to go on from, or empty at the end.
-func (s *Store) Tasks(ctx context.Context, filter model.TaskFilter, below int64, limit int) (tasks []model.Task, next string, err error) {
+func (s *Store) Tasks(ctx context.Context, filter model.TaskFilter, below int64, limit int) (model.Page[model.Task], error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	where, args := " WHERE place < ?", []any{below}
@@ -141,15 +140,15 @@ func (s *Store) Tasks(ctx context.Context, filter model.TaskFilter, below int64,
 	if filter.State != "" {
 		where, args = where+" AND state = ?", append(args, string(filter.State))
 	}
-	tasks, size := []model.Task{}, 0
-	err = eachTask(s.reader.WithContext(ctx), where+" ORDER BY place DESC LIMIT ?", append(args, limit+1), func(row taskRow) {
-		if len(tasks) < limit && size < maxTaskPageBytes {
-			tasks, below, size = append(tasks, row.Task), row.place, size+len(row.encoded)
+	page, size := model.Page[model.Task]{Items: []model.Task{}}, 0
+	err := eachTask(s.reader.WithContext(ctx), where+" ORDER BY place DESC LIMIT ?", append(args, limit+1), func(row taskRow) {
+		if len(page.Items) < limit && size < maxTaskPageBytes {
+			page.Items, below, size = append(page.Items, row.Task), row.place, size+len(row.encoded)
 		} else {
-			next = strconv.FormatInt(below, 10)
+			page.Next = strconv.FormatInt(below, 10)
 		}
 	})
-	return tasks, next, err
+	return page, err
 }
 
 func selectTask(tx *gorm.DB, id, suffix string) (taskRow, error) {
