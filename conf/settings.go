@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -58,8 +59,9 @@ func Defaults() Settings {
 // Embedded reports whether queues and history are in the SQLite file.
 func (s *Settings) Embedded() bool { return s.MySQLDSN == "" }
 
-// Bind adds a flag for each setting, and --config. Call Load once the flags are parsed.
-func (s *Settings) Bind(flags *pflag.FlagSet) {
+// Bind adds a flag for each setting, and --config. If some are named, the help hides the others.
+// Call Load once the flags are parsed.
+func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 	const year = 365 * day
 	flags.SortFlags = false
 	flags.String(configFlag, "", "YAML `file` with settings, named as these flags are")
@@ -93,7 +95,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 		{"log-format", scalar(&s.LogFormat, parseLogFormat), "log `format`: text or json"},
 		{"log-level", scalar(&s.LogLevel, parseLogLevel), "log `level`: debug, info, warn or error"},
 	} {
-		flags.Var(setting.value, setting.name, setting.usage)
+		flags.VarPF(setting.value, setting.name, "", setting.usage).Hidden = len(shown) > 0 && !slices.Contains(shown, setting.name)
 	}
 	flags.Lookup("migrate").NoOptDefVal = "true"
 }

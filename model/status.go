@@ -41,6 +41,10 @@ type SenderStatus struct {
 	Connections   int   `json:"connections"`
 	SpoolMessages int64 `json:"spoolMessages"`
 	SpoolBytes    int64 `json:"spoolBytes"`
+	// Blocked says that the broker takes no messages, because of a memory or disk alarm.
+	Blocked bool `json:"blocked"`
+	// HeldNames are those whose messages stay in the spool because the broker does not take them.
+	HeldNames []string `json:"heldNames,omitempty"`
 }
 
 // QueueStatus describes a queue, together with its ordered twin.
@@ -80,7 +84,9 @@ type ConsumerStatus struct {
 	Waiting int64 `json:"waiting"`
 	Dead    int64 `json:"dead"`
 	// NextAt is the earliest due time in the backlog. One in the past says how far the consumer is behind.
-	NextAt    time.Time `json:"nextAt,omitzero"`
+	NextAt time.Time `json:"nextAt,omitzero"`
+	// OldestAt is when the oldest waiting message was sent.
+	OldestAt  time.Time `json:"oldestAt,omitzero"`
 	Health    Health    `json:"health"`
 	Condition Condition `json:"condition"`
 	// Diagnosis says the same in plain words, with times of day in UTC.

@@ -1,0 +1,40 @@
+// Command jmsg runs a node of the message-relay gateway, and talks to one.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "jmsg:", err)
+		os.Exit(1)
+	}
+}
+
+// groupNode holds the commands that need no running node.
+const groupNode = "node"
+
+func newRootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:     "jmsg",
+		Short:   "Take a message from one service, and deliver it over HTTP to every service that subscribed",
+		Example: "  jmsg demo    # see a delivery and a retry\n  jmsg serve   # run a node, with no set-up",
+		Version: buildVersion(), SilenceUsage: true, SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+	})
+	root.AddGroup(&cobra.Group{ID: groupNode, Title: "Run a node:"})
+	root.AddCommand(newServeCommand(), newDemoCommand(), newMigrateCommand(), newCheckCommand(), newVersionCommand())
+	return root
+}

@@ -1,0 +1,131 @@
+// Package access says who a token or a console login belongs to. Each node keeps
+// all their hashes in memory, so a request costs no query and outlasts the database.
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/coalesce"
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	// secretPrefix starts role tokens and cookies, so that scanners can find one that has leaked.
+	secretPrefix = "jmsg_"
+	// A secret that is not in memory may be new from another node. Looking for it takes at
+	// most missTimeout, and the lookups of all callers together are missRest apart.
+	missTimeout = 2 * time.Second
+	missRest    = 100 * time.Millisecond
+)
+
+// AdminGrant is what the admin-token allows.
+var AdminGrant = model.Grant{Name: "admin-token", Role: model.RoleAdmin}
+
+var errUnknown = model.Errorf(model.CodeUnauthorized, "the token is not valid: it is mistyped, or was revoked")
+
+// Keyring holds the admin-token, the role tokens and the logins.
+type Keyring struct {
+	store     *store.Store
+	adminHash store.Hash
+	refresh   *coalesce.Job
+	// keys is nil until they have been read or restored.
+	keys atomic.Pointer[keys]
+}
+
+type keys struct {
+	tokens []store.HashedToken
+	byHash map[store.Hash]model.Token
+	byID   map[int64]model.Token
+	logins map[store.Hash]store.Login
+}
+
+// NewKeyring returns a keyring that knows only the admin-token until Refresh or Restore.
+func NewKeyring(s *store.Store, adminToken string) *Keyring {
+	k := &Keyring{store: s, adminHash: hash(adminToken)}
+	k.refresh = coalesce.New(k.read)
+	return k
+}
+
+// Secrets have 130 random bits, so a fast hash is enough.
+func hash(secret string) store.Hash { return sha256.Sum256([]byte(secret)) }
+
+func newSecret() string { return secretPrefix + strings.ToLower(rand.Text()) }
+
+// Refresh reads the tokens and logins afresh. Call it every second.
+func (k *Keyring) Refresh(ctx context.Context) error { return k.refresh.Do(ctx, 0) }
+
+func (k *Keyring) read(ctx context.Context) error {
+	tokens, err := k.store.Tokens(ctx)
+	if err != nil {
+		return err
+	}
+	logins, err := k.store.Logins(ctx)
+	if err == nil {
+		k.keys.Store(newKeys(tokens, logins))
+	}
+	return err
+}
+
+func newKeys(tokens []store.HashedToken, logins []store.Login) *keys {
+	all := &keys{tokens, map[store.Hash]model.Token{}, map[int64]model.Token{}, map[store.Hash]store.Login{}}
+	for _, token := range tokens {
+		all.byHash[token.Hash], all.byID[token.ID] = token.Token, token.Token
+	}
+	for _, login := range logins {
+		all.logins[login.Hash] = login
+	}
+	return all
+}
+
+// Tokens returns the role tokens as they were last read.
+func (k *Keyring) Tokens() []store.HashedToken {
+	if all := k.keys.Load(); all != nil {
+		return all.tokens
+	}
+	return nil
+}
+
+// Restore puts an earlier run's Tokens in force until the first Refresh.
+func (k *Keyring) Restore(tokens []store.HashedToken) {
+	k.keys.CompareAndSwap(nil, newKeys(tokens, nil))
+}
+
+// ByToken returns the token with that secret. The admin-token's ID is 0.
+func (k *Keyring) ByToken(ctx context.Context, secret string) (model.Token, error) {
+	sum := hash(secret)
+	if secret != "" && subtle.ConstantTimeCompare(sum[:], k.adminHash[:]) == 1 {
+		return model.Token{Grant: AdminGrant}, nil
+	}
+	return k.find(ctx, secret, errUnknown, func(all *keys) (model.Token, bool) {
+		token, ok := all.byHash[sum]
+		return token, ok
+	})
+}
+
+func (k *Keyring) find(ctx context.Context, secret string, unknown error, look func(*keys) (model.Token, bool)) (model.Token, error) {
+	if !strings.HasPrefix(secret, secretPrefix) {
+		return model.Token{}, unknown
+	}
+	if all := k.keys.Load(); all != nil {
+		if token, ok := look(all); ok {
+			return token, nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, missTimeout)
+	defer cancel()
+	if k.refresh.Do(ctx, missRest) != nil {
+		// A sender gives up on a 401, and the token may be good. Whoever asks is a stranger, and is not told the cause.
+		return model.Token{}, model.Errorf(model.CodeUnavailable, "this node does not know the token, and cannot ask the database now")
+	}
+	if token, ok := look(k.keys.Load()); ok {
+		return token, nil
+	}
+	return model.Token{}, unknown
+}

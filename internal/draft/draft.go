@@ -1,0 +1,93 @@
+// Package draft turns the API's entries into changes of the configuration rows, checks those,
+// and describes them. It does no I/O: the store writes the result in one transaction.
+package draft
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// Draft is the configuration tables with changes that are not written yet.
+type Draft struct {
+	// Rows gives a new row an ID above all others, which stands in for the database's.
+	Rows   model.Rows
+	before model.Rows
+	edits  []edit
+}
+
+// edit is the change of one row.
+type edit struct {
+	model.RowChange
+	table string
+	id    int64
+	// path leads to the entry in the request, such as "consumers[3].", and is empty if there is only one.
+	path string
+}
+
+// New starts a draft from the rows as they are.
+func New(rows model.Rows) *Draft {
+	d := &Draft{before: rows}
+	d.Rows = model.Rows{
+		Messages: slices.Clone(rows.Messages), Consumers: slices.Clone(rows.Consumers),
+		Queues: slices.Clone(rows.Queues), Unreadable: slices.Clone(rows.Unreadable),
+	}
+	return d
+}
+
+// Wanted returns the rows for the store, in which a new one has the ID 0.
+func (d *Draft) Wanted() model.Rows {
+	return model.Rows{Messages: Messages.wanted(d), Consumers: Consumers.wanted(d), Queues: Queues.wanted(d), Unreadable: d.Rows.Unreadable}
+}
+
+// Changes describes what the draft changes, in the order that it was done.
+func (d *Draft) Changes() []model.RowChange {
+	changes := make([]model.RowChange, len(d.edits))
+	for i, e := range d.edits {
+		changes[i] = e.RowChange
+	}
+	return changes
+}
+
+// Check returns the first problem that the changes bring. One that a row had already, in a
+// column that stays, is let through, so that a broken row can be paused or mended in steps.
+func (d *Draft) Check(interpret func(model.Rows) *model.Config) error {
+	if len(d.edits) == 0 {
+		return nil
+	}
+	problems := interpret(d.Rows).Problems
+	if len(problems) == 0 {
+		return nil
+	}
+	known := interpret(d.before).Problems
+	for _, problem := range problems {
+		field := fieldOf(problem.Column)
+		at := slices.IndexFunc(d.edits, func(e edit) bool { return e.table == problem.Table && e.id == problem.ID })
+		changed := at >= 0 && slices.ContainsFunc(d.edits[at].Fields, func(f model.FieldChange) bool { return f.Field == field })
+		switch {
+		case !changed && slices.ContainsFunc(known, func(p model.Problem) bool { return sameCell(p, problem) }):
+		case at >= 0:
+			return invalid(d.edits[at].path+field, strings.TrimPrefix(problem.Detail, problem.Column+" "))
+		default:
+			return model.Errorf(model.CodeConflict, "this would break row %d of %s: %s", problem.ID, problem.Table, problem.Detail)
+		}
+	}
+	return nil
+}
+
+func sameCell(a, b model.Problem) bool {
+	return a.Table == b.Table && a.ID == b.ID && a.Column == b.Column
+}
+
+// fieldOf returns the JSON field of a column.
+func fieldOf(column string) string {
+	if column == strings.ToUpper(column) {
+		return strings.ToLower(column)
+	}
+	return strings.ToLower(column[:1]) + column[1:]
+}
+
+func invalid(field, detail string) *model.Error {
+	return &model.Error{Code: model.CodeInvalid, Field: field, Detail: field + " " + detail}
+}

@@ -1,0 +1,116 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// Access says who may call a route. An admin may call all.
+type Access string
+
+// The kinds of access.
+const (
+	// Public needs no token.
+	Public Access = "public"
+	// Signed needs no token and works under any host name, because the handler checks a signature in the URL.
+	Signed Access = "signed"
+	// Anyone takes a token of any role.
+	Anyone Access = "anyone"
+	Reader Access = Access(model.RoleReader)
+	// Sender leaves it to the handler to call request.mayUse for each name or mission.
+	Sender Access = Access(model.RoleSender)
+	Admin  Access = Access(model.RoleAdmin)
+)
+
+// localCaller is whoever reaches a node that has no admin-token.
+var localCaller = model.Token{Grant: model.Grant{Name: "local", Role: model.RoleAdmin}}
+
+// admit sets the request's caller, or says why it is refused.
+func (a *API) admit(r *request, need Access) (err error) {
+	switch {
+	case need == Signed:
+		return nil
+	case a.Settings.AdminToken == "":
+		r.caller = localCaller
+		return checkLocal(r.Request)
+	case need == Public:
+		return checkSameOrigin(r.Request)
+	}
+	if r.caller, err = a.identify(r); err != nil {
+		return err
+	}
+	if role := Access(r.caller.Role); role != Admin && role != need && need != Anyone {
+		return model.Errorf(model.CodeForbidden, "this route needs the role %s, and the token %q is a %s", need, r.caller.Name, role)
+	}
+	return nil
+}
+
+func (a *API) identify(r *request) (model.Token, error) {
+	if scheme, secret, _ := strings.Cut(r.GetHeader("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return a.Keyring.ByToken(r.ctx(), strings.TrimSpace(secret))
+	}
+	cookie, err := r.Request.Cookie(loginCookie)
+	if err != nil {
+		return model.Token{}, model.Errorf(model.CodeUnauthorized, `this route needs a token, in the header "Authorization: Bearer TOKEN"`)
+	}
+	// A browser adds the cookie by itself, also to a request that a neighbouring site makes it send.
+	if err := checkSameOrigin(r.Request); err != nil {
+		return model.Token{}, err
+	}
+	return a.Keyring.ByCookie(r.ctx(), cookie.Value)
+}
+
+// mayUse refuses a message name or a mission that the caller's token does not cover.
+func (r *request) mayUse(name string) error {
+	if r.caller.Allows(name) {
+		return nil
+	}
+	return model.Errorf(model.CodeForbidden, "the token %q may not send %.200q", r.caller.Name, name)
+}
+
+var (
+	crossOrigin    = http.NewCrossOriginProtection()
+	errCrossOrigin = model.Errorf(model.CodeForbidden, "a page of another site made this request")
+)
+
+// checkSameOrigin refuses a request that changes something, if a browser sent it for another site's page.
+func checkSameOrigin(r *http.Request) error {
+	if crossOrigin.Check(r) != nil {
+		return errCrossOrigin
+	}
+	return nil
+}
+
+// checkLocal keeps web pages away from a node without tokens. A page can reach loopback
+// directly, which shows in Origin, or by pointing its own name there, which shows in Host.
+func checkLocal(r *http.Request) error {
+	if !model.IsLoopback(r.Host) {
+		return model.Errorf(model.CodeForbidden, "without admin-token this node answers only as localhost or a loopback address, not as %.100q", r.Host)
+	}
+	if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host {
+		return errCrossOrigin
+	}
+	return checkSameOrigin(r)
+}
+
+// safetyHeaders are for data, which no browser should run, frame or keep. Pages call setPageHeaders.
+var safetyHeaders = http.Header{
+	"Content-Security-Policy": {"default-src 'none'; frame-ancestors 'none'; sandbox"},
+	"X-Content-Type-Options":  {"nosniff"},
+	"Cache-Control":           {"no-store"},
+}
+
+func setSafetyHeaders(header http.Header) {
+	for name, values := range safetyHeaders {
+		header[name] = values
+	}
+}
+
+// setPageHeaders lets a page load only the node's own files, with no inline script or style.
+func setPageHeaders(header http.Header) {
+	header.Set("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
+}

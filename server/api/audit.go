@@ -1,0 +1,46 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// audit notes what the caller has done.
+func (r *request) audit(action, target, detail string) {
+	r.auditAll([]model.AuditEntry{{Action: action, Target: target, Detail: detail}})
+}
+
+// auditAll goes on if the caller hangs up. The deed is done, so a failure only moves the entries to the node's log.
+func (r *request) auditAll(entries []model.AuditEntry) {
+	for i := range entries {
+		entries[i].Actor, entries[i].From, entries[i].Node = r.caller.Name, r.RemoteIP(), r.api.Settings.Node
+	}
+	if err := r.api.Store.Audit(context.WithoutCancel(r.ctx()), entries); err != nil {
+		for _, e := range entries {
+			r.api.Logger.Error("the audit log lacks this entry", "actor", e.Actor, "from", e.From,
+				"action", e.Action, "target", e.Target, "detail", e.Detail, "error", err)
+		}
+	}
+}
+
+func (a *API) listAudit(r *request) error {
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize)
+	if err != nil {
+		return err
+	}
+	below, err := query.below()
+	if err != nil {
+		return err
+	}
+	entries, err := a.Store.AuditEntries(r.ctx(), below, query.limit+1)
+	if err != nil {
+		return err
+	}
+	page, err := pageByID(query, entries, func(e model.AuditEntry) int64 { return e.ID })
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, page)
+}

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/jmsg-relay/jmsg/internal/draft"
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/model"
+	"github.com/jmsg-relay/jmsg/relay"
+)
+
+const maxApplyBytes = 8 << 20
+
+func (a *API) exportConfig(r *request) error {
+	config, err := a.Node.Config(r.ctx())
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, draft.Export(config.Rows))
+}
+
+func (a *API) applyConfig(r *request) error {
+	body, err := r.body(maxApplyBytes)
+	if err != nil {
+		return err
+	}
+	var wanted model.ApplyRequest
+	if err := decodeJSON(body, &wanted); err != nil {
+		return err
+	}
+	if wanted.Prune && wanted.Messages == nil && wanted.Consumers == nil && wanted.Queues == nil {
+		return invalidf("prune", `with no configuration would delete every row; to do that, give "messages": []`)
+	}
+	_, changes, err := a.changeConfig(r, wanted.DryRun, func(d *draft.Draft) error { return d.Apply(wanted.Configuration, wanted.Prune) })
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, model.ApplyResult{DryRun: wanted.DryRun, Changes: changes})
+}
+
+// changeConfig checks an edit, writes it, puts it in force on this node and audits it.
+func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) error) (store.ConfigResult, []model.RowChange, error) {
+	var changes []model.RowChange
+	result, err := a.Store.ChangeConfig(r.ctx(), store.ConfigChange{
+		User: r.caller.Name, DryRun: dryRun,
+		Edit: func(rows *model.Rows) error {
+			d := draft.New(*rows)
+			if err := edit(d); err != nil {
+				return err
+			}
+			*rows, changes = d.Wanted(), d.Changes()
+			return d.Check(relay.NewConfig)
+		},
+	})
+	if err != nil || dryRun {
+		return result, changes, err
+	}
+	if len(changes) > 0 {
+		r.auditAll(auditEntries(changes))
+	}
+	a.Node.Enforce(r.ctx())
+	return result, changes, nil
+}
+
+func auditEntries(changes []model.RowChange) []model.AuditEntry {
+	entries := make([]model.AuditEntry, len(changes))
+	for i, change := range changes {
+		fields := make([]string, len(change.Fields))
+		for j, f := range change.Fields {
+			switch change.Action {
+			case model.ActionCreate:
+				fields[j] = fmt.Sprintf("%s: %s", f.Field, f.To)
+			case model.ActionDelete:
+				fields[j] = fmt.Sprintf("%s: %s", f.Field, f.From)
+			default:
+				fields[j] = fmt.Sprintf("%s: %s → %s", f.Field, f.From, f.To)
+			}
+		}
+		target := strings.TrimSpace(change.Kind + " " + change.Name + " " + change.URL)
+		entries[i] = model.AuditEntry{Action: change.Action, Target: target, Detail: strings.Join(fields, ", ")}
+	}
+	return entries
+}

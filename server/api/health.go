@@ -1,0 +1,44 @@
+package api
+
+import (
+	"net/http"
+	"net/http/pprof"
+	"strconv"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const maxProfileSeconds = 300
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (a *API) healthz(r *request) error { return reply(r, http.StatusOK, health{"ok"}) }
+
+// readyz needs no token, so it keeps the cause, which names hosts and users, to the log and the status.
+func (a *API) readyz(r *request) error {
+	if a.Node.Ready(r.ctx()) != nil {
+		return model.Errorf(model.CodeUnavailable, "a send would not be accepted now; /v1/status and the log say why")
+	}
+	return reply(r, http.StatusOK, health{"ready"})
+}
+
+func (a *API) status(r *request) error { return reply(r, http.StatusOK, a.Node.Status(r.ctx())) }
+
+// profile serves the runtime's profiles, but not the command line, which may hold secrets.
+func (a *API) profile(r *request) error {
+	if seconds, _ := strconv.ParseFloat(r.Query("seconds"), 64); seconds > maxProfileSeconds {
+		return invalidf("seconds", "must be at most %d", maxProfileSeconds)
+	}
+	switch r.param("profile") {
+	case "/profile":
+		pprof.Profile(r.Writer, r.Request)
+	case "/trace":
+		pprof.Trace(r.Writer, r.Request)
+	default:
+		setPageHeaders(r.Writer.Header())
+		pprof.Index(r.Writer, r.Request)
+	}
+	return nil
+}

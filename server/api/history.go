@@ -1,0 +1,90 @@
+package api
+
+import (
+	"mime"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func (a *API) listMessages(r *request) error {
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "key", "state", "since", "until")
+	if err != nil {
+		return err
+	}
+	asked := model.MessageQuery{
+		Name: query.Get("name"), Key: query.Get("key"), State: model.State(query.Get("state")), Limit: query.limit, Cursor: query.cursor,
+	}
+	if asked.Since, asked.Until, err = query.span(); err != nil {
+		return err
+	}
+	return lookUp(r, func(config *model.Config) (model.Page[model.MessageInfo], error) {
+		return a.Store.Messages(r.ctx(), asked, config)
+	})
+}
+
+func (a *API) listDeliveries(r *request) error {
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "consumer", "state", "reason", "since", "until")
+	if err != nil {
+		return err
+	}
+	asked := model.DeliveryQuery{Limit: query.limit, Cursor: query.cursor, Selection: model.Selection{
+		Name: query.Get("name"), Consumer: model.ConsumerChoice(query.Get("consumer")),
+		State: model.State(query.Get("state")), Reason: model.Reason(query.Get("reason")),
+	}}
+	if asked.Since, asked.Until, err = query.span(); err != nil {
+		return err
+	}
+	return lookUp(r, func(config *model.Config) (model.Page[model.DeliveryInfo], error) {
+		return a.Store.Deliveries(r.ctx(), asked, config)
+	})
+}
+
+func (q listQuery) span() (since, until time.Time, err error) {
+	if since, err = parseTime("since", q.Get("since")); err == nil {
+		until, err = parseTime("until", q.Get("until"))
+	}
+	return since, until, err
+}
+
+func (a *API) listDead(r *request) error {
+	return lookUp(r, func(config *model.Config) (model.DeadGroups, error) { return a.Store.DeadGroups(r.ctx(), config) })
+}
+
+func (a *API) showMessage(r *request) error {
+	id, err := model.ParseID(r.param("id"))
+	if err != nil {
+		return err
+	}
+	return lookUp(r, func(config *model.Config) (model.MessageInfo, error) { return a.Store.Message(r.ctx(), id, config) })
+}
+
+// lookUp answers with what the history says. The configuration only words that, so the last one read will do.
+func lookUp[T any](r *request, find func(*model.Config) (T, error)) error {
+	found, err := find(r.api.Node.LastConfig(r.ctx()))
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, found)
+}
+
+// downloadBody never lets a browser show the sender's bytes as a page or run them as a script. The message has their type.
+func (a *API) downloadBody(r *request) error {
+	id, err := model.ParseID(r.param("id"))
+	if err != nil {
+		return err
+	}
+	body, err := a.Store.Body(r.ctx(), id)
+	if err != nil {
+		return err
+	}
+	r.Header("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": id.String()}))
+	r.Header("Content-Length", strconv.Itoa(len(body.Bytes)))
+	if body.Cut {
+		r.Header("Jmsg-Cut", "true")
+	}
+	r.Data(http.StatusOK, "application/octet-stream", body.Bytes)
+	return nil
+}

@@ -1,0 +1,101 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// bulkTimeout bounds a replay or a cancel, which may go through millions of deliveries.
+const bulkTimeout = 15 * time.Minute
+
+func (a *API) replay(r *request) error {
+	var asked model.ReplayRequest
+	if err := readJSON(r, &asked); err != nil {
+		return err
+	}
+	target := describe(asked.Selection)
+	if asked.ToConsumer != "" {
+		target += ", to consumer " + model.RedactURL(string(asked.ToConsumer))
+	}
+	count, err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (int, error) {
+		return a.Store.Replay(ctx, asked, config)
+	})
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, model.ReplayResult{Replayed: count})
+}
+
+func (a *API) cancel(r *request) error {
+	var asked model.CancelRequest
+	if err := readJSON(r, &asked); err != nil {
+		return err
+	}
+	return a.cancelSelected(r, asked)
+}
+
+func (a *API) cancelMessage(r *request) error {
+	id, err := model.ParseID(r.param("id"))
+	if err != nil {
+		return err
+	}
+	// A count of 0 would not tell a finished message from one that is still in its queue, and will be delivered.
+	if _, err := a.Store.Message(r.ctx(), id, a.Node.LastConfig(r.ctx())); err != nil {
+		return err
+	}
+	return a.cancelSelected(r, model.CancelRequest{Selection: model.Selection{ID: id}})
+}
+
+func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
+	count, err := a.revise(r, "cancel", describe(asked.Selection), asked.DryRun, func(ctx context.Context, config *model.Config) (int, error) {
+		return a.Store.Cancel(ctx, asked, config)
+	})
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, model.CancelResult{Cancelled: count})
+}
+
+// revise runs a replay or a cancel, and audits it also if only a part was done.
+func (a *API) revise(r *request, action, target string, dryRun bool, run func(context.Context, *model.Config) (int, error)) (int, error) {
+	ctx, cancel := r.allowFor(bulkTimeout)
+	defer cancel()
+	// A URL that was mended with SQL a moment ago is the one that the replay must go to.
+	config, err := a.Node.Config(ctx)
+	if err != nil {
+		return 0, err
+	}
+	count, err := run(ctx, config)
+	if dryRun || err != nil && count == 0 {
+		return count, err
+	}
+	a.Node.Wake()
+	r.audit(action, target, fmt.Sprintf("deliveries: %d", count))
+	if err != nil {
+		return count, model.Errorf(model.CodeUnavailable, "the %s stopped after %d deliveries: %v", action, count, err)
+	}
+	return count, nil
+}
+
+// describe words a selection for the audit log.
+func describe(s model.Selection) string {
+	var parts []string
+	add := func(given bool, field, value string) {
+		if given {
+			parts = append(parts, field+" "+value)
+		}
+	}
+	add(!s.ID.IsZero(), "message", s.ID.String())
+	add(s.Name != "", "name", s.Name)
+	add(s.Consumer != "", "consumer", model.RedactURL(string(s.Consumer)))
+	add(s.State != "", "state", string(s.State))
+	add(s.Reason != "", "reason", string(s.Reason))
+	add(!s.Since.IsZero(), "since", s.Since.UTC().Format(time.RFC3339))
+	add(!s.Until.IsZero(), "until", s.Until.UTC().Format(time.RFC3339))
+	return strings.Join(parts, ", ")
+}

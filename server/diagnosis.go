@@ -1,0 +1,125 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// behindAfter is how long a delivery may be overdue before its consumer counts as behind.
+const behindAfter = 5 * time.Second
+
+// symptoms are what a diagnosis is made from.
+type symptoms struct {
+	model.ConsumerStatus
+	now                      time.Time
+	queue                    model.QueueStatus
+	badRow                   string
+	rateLimit                float64
+	databaseAway, brokerAway bool
+}
+
+// diagnose answers "why is this consumer behind?": the cause, how much waits, and what happens next.
+func diagnose(s symptoms) (model.Condition, string) {
+	condition, cause := s.cause()
+	parts := []string{cause}
+	if s.Waiting > 0 {
+		parts = append(parts, humanize.Comma(s.Waiting)+" waiting")
+	}
+	if depth := s.queue.Depth; depth != nil && *depth > 0 && condition != model.ConditionOK {
+		parts = append(parts, humanize.Comma(*depth)+" more in its queue")
+	}
+	if s.Dead > 0 {
+		parts = append(parts, humanize.Comma(s.Dead)+" dead")
+	}
+	if next := s.next(); next != "" && condition != model.ConditionPaused && condition != model.ConditionBlocked {
+		parts = append(parts, next)
+	}
+	return condition, strings.Join(parts, "; ")
+}
+
+// cause goes from what stops every delivery to what only slows them.
+func (s symptoms) cause() (model.Condition, string) {
+	overdue := s.now.Sub(cmp.Or(s.NextAt, s.now))
+	switch health := s.Health; {
+	case s.badRow != "":
+		return model.ConditionBlocked, s.badRow
+	case s.Paused:
+		return model.ConditionPaused, "paused"
+	case s.queue.Held:
+		return model.ConditionPaused, fmt.Sprintf("the queue %s is held, as its ParallelCount is 0", s.Queue)
+	case s.databaseAway:
+		return model.ConditionBlocked, "the database is away, so messages wait in the broker"
+	case len(s.queue.Nodes) == 0:
+		return model.ConditionBlocked, "no live node serves the queue " + s.Queue
+	case !health.FailingSince.IsZero():
+		return model.ConditionFailing, failureInWords(health) + " since " + timeInWords(health.FailingSince, s.now)
+	case s.brokerAway:
+		return model.ConditionBlocked, "the broker is away, so no new messages arrive"
+	case health.Waits == model.ReasonRateLimit && s.rateLimit > 0:
+		return model.ConditionBehind, "at its rate limit of " + strconv.FormatFloat(s.rateLimit, 'f', -1, 64) + " a second"
+	case health.Waits == model.ReasonRateLimit:
+		return model.ConditionBehind, "at the rate limit of another row with its URL"
+	case overdue > behindAfter:
+		return model.ConditionBehind, fmt.Sprintf("%s behind, with %d of %d requests open that take %s ms each",
+			spanInWords(overdue), health.Running, health.Slots, humanize.Comma(health.AttemptMs))
+	case s.Waiting > 0:
+		return model.ConditionOK, "keeping up"
+	}
+	return model.ConditionOK, "nothing is waiting"
+}
+
+func (s symptoms) next() string {
+	switch resumes := s.Health.ResumesAt.Sub(s.now); {
+	case s.Health.Waits == model.ReasonBreakerOpen && resumes > 0:
+		return "next probe in " + spanInWords(resumes)
+	case s.Health.Waits == model.ReasonRetryAfter && resumes > 0:
+		return "it asked to be left alone for another " + spanInWords(resumes)
+	case s.Health.Running == 0 && s.NextAt.After(s.now):
+		return "next attempt in " + spanInWords(s.NextAt.Sub(s.now))
+	}
+	return ""
+}
+
+func failureInWords(health model.Health) string {
+	switch {
+	case health.Failure == model.ReasonNoConnection && strings.Contains(health.Error, "refused"):
+		return "refusing connections"
+	case health.Failure == model.ReasonNoConnection:
+		return "unreachable (" + health.Error + ")"
+	case health.Failure == model.ReasonTimeout:
+		return "not answering in time"
+	case health.Failure == model.ReasonBadStatus:
+		return strings.Replace(health.Error, "answered", "answering", 1)
+	case health.Failure == model.ReasonRejected:
+		return "giving answers that SuccessWhen rejects"
+	case health.Failure == model.ReasonDenied:
+		return "at an address that jmsg may not call"
+	}
+	return "failing (" + cmp.Or(health.Error, string(health.Failure)) + ")"
+}
+
+func timeInWords(at, now time.Time) string {
+	if now.Sub(at) > 20*time.Hour {
+		return at.UTC().Format("2 Jan 15:04 UTC")
+	}
+	return at.UTC().Format("15:04 UTC")
+}
+
+func spanInWords(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", max(1, d.Seconds()))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
+}

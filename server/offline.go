@@ -1,0 +1,113 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/jmsg-relay/jmsg/conf"
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/topology"
+	"github.com/jmsg-relay/jmsg/model"
+	"github.com/jmsg-relay/jmsg/relay"
+)
+
+// These work on the database without a node.
+
+// Migrate brings the schema up to date, and reports whether there was anything to do.
+func Migrate(ctx context.Context, settings conf.Settings) (changed bool, err error) {
+	if settings.Embedded() {
+		if err := os.MkdirAll(settings.DataDir, 0o700); err != nil {
+			return false, fmt.Errorf("making data-dir: %w", err)
+		}
+	}
+	return withStore(settings, func(s *store.Store) (bool, error) {
+		pending, err := s.PendingSQL(ctx)
+		if err != nil {
+			return false, err
+		}
+		return pending != "", s.Migrate(ctx)
+	})
+}
+
+// PendingSQL returns the script that Migrate would run, and changes nothing.
+func PendingSQL(ctx context.Context, settings conf.Settings) (string, error) {
+	if lacksFile(settings) {
+		scratch, err := os.MkdirTemp("", "jmsg-migrate-")
+		if err != nil {
+			return "", err
+		}
+		defer os.RemoveAll(scratch)
+		settings.DataDir = scratch
+	}
+	return withStore(settings, func(s *store.Store) (string, error) { return s.PendingSQL(ctx) })
+}
+
+// Findings say what the configuration tables mean.
+type Findings struct {
+	Messages  int             `json:"messages"`
+	Consumers int             `json:"consumers"`
+	Queues    []FoundQueue    `json:"queues"`
+	Bindings  []FoundBinding  `json:"bindings"`
+	Problems  []model.Problem `json:"problems"`
+}
+
+// FoundQueue is a queue that the rows mean.
+type FoundQueue struct {
+	Name          string   `json:"name"`
+	QOS           int      `json:"qos"`
+	ParallelCount int      `json:"parallelCount"`
+	Nodes         []string `json:"nodes"`
+}
+
+// FoundBinding is a binding that the rows mean.
+type FoundBinding struct {
+	Exchange string `json:"exchange"`
+	Key      string `json:"key"`
+	Queue    string `json:"queue"`
+}
+
+// Check reads the configuration tables, adopted or not, and changes nothing.
+func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
+	if lacksFile(settings) {
+		return Findings{}, fmt.Errorf("there is no %s in %s: name a node's folder with --data-dir, or a database with --mysql-dsn", databaseFile, settings.DataDir)
+	}
+	rows, err := withStore(settings, func(s *store.Store) (model.Rows, error) { return s.LoadConfig(ctx) })
+	if err != nil {
+		return Findings{}, err
+	}
+	config := relay.NewConfig(rows)
+	found := Findings{
+		Messages: len(config.Routes), Consumers: len(config.Consumers),
+		Queues: []FoundQueue{}, Bindings: []FoundBinding{}, Problems: append([]model.Problem{}, config.Problems...),
+	}
+	var sources []model.Source
+	for _, b := range topology.Bindings(config) {
+		found.Bindings, sources = append(found.Bindings, FoundBinding{b.Exchange, b.Key, b.Source.Name()}), append(sources, b.Source)
+	}
+	for _, name := range queueNames(sources) {
+		queue := config.Queue(name)
+		found.Queues = append(found.Queues, FoundQueue{name, queue.QOS, queue.ParallelCount, append([]string{}, queue.Nodes...)})
+	}
+	return found, nil
+}
+
+func lacksFile(settings conf.Settings) bool {
+	_, err := os.Stat(filepath.Join(settings.DataDir, databaseFile))
+	return settings.Embedded() && errors.Is(err, fs.ErrNotExist)
+}
+
+func withStore[T any](settings conf.Settings, use func(*store.Store) (T, error)) (result T, err error) {
+	if settings.Embedded() && len(settings.AMQPURLs) > 0 {
+		return result, errors.New("amqp-url is set and mysql-dsn is not: set both, or neither to use the SQLite file")
+	}
+	s, err := openStore(settings)
+	if err != nil {
+		return result, err
+	}
+	result, err = use(s)
+	return result, errors.Join(err, s.Close())
+}

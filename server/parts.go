@@ -1,0 +1,185 @@
+package server
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/jmsg-relay/jmsg/conf"
+	"github.com/jmsg-relay/jmsg/internal/access"
+	"github.com/jmsg-relay/jmsg/internal/broker/embedded"
+	"github.com/jmsg-relay/jmsg/internal/broker/rabbit"
+	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/spool"
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/topology"
+	"github.com/jmsg-relay/jmsg/model"
+	"github.com/jmsg-relay/jmsg/relay"
+)
+
+// What the data folder holds.
+const (
+	databaseFile = "jmsg.db"
+	lockFile     = "jmsg.lock"
+	lastGoodFile = "last-good.json"
+	spoolFolder  = "spool"
+)
+
+// broker is RabbitMQ or the embedded one.
+type broker interface {
+	relay.Broker
+	topology.Broker
+	Depths(ctx context.Context, sources []model.Source) ([]model.Depth, error)
+	Err() error
+	Close() error
+}
+
+func (n *Node) lockDataDir() error {
+	lock, err := lockFolder(n.settings.DataDir)
+	if err == nil {
+		n.onClose(func(context.Context) error { return lock.Unlock() })
+	}
+	return err
+}
+
+func lockFolder(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making data-dir: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, lockFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("locking data-dir: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("data-dir %s is locked by another jmsg: stop that one, or give each node a folder of its own", dir)
+	}
+	return lock, nil
+}
+
+func openStore(settings conf.Settings) (*store.Store, error) {
+	if settings.Embedded() {
+		return store.OpenSQLite(filepath.Join(settings.DataDir, databaseFile))
+	}
+	return store.OpenMySQL(settings.MySQLDSN)
+}
+
+func (n *Node) openStore() (err error) {
+	if n.store, err = openStore(n.settings); err != nil {
+		return err
+	}
+	n.onClose(func(context.Context) error { return n.store.Close() })
+	n.keyring = access.NewKeyring(n.store, n.settings.AdminToken)
+	if n.settings.Embedded() {
+		return n.migrate(n.life) // the broker needs its tables, and a file is not worth waiting for
+	}
+	return nil
+}
+
+func (n *Node) openBroker() error {
+	open := n.openRabbitMQ
+	if n.settings.Embedded() {
+		open = n.openEmbeddedBroker
+	}
+	if err := open(); err != nil {
+		return err
+	}
+	n.keeper = topology.New(topology.Options{Broker: n.broker, Store: n.store, NewConfig: relay.NewConfig, Logger: n.log})
+	return nil
+}
+
+// embeddedTransport lets the sender write to the embedded broker.
+type embeddedTransport struct{ *embedded.Broker }
+
+func (t embeddedTransport) Ping(context.Context) error { return t.Err() }
+
+func (n *Node) openEmbeddedBroker() error {
+	b, err := embedded.Open(n.life, n.store)
+	if err != nil {
+		return err
+	}
+	n.broker, n.transport = b, embeddedTransport{b}
+	n.onClose(func(context.Context) error { return b.Close() })
+	return nil
+}
+
+func (n *Node) openRabbitMQ() (err error) {
+	s := n.settings
+	if n.broker, err = rabbit.New(rabbit.Config{URLs: s.AMQPURLs, Heartbeat: s.Heartbeat, Node: s.Node}); err != nil {
+		return err
+	}
+	n.onClose(func(context.Context) error { return n.broker.Close() })
+	n.pool, err = publish.NewPool(publish.Options{
+		DialOptions: publish.DialOptions{URLs: s.AMQPURLs, Name: "jmsg " + s.Node + " send", Heartbeat: s.Heartbeat, SendTimeout: s.SendTimeout},
+		MaxPoolSize: s.MaxPoolSize, ReceiveTimeout: s.ReceiveTimeout,
+	})
+	if err != nil {
+		return err
+	}
+	n.transport = n.pool
+	n.onClose(func(ctx context.Context) error {
+		n.pool.Close(ctx)
+		return nil
+	})
+	return nil
+}
+
+func (n *Node) openSender() (err error) {
+	options := spool.Options{SendLogDir: n.settings.SendLogDir, Known: n.expectedRoutable, NeverSpoolOrdered: true, Logger: n.log}
+	// The embedded broker is on the same disk that a spool would be.
+	if !n.settings.Embedded() {
+		options.Dir, options.MaxBytes = filepath.Join(n.settings.DataDir, spoolFolder), n.settings.MaxSpoolBytes
+	}
+	if n.sender, err = spool.NewSender(n.transport, options); err == nil {
+		n.onClose(n.sender.Close)
+	}
+	return err
+}
+
+// openRelay is the last step that can fail, so Wait is the one to stop the relay.
+func (n *Node) openRelay() error {
+	authorities, err := loadAuthorities(n.settings.ConsumerCA)
+	if err != nil {
+		return fmt.Errorf("reading consumer-ca: %w", err)
+	}
+	n.relay = relay.New(relay.Options{
+		Broker: n.broker, Store: n.store, Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
+		Reload:    func(ctx context.Context) error { return n.reload.Do(ctx, 0) },
+		OnAttempt: n.options.OnAttempt, Logger: n.log,
+	})
+	return nil
+}
+
+// loadAuthorities returns the system's together with those in the file, or nil if there is no file.
+func loadAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := x509.SystemCertPool()
+	if err == nil && !pool.AppendCertsFromPEM(content) {
+		err = fmt.Errorf("%s holds no certificate in PEM form", path)
+	}
+	return pool, err
+}
+
+func (n *Node) brokerKind() string {
+	if n.settings.Embedded() {
+		return "embedded"
+	}
+	return "rabbitmq"
+}
+
+func (n *Node) databaseKind() string {
+	if n.settings.Embedded() {
+		return "sqlite"
+	}
+	return "mysql"
+}

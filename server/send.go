@@ -1,0 +1,127 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jmsg-relay/jmsg/internal/spool"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// Send implements api.Node.
+func (n *Node) Send(ctx context.Context, messages []*model.Message) []model.SendResult {
+	var (
+		results  = make([]model.SendResult, len(messages))
+		known    = make([]*model.Message, 0, len(messages))
+		config   = n.configFor(ctx, messages)
+		doubtful []*model.Message
+	)
+	for i, m := range messages {
+		switch {
+		case n.knows(config, m.Name):
+			known = append(known, m)
+		case config == nil:
+			doubtful = append(doubtful, m)
+		default:
+			err := model.Errorf(model.CodeUnknownMessage, "the message name %q is not in %s: add it with PUT /v1/config/messages/{name}", m.Name, model.TableMessages)
+			n.Refused(m, err)
+			results[i] = model.SendResult{Code: err.Code, Detail: err.Detail}
+		}
+	}
+	sent, tried := n.sender.SendBatch(ctx, known), n.askBroker(ctx, doubtful)
+	for i, m := range messages {
+		if len(known) > 0 && known[0] == m {
+			results[i], known, sent = resultOf(m, sent[0]), known[1:], sent[1:]
+		} else if config == nil {
+			results[i], tried = resultOf(m, tried[0]), tried[1:]
+		}
+	}
+	return results
+}
+
+// configFor returns a configuration that has the messages' names if the tables do, after
+// waiting for their bindings. It is nil if the node has not read the tables yet.
+func (n *Node) configFor(ctx context.Context, messages []*model.Message) *model.Config {
+	lacks := func(config *model.Config) bool {
+		return config == nil || slices.ContainsFunc(messages, func(m *model.Message) bool { return config.Route(m.Name) == nil })
+	}
+	config := n.config.Load()
+	if lacks(config) {
+		n.awaitBoot(ctx)
+		config = n.freshConfig(ctx, freshRest)
+	}
+	if declared := n.declared.Load(); config != declared && config != nil {
+		isNew := func(m *model.Message) bool {
+			return config.Route(m.Name) != nil && (declared == nil || declared.Route(m.Name) == nil)
+		}
+		if slices.ContainsFunc(messages, isNew) && n.databaseUp() {
+			n.declare(ctx)
+		}
+	}
+	return config
+}
+
+func (n *Node) knows(config *model.Config, name string) bool {
+	if config == nil {
+		return n.lastGood.hasName(name)
+	}
+	return config.Route(name) != nil
+}
+
+// expectedRoutable is asked about a name that the broker has returned.
+func (n *Node) expectedRoutable(name string) bool {
+	config := n.config.Load()
+	if config != nil && config.Route(name) != nil && !config.Route(name).Invalid {
+		n.keeper.Suspect()
+	}
+	return n.knows(config, name)
+}
+
+// askBroker sends names that a node without the tables cannot judge. A binding shows that one is good.
+// Nothing shows that one is bad, so it is neither called unknown nor spooled.
+func (n *Node) askBroker(ctx context.Context, messages []*model.Message) []spool.Result {
+	if len(messages) == 0 {
+		return nil
+	}
+	results := make([]spool.Result, len(messages))
+	for i, err := range n.transport.PublishBatch(ctx, messages) {
+		if errors.Is(err, model.ErrUnknownMessage) {
+			err = model.Errorf(model.CodeUnavailable, "the broker does not know the name %q, and this node has not reached the database yet", messages[i].Name)
+		}
+		results[i].Err = err
+	}
+	return results
+}
+
+func resultOf(m *model.Message, result spool.Result) model.SendResult {
+	switch code := model.CodeOf(result.Err); {
+	case result.Err == nil && result.Spooled:
+		return model.SendResult{ID: m.ID, Status: model.SendSpooled}
+	case result.Err == nil:
+		return model.SendResult{ID: m.ID, Status: model.SendQueued}
+	case code == model.CodeUnknownMessage || code == model.CodeTooLarge || code == model.CodeInvalid:
+		return model.SendResult{Code: code, Detail: result.Err.Error()}
+	}
+	return model.SendResult{Code: model.CodeUnavailable, Detail: result.Err.Error()}
+}
+
+// Refused implements api.Node.
+func (n *Node) Refused(m *model.Message, err error) {
+	m.Name = model.Clip(m.Name, model.MaxNameBytes)
+	n.sender.NoteRefusal(m, err)
+}
+
+// Ready implements api.Node.
+func (n *Node) Ready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, freshTimeout)
+	defer cancel()
+	switch {
+	case !n.awaitBoot(ctx):
+		return errStarting
+	case n.config.Load() == nil && !n.lastGood.restored():
+		// Some sends may get through, but a balancer should prefer a node that knows the names.
+		return errStarting
+	}
+	return n.sender.Ready(ctx)
+}

@@ -1,0 +1,218 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/coalesce"
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	// figuresTimeout bounds what a status asks of the database and the broker.
+	figuresTimeout = 3 * time.Second
+	// problemOfNode stands for the table in a problem that is no row's.
+	problemOfNode = "node"
+)
+
+// figures shares the gathering among the requests that want a status at the same time.
+type figures struct {
+	job    *coalesce.Job
+	latest atomic.Pointer[gathered]
+}
+
+// gathered is what a status needs from outside the node. What a back end did not say is left empty.
+type gathered struct {
+	others []store.NodeReport
+	counts model.Counts
+	depths map[string]int64
+	// failure is why the database, though it is there, gave no counts or reports.
+	failure error
+}
+
+// gatherFigures ignores its caller's context: cutting a call to the broker short costs the connection.
+func (n *Node) gatherFigures(context.Context) error {
+	ctx, cancel := context.WithTimeout(n.life, figuresTimeout)
+	defer cancel()
+	var (
+		g                   = gathered{depths: map[string]int64{}}
+		asking              sync.WaitGroup
+		countsErr, nodesErr error
+	)
+	if n.databaseUp() {
+		asking.Go(func() { g.counts, countsErr = n.store.Counts(ctx) })
+		asking.Go(func() { g.others, nodesErr = n.store.NodeReports(ctx, n.id) })
+	}
+	if n.broker.Err() == nil {
+		depths, _ := n.broker.Depths(ctx, n.keeper.Sources()) // the broker's own state tells of a failure
+		for _, depth := range depths {
+			g.depths[depth.Source.Queue] += int64(depth.Ready)
+		}
+	}
+	asking.Wait()
+	g.failure = cmp.Or(countsErr, nodesErr)
+	n.figures.latest.Store(&g)
+	return nil
+}
+
+// Status implements api.Node.
+func (n *Node) Status(ctx context.Context) model.Status {
+	n.awaitBoot(ctx)
+	_ = n.figures.job.Do(ctx, 0) // fails only if the caller has gone
+	g, config, now := cmp.Or(n.figures.latest.Load(), &gathered{}), n.LastConfig(ctx), n.store.Now()
+	own := n.ownReport()
+	own.Status.SeenAt = now
+	reports := append([]store.NodeReport{own}, g.others...)
+	status := model.Status{
+		Node: n.settings.Node, At: now, Broker: own.Status.Broker, Database: n.database.status(n.databaseKind()),
+		Nodes: nodeStatuses(reports),
+	}
+	status.Queues = queueStatuses(config, n.keeper.Sources(), status.Nodes, g.depths)
+	status.Consumers = consumerStatuses(config, status, reports, g.counts)
+	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, n.keeper.Problems(), nodeProblems(status.Nodes))...)
+	// Without the database a node knows of no other, and cannot say that nobody serves a queue.
+	if status.Database.Up {
+		status.Problems = append(status.Problems, unservedQueues(config, status.Queues)...)
+		if err := cmp.Or(n.tables.err(), g.failure); err != nil {
+			status.Problems = append(status.Problems, model.Problem{Table: problemOfNode, Detail: fmt.Sprintf("%s: %v", n.settings.Node, err)})
+		}
+	}
+	return status
+}
+
+func nodeStatuses(reports []store.NodeReport) []model.NodeStatus {
+	nodes := make([]model.NodeStatus, len(reports))
+	for i, report := range reports {
+		nodes[i] = report.Status
+	}
+	slices.SortFunc(nodes, func(a, b model.NodeStatus) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.StartedAt.Compare(b.StartedAt))
+	})
+	return nodes
+}
+
+func nodeProblems(nodes []model.NodeStatus) (problems []model.Problem) {
+	for _, node := range nodes {
+		add := func(format string, args ...any) {
+			problems = append(problems, model.Problem{Table: problemOfNode, Detail: node.Name + ": " + fmt.Sprintf(format, args...)})
+		}
+		if node.Sender.Blocked {
+			add("the broker takes no messages, because it is short of memory or disk")
+		}
+		if held := node.Sender.HeldNames; len(held) > 0 {
+			add("messages stay in the spool, because the broker does not take these names: %s", strings.Join(held, ", "))
+		}
+	}
+	return problems
+}
+
+// queueNames returns the sources' queues, sorted, each once.
+func queueNames(sources []model.Source) []string {
+	names := make([]string, len(sources))
+	for i, source := range sources {
+		names[i] = source.Queue
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func queueStatuses(config *model.Config, sources []model.Source, nodes []model.NodeStatus, depths map[string]int64) []model.QueueStatus {
+	messages := map[string][]string{}
+	for _, route := range config.Routes {
+		if route.Queue != "" {
+			sources, messages[route.Queue] = append(sources, route.Source()), append(messages[route.Queue], route.Name)
+		}
+	}
+	queues := []model.QueueStatus{}
+	for _, name := range queueNames(sources) {
+		setting := config.Queue(name)
+		queue := model.QueueStatus{
+			Name: name, QOS: setting.QOS, ParallelCount: setting.ParallelCount, Held: setting.Held(),
+			Nodes: []string{}, Messages: append([]string{}, messages[name]...),
+		}
+		if depth, known := depths[name]; known {
+			queue.Depth = &depth
+		}
+		for _, node := range nodes {
+			if setting.ServedBy(node.Name) {
+				queue.Nodes = append(queue.Nodes, node.Name)
+			}
+		}
+		queues = append(queues, queue)
+	}
+	return queues
+}
+
+func unservedQueues(config *model.Config, queues []model.QueueStatus) (problems []model.Problem) {
+	for _, queue := range queues {
+		if setting := config.Queue(queue.Name); len(queue.Nodes) == 0 {
+			problems = append(problems, model.Problem{
+				Table: model.TableQueues, ID: setting.ID, Column: "Nodes",
+				Detail: fmt.Sprintf("no live node serves the queue %q: Nodes is %.200q", queue.Name, strings.Join(setting.Nodes, ", ")),
+			})
+		}
+	}
+	return problems
+}
+
+func consumerStatuses(config *model.Config, status model.Status, reports []store.NodeReport, counts model.Counts) []model.ConsumerStatus {
+	healths, queues := map[int64]model.Health{}, map[string]model.QueueStatus{}
+	for _, report := range reports {
+		for _, health := range report.Health {
+			healths[health.ConsumerID] = mergeHealth(healths[health.ConsumerID], health)
+		}
+	}
+	for _, queue := range status.Queues {
+		queues[queue.Name] = queue
+	}
+	consumers := make([]model.ConsumerStatus, len(config.Consumers))
+	for i, consumer := range config.Consumers {
+		count, c := counts.ByRef[consumer.Ref], &consumers[i]
+		*c = model.ConsumerStatus{
+			ID: consumer.ID, MessageName: consumer.NameKey, URL: consumer.ShownURL, Paused: consumer.Paused,
+			Waiting: count.Waiting, Dead: count.Dead, NextAt: count.NextAt, OldestAt: count.OldestAt, Health: healths[consumer.ID],
+		}
+		c.Health.ConsumerID = consumer.ID
+		if consumer.Route != nil {
+			c.MessageName, c.Queue = consumer.Route.Name, consumer.Route.Queue
+		}
+		c.Condition, c.Diagnosis = diagnose(symptoms{
+			ConsumerStatus: *c, now: status.At, queue: queues[c.Queue], badRow: badRow(config, consumer),
+			rateLimit: consumer.RateLimit, databaseAway: !status.Database.Up,
+			brokerAway: !slices.ContainsFunc(status.Nodes, func(node model.NodeStatus) bool { return node.Broker.Up }),
+		})
+	}
+	return consumers
+}
+
+// mergeHealth adds what one more node knows. Of two failures it keeps the one that began first.
+func mergeHealth(sum, next model.Health) model.Health {
+	sum.Running, sum.Slots = sum.Running+next.Running, sum.Slots+next.Slots
+	sum.Slow, sum.AttemptMs = sum.Slow || next.Slow, max(sum.AttemptMs, next.AttemptMs)
+	if next.Waits != "" && (sum.ResumesAt.IsZero() || !next.ResumesAt.IsZero() && next.ResumesAt.Before(sum.ResumesAt)) {
+		sum.Waits, sum.ResumesAt = next.Waits, next.ResumesAt
+	}
+	if !next.FailingSince.IsZero() && (sum.FailingSince.IsZero() || next.FailingSince.Before(sum.FailingSince)) {
+		sum.FailingSince, sum.Failure, sum.Error = next.FailingSince, next.Failure, next.Error
+	}
+	return sum
+}
+
+// badRow describes the problem that makes a consumer's deliveries wait, if there is one.
+func badRow(config *model.Config, consumer *model.Consumer) string {
+	for _, p := range config.Problems {
+		ofRoute := consumer.Route != nil && (p.Table == model.TableMessages && p.ID == consumer.Route.ID ||
+			p.Table == model.TableQueues && p.ID == config.Queue(consumer.Route.Queue).ID)
+		if ofRoute || p.Table == model.TableConsumers && p.ID == consumer.ID {
+			return fmt.Sprintf("row %d of %s is invalid: %s", p.ID, p.Table, p.Detail)
+		}
+	}
+	return ""
+}
