@@ -61,7 +61,7 @@ func (s *Store) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64)
 	ofRef := sqlOf("d.ref = ?", int64(ref))
 	found := &search{rest: sentBetween(time.Time{}, time.Time{}), paths: []path{s.statePath("waiting", ofRef)}}
 	found.rest.oldestFirst = true
-	if waiting <= windowSize {
+	if waiting <= int64(s.bounds.window) {
 		found.short = new(s.rowPath("jmsg_deliveries_due", allOf(equals("d.state", "waiting"), ofRef), clause{}))
 	}
 	for waiting > 0 && !found.done() {
@@ -125,7 +125,7 @@ func (s *Store) countDeadWindow(ctx context.Context, within span, groups map[dea
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	tx, dead := s.reader.WithContext(ctx), s.statePath("dead", clause{})
-	end, err := dead.reach(tx, within, windowSize)
+	end, err := dead.reach(tx, within, s.bounds.window)
 	if err != nil {
 		return rest, err
 	}

@@ -13,12 +13,8 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-const (
-	// stepSize is the most messages that are loaded, or changed in one transaction.
-	stepSize = 250
-	// pageTime is how long a list searches before it answers with a short page.
-	pageTime = 150 * time.Millisecond
-)
+// pageTime is how long a list searches before it answers with a short page.
+const pageTime = 150 * time.Millisecond
 
 func notInHistory(id model.ID) error {
 	return model.Errorf(model.CodeNotFound, "the history has no message %s: it is still in its queue, was not kept, or has been pruned", id)
@@ -207,7 +203,7 @@ func fillPage[T any](ctx context.Context, s *Store, found *search, limit int, fr
 			break
 		}
 		// One more than the page takes shows whether the list goes on.
-		entries, err := s.nextEntries(ctx, found, min(limit+1, stepSize))
+		entries, err := s.nextEntries(ctx, found, min(limit+1, s.bounds.step))
 		if err != nil {
 			return page, fmt.Errorf("searching the history: %w", err)
 		}
@@ -245,5 +241,5 @@ func (s *Store) nextEntries(ctx context.Context, found *search, limit int) (entr
 func (s *Store) nextPositions(ctx context.Context, found *search, limit int) ([]position, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return found.next(s.reader.WithContext(ctx), limit)
+	return found.next(s.reader.WithContext(ctx), s.bounds.window, limit)
 }

@@ -54,7 +54,7 @@ func OpenMySQL(dsn string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &Store{db: db, reader: db, dialect: mysqlDialect, server: server}, nil
+	return &Store{db: db, reader: db, dialect: mysqlDialect, server: server, bounds: defaultBounds}, nil
 }
 
 // parseDSN adds the parameters that the store's queries rely on.
@@ -120,7 +120,7 @@ func OpenSQLite(path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), poolOf(db).Close())
 	}
-	return &Store{db: db, reader: reader, dialect: sqliteDialect}, nil
+	return &Store{db: db, reader: reader, dialect: sqliteDialect, bounds: defaultBounds}, nil
 }
 
 func openSQLitePool(dsn string, connections int) (*gorm.DB, error) {

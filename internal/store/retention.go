@@ -48,8 +48,8 @@ func (s *Store) Prune(ctx context.Context, keep, keepDead time.Duration) (int, e
 	total := 0
 	for !found.done() {
 		began := time.Now()
-		positions, err := s.nextPositions(ctx, found, stepSize)
-		if len(positions) < stepSize && !found.done() {
+		positions, err := s.nextPositions(ctx, found, s.bounds.step)
+		if len(positions) < s.bounds.step && !found.done() {
 			p.passing += time.Since(began)
 		}
 		for more := len(positions) > 0; more && err == nil; {

@@ -9,8 +9,15 @@ import (
 // The history has few indexes, because each slows every write. So a search goes through it in windows
 // of bounded size, and for each takes the index in which that many entries reach furthest.
 
-// windowSize is the most index entries that one query of a search reads.
-const windowSize = 4000
+// bounds keep each query of a search, and each transaction that follows from it, short.
+type bounds struct {
+	// window is the most index entries that a query reads.
+	window int
+	// step is the most messages that are loaded or changed at once.
+	step int
+}
+
+var defaultBounds = bounds{window: 4000, step: 250}
 
 // path is one way to all the messages of a search. In its conditions, m is a message and d a delivery's row.
 type path struct {
@@ -88,7 +95,7 @@ func (p path) reach(tx *gorm.DB, s span, size int) (position, error) {
 }
 
 // isShort reports whether all of the path's index entries fit in one window.
-func (p path) isShort(tx *gorm.DB) (bool, error) {
+func (p path) isShort(tx *gorm.DB, windowSize int) (bool, error) {
 	query := p.prefix.between("SELECT 1 FROM "+p.from+" WHERE ", " LIMIT 1 OFFSET ?", windowSize)
 	beyond, err := selectColumn[int64](tx, query.text, query.args...)
 	return len(beyond) == 0, err
@@ -111,9 +118,9 @@ type search struct {
 func (s *search) done() bool { return s.rest.empty() }
 
 // next returns up to limit positions. It may return none before the search is done.
-func (s *search) next(tx *gorm.DB, limit int) ([]position, error) {
+func (s *search) next(tx *gorm.DB, windowSize, limit int) ([]position, error) {
 	if s.window == nil {
-		if err := s.openWindow(tx); err != nil {
+		if err := s.openWindow(tx, windowSize); err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +140,7 @@ func (s *search) next(tx *gorm.DB, limit int) ([]position, error) {
 	return slices.Compact(found), nil
 }
 
-func (s *search) openWindow(tx *gorm.DB) error {
+func (s *search) openWindow(tx *gorm.DB, windowSize int) error {
 	if s.short != nil {
 		s.window, s.windowEnd = s.short, s.rest.end()
 		return nil

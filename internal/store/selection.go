@@ -234,7 +234,7 @@ func (s *Store) dueCondition(ctx context.Context, sel selection, now time.Time) 
 func (s *Store) preferIfShort(ctx context.Context, found *search, p path) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	short, err := p.isShort(s.reader.WithContext(ctx))
+	short, err := p.isShort(s.reader.WithContext(ctx), s.bounds.window)
 	if short {
 		found.short = &p
 	}
