@@ -44,12 +44,25 @@ linters:
             - &no-sqlite {pkg: modernc.org, desc: "a program that imports the client compiles no SQLite"}
         client-helpers:
           list-mode: lax
-          files: ["${base-path}/client/*/**", "!$test"]
+          files: ["${base-path}/client/*/**", "!${base-path}/client/worker/**", "!$test"]
           allow:
             - github.com/jmsg-relay/jmsg/model
             - github.com/jmsg-relay/jmsg/client
           deny:
             - {pkg: github.com/jmsg-relay/jmsg, desc: "the client's helpers import only model and client"}
+            - *no-gin
+            - *no-gorm
+            - *no-sqlite-driver
+            - *no-sqlite
+        client-worker:
+          list-mode: lax
+          files: ["${base-path}/client/worker/**", "!$test"]
+          allow:
+            - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/client
+            - github.com/jmsg-relay/jmsg/internal/publish
+          deny:
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "worker imports only model, client and publish"}
             - *no-gin
             - *no-gorm
             - *no-sqlite-driver

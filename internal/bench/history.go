@@ -74,7 +74,7 @@ func (s *site) pages() ([]string, error) {
 	}
 	message := "/v1/messages/" + model.ID(oldest).String()
 	earlier := url.QueryEscape(time.Now().Add(-8 * time.Hour).UTC().Format(time.RFC3339))
-	paths := []string{"/", "/v1/status", "/metrics", "/v1/config/messages", "/v1/config/consumers", message, message + "/body"}
+	paths := []string{"/v1/status", "/metrics", "/v1/config/messages", "/v1/config/consumers", message, message + "/body"}
 	for _, filter := range []string{
 		"", "name=" + doomedName, "name=absent", "until=" + earlier, "name=" + messageName + "&state=dead",
 		"state=waiting", "state=dead", "state=delivered", "state=cancelled",
