@@ -36,6 +36,7 @@ func (n *Node) startJobs() {
 	if n.options.OwnsProcess && gcIsOurs() {
 		n.schedule(time.Second, tuneGC)
 	}
+	n.scheduleTasks()
 	n.cron.Start()
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/spool"
 	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/tasks"
 	"github.com/jmsg-relay/jmsg/internal/topology"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
@@ -57,6 +58,7 @@ type Node struct {
 	sender      *spool.Sender
 	keeper      *topology.Keeper
 	relay       *relay.Relay
+	tasks       *tasks.Service // nil on the embedded broker
 	listener    net.Listener
 	http        *http.Server
 	cron        *cron.Cron
@@ -100,7 +102,7 @@ func Start(options Options) (*Node, error) {
 	n.life, n.end = context.WithCancel(context.Background())
 	n.databaseCheck, n.reload, n.figures.job = coalesce.New(n.checkDatabase), coalesce.New(n.readConfig), coalesce.New(n.gatherFigures)
 	n.plan.Nodes = []string{n.settings.Node}
-	for _, open := range []func() error{n.lockDataDir, n.listen, n.openStore, n.openBroker, n.openSender, n.openRelay} {
+	for _, open := range []func() error{n.lockDataDir, n.listen, n.openStore, n.openBroker, n.openSender, n.openTasks, n.openRelay} {
 		if err := open(); err != nil {
 			n.end()
 			return nil, errors.Join(err, n.close())

@@ -14,6 +14,7 @@ import (
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/tasks"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -45,7 +46,9 @@ type Options struct {
 	Node     Node
 	Store    *store.Store
 	Keyring  *access.Keyring
-	Logger   *slog.Logger
+	// Tasks is nil on the embedded broker.
+	Tasks  *tasks.Service
+	Logger *slog.Logger
 }
 
 // API is an http.Handler.

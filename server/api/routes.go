@@ -48,6 +48,16 @@ func Routes() []Route {
 		{patch, "/v1/config/queues/:name", Admin, withDatabase(queueTable.patch)},
 		{del, "/v1/config/queues/:name", Admin, withDatabase(queueTable.delete)},
 
+		{post, "/v1/tasks", Sender, withTasks((*API).submitTask)},
+		{get, "/v1/tasks", Reader, withTasks((*API).listTasks)},
+		{get, "/v1/tasks/:missionID", Reader, withTasks((*API).showTask)},
+		{post, "/v1/tasks/:missionID/instructions", Sender, withTasks((*API).instructTask)},
+		{post, "/v1/instructions", Sender, withTasks((*API).broadcast)},
+		{post, "/v1/worker/:ticket/start", Signed, withTasks((*API).startTask)},
+		{post, "/v1/worker/:ticket/progress", Signed, withTasks((*API).progressTask)},
+		{post, "/v1/worker/:ticket/end", Signed, withTasks((*API).endTask)},
+		{post, "/v1/worker/:ticket/answer", Signed, withTasks((*API).answerInstruction)},
+
 		{get, "/v1/status", Reader, (*API).status},
 		{get, "/healthz", Public, (*API).healthz},
 		{get, "/readyz", Public, (*API).readyz},

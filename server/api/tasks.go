@@ -1,0 +1,102 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// broadcastLimit is how long a broadcast may take to go through the unfinished tasks.
+const broadcastLimit = 5 * time.Minute
+
+// withTasks refuses on the embedded broker, which workers cannot reach.
+func withTasks(handle handlerFunc) handlerFunc {
+	return func(a *API, r *request) error {
+		if a.Tasks == nil {
+			return model.Errorf(model.CodeNeedsRabbitMQ, "workers take tasks from RabbitMQ; start the node with amqp-url and mysql-dsn")
+		}
+		return withDatabase(handle)(a, r)
+	}
+}
+
+func (a *API) submitTask(r *request) error {
+	var submission model.TaskSubmission
+	if err := readJSON(r, &submission); err != nil {
+		return err
+	}
+	if err := r.mayUse(submission.Mission); err != nil {
+		return err
+	}
+	receipt, err := a.Tasks.Submit(r.ctx(), submission)
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusAccepted, receipt)
+}
+
+func (a *API) showTask(r *request) error {
+	task, err := a.Tasks.Task(r.ctx(), r.param("missionID"))
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, task)
+}
+
+func (a *API) listTasks(r *request) error {
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "mission", "state")
+	if err != nil {
+		return err
+	}
+	below, err := query.below()
+	if err != nil {
+		return err
+	}
+	filter := model.TaskFilter{Mission: query.Get("mission"), State: model.TaskState(model.NameKey(query.Get("state")))}
+	if state := filter.State; state != "" && state != model.TaskQueued && !state.Active() && !state.Finished() {
+		return invalidf("state", "must be queued, running, paused, succeeded, failed or cancelled")
+	}
+	page, err := a.Store.Tasks(r.ctx(), filter, below, query.limit)
+	if err != nil {
+		return err
+	}
+	return reply(r, http.StatusOK, page)
+}
+
+func (a *API) instructTask(r *request) error {
+	var instruction model.InstructionRequest
+	if err := readJSON(r, &instruction); err != nil {
+		return err
+	}
+	task, err := a.Tasks.Task(r.ctx(), r.param("missionID"))
+	if err != nil {
+		return err
+	}
+	if !r.caller.Allows(task.Mission) {
+		return model.Errorf(model.CodeForbidden, "the token %q may not instruct the tasks of that mission", r.caller.Name)
+	}
+	receipt, err := a.Tasks.Instruct(r.ctx(), task.MissionID, instruction)
+	if err != nil {
+		return err
+	}
+	r.audit("instruct", "task "+task.MissionID, model.Trim(instruction.Instruction))
+	return reply(r, http.StatusAccepted, receipt)
+}
+
+func (a *API) broadcast(r *request) error {
+	if !r.caller.Allows("*") {
+		return model.Errorf(model.CodeForbidden, "the token %q is limited to some missions, and a broadcast reaches all", r.caller.Name)
+	}
+	var instruction model.InstructionRequest
+	if err := readJSON(r, &instruction); err != nil {
+		return err
+	}
+	ctx, cancel := r.allowFor(broadcastLimit)
+	defer cancel()
+	receipt, err := a.Tasks.Broadcast(ctx, instruction)
+	if err != nil {
+		return err
+	}
+	r.audit("instruct", "all tasks", model.Trim(instruction.Instruction))
+	return reply(r, http.StatusAccepted, receipt)
+}
