@@ -18,6 +18,9 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+// LockFile is in every folder that has been opened as a spool.
+const LockFile = "spool.lock"
+
 // Spool is a folder of waiting messages, locked for one process. Any number of goroutines may
 // append to it, while one at a time takes entries out.
 type Spool struct {
@@ -60,7 +63,7 @@ func Open(dir string, maxBytes int64, logger *slog.Logger) (*Spool, error) {
 		return nil, fmt.Errorf("making the spool's folder: %w", err)
 	}
 	s := &Spool{
-		dir: dir, maxBytes: maxBytes, lock: flock.New(filepath.Join(dir, "spool.lock")), salt: salt(rand.Uint32()),
+		dir: dir, maxBytes: maxBytes, lock: flock.New(filepath.Join(dir, LockFile)), salt: salt(rand.Uint32()),
 		logger: logger, sync: (*os.File).Sync, keys: keyCounts{seed: maphash.MakeSeed()},
 		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}

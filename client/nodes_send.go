@@ -1,0 +1,100 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// generatedKey stands in for a missing idempotency key over HTTP. The node derives the ID from
+// it, so the client knows the ID beforehand, and a resent copy has the same.
+func generatedKey(id model.ID) string { return "jmsg-" + id.String() }
+
+func (n *nodes) Publish(ctx context.Context, m *model.Message) error {
+	return n.PublishBatch(ctx, []*model.Message{m})[0]
+}
+
+// PublishBatch splits a batch that a node, or a proxy before it, finds too large.
+func (n *nodes) PublishBatch(ctx context.Context, messages []*model.Message) []error {
+	results, err := n.post(ctx, messages)
+	if results != nil {
+		return results
+	}
+	if !errors.Is(err, model.ErrTooLarge) || len(messages) == 1 {
+		return slices.Repeat([]error{err}, len(messages))
+	}
+	half := len(messages) / 2
+	results = n.PublishBatch(ctx, messages[:half])
+	if i := slices.IndexFunc(results, publish.IsOutage); i >= 0 { // the rest must not overtake
+		return append(results, slices.Repeat(results[i:i+1], len(messages)-half)...)
+	}
+	return append(results, n.PublishBatch(ctx, messages[half:])...)
+}
+
+// post returns a result for each message, or else one error for all.
+func (n *nodes) post(ctx context.Context, messages []*model.Message) (results []error, err error) {
+	body, err := json.Marshal(batchOf(messages))
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > model.MaxBatchBytes {
+		return nil, model.ErrTooLarge
+	}
+	err = n.onAnyNode(ctx, func(ctx context.Context, node *url.URL) error {
+		target := node.JoinPath("v1", "send")
+		answer, err := n.request(ctx, http.MethodPost, target, body)
+		if err != nil {
+			return err
+		}
+		var response model.BatchResponse
+		if json.Unmarshal(answer, &response) != nil || len(response.Results) != len(messages) {
+			return publish.Unavailable("%s does not answer like a jmsg node", target)
+		}
+		results = errorsOf(response.Results)
+		if i := slices.IndexFunc(results, publish.IsOutage); i >= 0 {
+			return results[i]
+		}
+		return nil
+	})
+	return results, err
+}
+
+func batchOf(messages []*model.Message) model.BatchRequest {
+	batch := make([]model.BatchMessage, len(messages))
+	for i, m := range messages {
+		batch[i] = model.BatchMessage{
+			Name: m.Name, BodyBase64: base64.StdEncoding.EncodeToString(m.Body),
+			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding,
+			IdempotencyKey: cmp.Or(m.IdempotencyKey, generatedKey(m.ID)), OrderKey: m.OrderKey,
+			Meta: m.Meta, TraceParent: m.TraceParent, TraceState: m.TraceState,
+		}
+		if m.DeliverAt.Unix() > 0 {
+			batch[i].DeliverAt = m.DeliverAt.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return model.BatchRequest{Messages: batch}
+}
+
+func errorsOf(results []model.SendResult) []error {
+	errs := make([]error, len(results))
+	for i, result := range results {
+		switch result.Code {
+		case model.CodeUnknownMessage, model.CodeTooLarge, model.CodeInvalid, model.CodeForbidden:
+			errs[i] = &model.Error{Code: result.Code, Detail: result.Detail}
+		default:
+			if result.Status != model.SendQueued && result.Status != model.SendSpooled {
+				errs[i] = publish.Unavailable("the node could not keep the message: %.300q", result.Detail)
+			}
+		}
+	}
+	return errs
+}
