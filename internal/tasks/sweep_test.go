@@ -1,0 +1,103 @@
+package tasks_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jmsg-relay/jmsg/internal/broker/rabbit"
+	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/tasks"
+	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// newService has no node around it, so that the test says when it sweeps.
+func newService(t *testing.T) (*tasks.Service, tasks.Options, *site) {
+	t.Parallel()
+	s := &site{T: t, amqpURL: testrig.AMQP(t)}
+	options := tasks.Options{PublicURL: "http://127.0.0.1:1", Logger: slog.New(slog.DiscardHandler), MissingAfter: time.Microsecond}
+	var err error
+	options.Store, err = store.OpenMySQL(testrig.MySQL(t))
+	require.NoError(t, err)
+	require.NoError(t, options.Store.Migrate(t.Context()))
+	options.Broker, err = rabbit.New(rabbit.Config{URLs: []string{s.amqpURL}})
+	require.NoError(t, err)
+	options.Pool, err = publish.NewPool(publish.Options{DialOptions: publish.DialOptions{URLs: []string{s.amqpURL}}})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		options.Pool.Close(context.Background())
+		assert.NoError(t, options.Broker.Close())
+		assert.NoError(t, options.Store.Close())
+	})
+	return tasks.New(options), options, s
+}
+
+func TestQueuedTasksComeBackAfterTheirQueueIsDeleted(t *testing.T) {
+	service, options, s := newService(t)
+	for range 3 {
+		_, err := service.Submit(t.Context(), model.TaskSubmission{Mission: "export"})
+		require.NoError(t, err)
+	}
+	readyAfterSweeps := func() int {
+		require.NoError(t, service.PublishDue(t.Context()))
+		require.NoError(t, service.Sweep(t.Context()))
+		ready, err := options.Broker.ReadyTasks(t.Context(), "export")
+		require.NoError(t, err)
+		return ready
+	}
+	s.until("all are queued", func() bool { return readyAfterSweeps() >= 3 })
+	_, channel := s.channel()
+	_, err := channel.QueueDelete("task.export", false, false, false)
+	require.NoError(t, err)
+	for range 2 {
+		assert.Equal(t, 3, readyAfterSweeps())
+	}
+}
+
+func TestABroadcastAndPruningGoThroughEveryPageOfTasks(t *testing.T) {
+	service, options, _ := newService(t)
+	const count = 210
+	add := func(id string, state model.TaskState) {
+		task := model.TaskRecord{Task: model.Task{TaskSubmission: model.TaskSubmission{Mission: "export", MissionID: id}, State: state}}
+		_, _, err := options.Store.AddTask(t.Context(), task)
+		require.NoError(t, err)
+	}
+	for n := range count {
+		add(fmt.Sprint(n), model.TaskQueued)
+	}
+	receipt, err := service.Broadcast(t.Context(), model.InstructionRequest{Instruction: "cancel"})
+	require.NoError(t, err)
+	assert.Equal(t, count, receipt.Tasks)
+
+	add("queued", model.TaskQueued)
+	add("failed", model.TaskRunning)
+	now := options.Store.Now()
+	_, err = options.Store.ChangeTask(t.Context(), "failed", func(task *model.TaskRecord) ([]*model.Record, error) {
+		task.State, task.FinishedAt = model.TaskFailed, now
+		return nil, nil
+	})
+	require.NoError(t, err)
+	for _, id := range []string{"0", "queued"} {
+		require.NoError(t, options.Store.AddAnswerTarget(t.Context(), model.AnswerTarget{InstructionID: id, MissionID: id, URL: "http://127.0.0.1:1"}))
+	}
+	left := func(before, failedBefore time.Time) int {
+		require.NoError(t, options.Store.PruneTasks(t.Context(), before, failedBefore))
+		page, err := options.Store.Tasks(t.Context(), model.TaskFilter{}, math.MaxInt64, 1000)
+		require.NoError(t, err)
+		return len(page.Items)
+	}
+	past, future := now.Add(-time.Hour), now.Add(time.Hour)
+	assert.Equal(t, []int{count + 2, 2, 1}, []int{left(past, past), left(future, past), left(future, future)})
+	_, err = options.Store.AnswerTarget(t.Context(), "0")
+	require.ErrorIs(t, err, model.ErrNotFound)
+	_, err = options.Store.AnswerTarget(t.Context(), "queued")
+	require.NoError(t, err)
+}
