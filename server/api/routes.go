@@ -63,6 +63,8 @@ func Routes() []Route {
 		{get, "/readyz", Public, (*API).readyz},
 		{get, "/debug/pprof/*profile", Admin, (*API).profile},
 
+		{get, "/", Public, (*API).consolePage},
+		{get, "/assets/*file", Public, (*API).consoleAsset},
 		{get, "/v1/whoami", Anyone, (*API).whoAmI},
 		{post, "/v1/login", Public, (*API).logIn},
 		{post, "/v1/logout", Anyone, (*API).logOut},

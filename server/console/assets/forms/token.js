@@ -1,0 +1,45 @@
+// Making and revoking tokens.
+
+import { path, post, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { button } from "../ui/buttons.js";
+import { confirmAction, formDialog, openDialog } from "../ui/dialog.js";
+import { choiceField, textField } from "../ui/fields.js";
+import { snippet } from "../ui/parts.js";
+
+const roles = [["sender", "Sender: sends messages and tasks"], ["reader", "Reader: sees all but the tokens"], ["admin", "Admin: may do everything"]];
+
+export function newToken() {
+  const role = choiceField("role", "Role", roles);
+  const messages = textField("messages", "Limit to", {
+    placeholder: "all names", hint: "Names and missions, separated by commas. * matches anything, as in order.*",
+    parse: (text) => (text ? text.split(",").map((name) => name.trim()).filter(Boolean) : undefined),
+  });
+  formDialog({
+    title: "New token",
+    content: [textField("name", "Name", { required: true, autofocus: true, hint: "Who uses it. The audit log shows this name." }), role, messages],
+    label: "Create token",
+    onEdit: () => (messages.hidden = role.read() !== "sender"),
+    submit: async (grant) => showSecret(await post("v1/tokens", messages.hidden ? { ...grant, messages: undefined } : grant)),
+  });
+}
+
+function showSecret({ name, token }) {
+  openDialog(`The token for ${name}`, (close) => [
+    h("div.fields", h("p", "Copy it now. jmsg keeps only its hash, and cannot show it again."), snippet(token)),
+    h("footer", h("span.grow"), button("Done", close, "primary")),
+  ]);
+}
+
+export function confirmRevoke({ id, name }) {
+  confirmAction({
+    title: `Revoke the token of ${name}?`,
+    text: h("p", "Whatever uses it is refused on all nodes within 5 seconds. This cannot be undone."),
+    label: "Revoke token",
+    danger: true,
+    async action() {
+      await write("DELETE", path`v1/tokens/${id}`);
+      return "Revoked";
+    },
+  });
+}

@@ -1,0 +1,65 @@
+// Keeps the open page fresh: loads its data every few seconds, and has it drawn.
+//
+// A page is {title, load, render, hurry}. load() is optional and returns the page's data, render(data, status)
+// returns its elements, and hurry(data) asks for quicker refreshes while something is about to happen.
+
+import { ApiError, get } from "./api.js";
+import { setClock } from "./time.js";
+import { mayRead } from "./viewer.js";
+
+const usualIntervalMs = 3000;
+const hurriedIntervalMs = 700;
+
+const view = { page: null, status: null, data: null, loadedAt: null, error: null };
+let draw = () => {};
+let timer = 0;
+let latestRound = 0;
+
+/** Opens a page, and calls onChange with the view whenever it should be drawn. */
+export function watch(page, onChange) {
+  Object.assign(view, { page, data: null, loadedAt: null, error: null });
+  draw = onChange;
+  redraw();
+  return refresh();
+}
+
+export function stopWatching() {
+  clearTimeout(timer);
+  latestRound++;
+  view.page = null;
+}
+
+/** Draws again from the data at hand. */
+export function redraw() {
+  if (view.page) draw(view);
+}
+
+/** Loads now. After a failure the last good data stays on the screen. */
+export async function refresh() {
+  const { page } = view;
+  if (!page) return;
+  clearTimeout(timer);
+  const round = ++latestRound;
+  const [status, data] = await Promise.allSettled([mayRead() ? loadStatus() : null, page.load?.()]);
+  if (round !== latestRound) return;
+
+  view.status = status.value ?? view.status;
+  view.error = data.reason ?? status.reason ?? null;
+  if (!view.error) Object.assign(view, { data: data.value, loadedAt: new Date().toISOString() });
+  else if (!(view.error instanceof ApiError)) reportError(view.error);
+  const hurried = !view.error && page.hurry?.(view.data);
+  timer = setTimeout(refreshIfSeen, hurried ? hurriedIntervalMs : usualIntervalMs);
+  redraw();
+}
+
+async function loadStatus() {
+  const status = await get("v1/status");
+  setClock(status.at);
+  return status;
+}
+
+function refreshIfSeen() {
+  if (!document.hidden) refresh();
+}
+
+document.addEventListener("visibilitychange", refreshIfSeen);

@@ -1,0 +1,55 @@
+// Numbers, sizes and the API's closed lists, in plain words.
+
+export const number = (value) => value.toLocaleString("en-US");
+
+export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+
+export const deliveries = (count, state = "") => counted(count, `${state} delivery`.trim(), `${state} deliveries`.trim());
+
+export const sum = (items, field) => items.reduce((total, item) => total + item[field], 0);
+
+/** At most five characters, for a badge or an axis. */
+export const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
+
+export function size(bytes) {
+  if (bytes < 1024) return `${bytes}\u00a0B`;
+  return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)}\u00a0KiB` : `${(bytes / 1024 ** 2).toFixed(1)}\u00a0MiB`;
+}
+
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Names match without regard to letter case and surrounding spaces. */
+export const sameName = (a, b) => a.trim().toLowerCase() === b.trim().toLowerCase();
+
+/** A URL without its scheme, user and query, where there is little room. */
+export const shortURL = (url) => url.replace(/^https?:\/\/([^/@]*@)?/i, "").replace(/\?.*/, "");
+
+const reasons = {
+  retry: "Waits for a retry",
+  scheduled: "Scheduled for later",
+  replay: "Waits for its replay",
+  order: "Waits for an earlier message of its order key",
+  busy: "Waits for a free slot",
+  paused: "The consumer is paused",
+  rate_limit: "Held back by the rate limit",
+  breaker_open: "The consumer is down, so the breaker is open",
+  retry_after: "The consumer asked for a pause",
+  queue_held: "The queue is held",
+  bad_config: "Waits until a row of the configuration is mended",
+  no_connection: "No connection",
+  timeout: "No answer in time",
+  bad_status: "Answered with an error",
+  rejected: "The answer did not pass the success test",
+  denied: "The address is one that jmsg may not call",
+  no_retry_status: "Answered with a status that is never retried",
+  filter_error: "The filter could not be evaluated",
+  filtered: "Left out by the filter",
+  consumer_removed: "The consumer was removed",
+  no_consumers: "The message had no consumers",
+  unknown_message: "The name was not configured",
+  unreadable: "The message could not be understood",
+  cancelled: "Cancelled by an operator",
+};
+
+/** Says why a delivery waits or is dead. */
+export const reasonText = (reason) => reasons[reason] ?? reason;

@@ -1,0 +1,71 @@
+// The top of the overview: everything that an operator should look at, the gravest first.
+
+import { h } from "../lib/dom.js";
+import { links } from "../lib/router.js";
+import { capitalized, counted, deliveries, number, reasonText, shortURL, sum } from "../lib/words.js";
+import { byUrgency } from "../ui/consumers.js";
+import { callout, card, toneOf } from "../ui/parts.js";
+
+const maxShown = 8;
+
+// A concern is {tone, subject, text, href}.
+
+function consumerConcerns({ consumers }) {
+  return byUrgency(consumers)
+    .filter(({ condition }) => condition !== "ok")
+    .map(({ id, url, messageName, condition, diagnosis }) => ({
+      tone: toneOf(condition), subject: `${messageName} → ${shortURL(url)}`, text: capitalized(diagnosis), href: links.consumer(id),
+    }));
+}
+
+function deadConcerns(groups) {
+  if (groups.length === 0) return [];
+  const [{ name, url, reason }] = groups;
+  const cause = [name, url && ` → ${shortURL(url)}`, `: ${reasonText(reason).toLowerCase()}`];
+  return [{ tone: "bad", subject: deliveries(sum(groups, "count"), "dead"), text: [groups.length > 1 && "Most are ", cause], href: "#/dead" }];
+}
+
+const pagesOfTables = { MessageConfig: "#/messages", QueueSetting: "#/queues" };
+
+function problemConcerns({ problems }) {
+  return problems.map(({ table, id, detail }) => ({
+    tone: "bad",
+    subject: id ? `${table}, row ${id}` : table || "Configuration",
+    text: capitalized(detail),
+    href: table === "MessageConsumersConfig" ? links.consumer(id) : (pagesOfTables[table] ?? "#/queues"),
+  }));
+}
+
+function nodeConcerns({ nodes }) {
+  return nodes.flatMap(({ name, broker, sender }) => {
+    const held = sender.heldNames?.length ? ` The broker does not take ${sender.heldNames.join(", ")}.` : "";
+    return [
+      !broker.up && { tone: "bad", subject: `Node ${name}`, text: `Cannot reach the broker: ${broker.error}` },
+      sender.blocked && { tone: "bad", subject: `Node ${name}`, text: "The broker takes no messages, because of a memory or disk alarm." },
+      sender.spoolMessages > 0 && { tone: "warn", subject: `Node ${name}`, text: `${counted(sender.spoolMessages, "message")} in its spool.${held}` },
+    ].filter(Boolean);
+  });
+}
+
+function queueConcerns({ queues }) {
+  return queues
+    .filter(({ held }) => held)
+    .map(({ name, depth }) => ({ tone: "warn", subject: `Queue ${name}`, text: `Held, with ${counted(depth ?? 0, "message")} in it.`, href: "#/queues" }));
+}
+
+function row({ tone, subject, text, href }) {
+  return h(href ? "a.concern" : "div.concern", { href, class: tone, "data-key": subject, "data-row": Boolean(href) }, h("strong", subject), h("span", text));
+}
+
+/** With quiet, says nothing if all is well. */
+export function attention(status, deadGroups, { quiet }) {
+  const concerns = [nodeConcerns(status), deadConcerns(deadGroups), consumerConcerns(status), problemConcerns(status), queueConcerns(status)]
+    .flat()
+    .sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
+  if (concerns.length === 0) return !quiet && callout("good", "Nothing needs attention");
+  const rest = concerns.slice(maxShown);
+  return card("Needs attention", [
+    concerns.slice(0, maxShown).map(row),
+    rest.length > 0 && h("details.rest", h("summary", `${number(rest.length)} more`), rest.map(row)),
+  ]);
+}

@@ -1,0 +1,26 @@
+// All consumers, with how each is doing.
+
+import { newConsumer, pauseButton } from "../forms/consumer.js";
+import { isAdmin } from "../lib/viewer.js";
+import { adminButton } from "../ui/buttons.js";
+import { byUrgency, consumerTable } from "../ui/consumers.js";
+import { narrowing } from "../ui/narrow.js";
+import { card, empty, heading } from "../ui/parts.js";
+
+export function consumersPage() {
+  const narrow = narrowing("Filter by URL or name", ({ url, messageName, condition }) => `${url} ${messageName} ${condition}`);
+  const controls = isAdmin() && ((consumer) => pauseButton(consumer, "small"));
+  return {
+    title: "Consumers",
+    render: (_, { consumers }) => [
+      heading({
+        title: "Consumers",
+        about: "The URLs that messages are delivered to.",
+        actions: [consumers.length > 0 && narrow.box(), adminButton("New consumer", () => newConsumer(), "primary")],
+      }),
+      card("", consumers.length
+        ? [consumerTable(narrow.pick(byUrgency(consumers)), { diagnosis: true, controls }), narrow.note(consumers)]
+        : empty("consumers", "No consumers yet", "A consumer is a URL that gets a POST for each message of one name.")),
+    ],
+  };
+}

@@ -1,0 +1,68 @@
+// The message names that can be sent.
+
+import { newConsumer } from "../forms/consumer.js";
+import { editMessage, newMessage } from "../forms/message.js";
+import { sendTest } from "../forms/send.js";
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { links } from "../lib/router.js";
+import { isAdmin } from "../lib/viewer.js";
+import { capitalized, sameName, shortURL } from "../lib/words.js";
+import { adminButton } from "../ui/buttons.js";
+import { narrowing } from "../ui/narrow.js";
+import { card, empty, heading, link, muted, toneOf } from "../ui/parts.js";
+import { retrySummary } from "../ui/retries.js";
+import { table } from "../ui/table.js";
+
+export function messagesPage() {
+  const narrow = narrowing("Filter by name", ({ messageName }) => messageName);
+  return {
+    title: "Messages",
+    load: async () => (await get("v1/config")).messages.sort((a, b) => a.messageName.localeCompare(b.messageName)),
+    render: (entries, status) => [
+      heading({
+        title: "Messages",
+        about: "The names that can be sent, and how each is retried.",
+        actions: [entries.length > 0 && narrow.box(), adminButton("New message", () => newMessage(), "primary")],
+      }),
+      card("", entries.length
+        ? [entryTable(narrow.pick(entries), status), narrow.note(entries)]
+        : empty("messages", "No messages yet", "A name, such as order.created, is what senders send and consumers subscribe to.")),
+    ],
+  };
+}
+
+function nameCell({ id, messageName, ordered, history }, { problems, queues }) {
+  const queue = queues.find(({ messages }) => messages.some((name) => sameName(name, messageName)));
+  const traits = [queue?.name, ordered && "in order", sameName(history ?? "", "failures") && "keeps only failures"];
+  return h("div.stack",
+    link(links.search({ name: messageName }), messageName || `row ${id}`),
+    muted(traits.filter(Boolean).join(" · ")),
+    problems.filter((problem) => problem.table === "MessageConfig" && problem.id === id).map(({ detail }) => h("span.error", capitalized(detail))));
+}
+
+function consumersCell({ messageName }, { consumers }) {
+  const chips = consumers
+    .filter((consumer) => sameName(consumer.messageName, messageName))
+    .map(({ id, url, condition }) =>
+      h("a.chip", { href: links.consumer(id), class: toneOf(condition) }, h("span", shortURL(url)), condition !== "ok" && h("em", condition)));
+  return chips.length ? h("div.chips", chips) : muted("None, so what is sent is kept as dead");
+}
+
+function entryTable(items, status) {
+  const controls = (entry) => [
+    adminButton("Send a test", () => sendTest(entry.messageName), "small"),
+    adminButton("Add consumer", () => newConsumer(entry.messageName), "small"),
+    adminButton("Edit", () => editMessage(entry), "small"),
+  ];
+  return table({
+    items,
+    key: ({ id }) => id,
+    columns: [
+      ["Name", (entry) => nameCell(entry, status), "lead"],
+      ["Consumers", (entry) => consumersCell(entry, status), "wide"],
+      ["Retries", retrySummary],
+      isAdmin() && ["", controls, "controls"],
+    ],
+  });
+}

@@ -1,0 +1,69 @@
+// The overview: what needs attention, the last hour's charts, the consumers and the nodes.
+
+import { sendTest } from "../forms/send.js";
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { clock, relative } from "../lib/time.js";
+import { counted, number } from "../lib/words.js";
+import { adminButton } from "../ui/buttons.js";
+import { chart } from "../ui/chart.js";
+import { byUrgency, consumerTable } from "../ui/consumers.js";
+import { badge, card, heading, link, muted, tally } from "../ui/parts.js";
+import { table } from "../ui/table.js";
+import { attention } from "./attention.js";
+import { firstSteps } from "./welcome.js";
+
+const maxConsumers = 8;
+
+export function overviewPage() {
+  return { title: "Overview", load, render };
+}
+
+async function load() {
+  const [rates, dead, latest, names] = await Promise.all([
+    get("v1/rates"), get("v1/dead"), get("v1/messages", { limit: 1 }), get("v1/config/messages", { limit: 1 }),
+  ]);
+  const hasSent = latest.items.length > 0 || rates.points.some(({ sent, delivered }) => sent + delivered > 0);
+  return { rates, dead: dead.items, hasSent, firstName: names.items[0]?.messageName };
+}
+
+function render({ rates, dead, hasSent, firstName }, status) {
+  const isNew = !hasSent && status.consumers.length <= 1;
+  const about = `${counted(status.nodes.length, "node")} · broker ${status.broker.kind} · database ${status.database.kind}`;
+  return [
+    heading({ title: "Overview", about, actions: !isNew && adminButton("Send a test", () => sendTest()) }),
+    attention(status, dead, { quiet: isNew }),
+    isNew ? firstSteps(firstName, status.consumers[0]) : [charts(rates), consumers(status.consumers)],
+    card("Nodes", nodeTable(status.nodes)),
+  ];
+}
+
+function charts({ points, stepSeconds }) {
+  const unit = stepSeconds === 60 ? "per minute" : `per ${stepSeconds} s`;
+  const traffic = [{ field: "sent", label: "Sent", tone: "info" }, { field: "delivered", label: "Delivered", tone: "good" }];
+  const failures = [{ field: "failed", label: "Failed attempts", tone: "warn" }, { field: "dead", label: "Dead", tone: "bad" }];
+  return points.length > 0 && h("div.charts",
+    chart({ title: "Rates", unit, points, series: traffic }),
+    chart({ title: "Backlog", points, level: true, series: [{ field: "waiting", label: "Waiting", tone: "warn" }] }),
+    chart({ title: "Failures", unit, points, shape: "bars", series: failures }));
+}
+
+function consumers(all) {
+  const more = link("#/consumers", all.length > maxConsumers ? `All ${number(all.length)}` : "Details");
+  return all.length > 0 && card("Consumers", consumerTable(byUrgency(all).slice(0, maxConsumers)), more);
+}
+
+function nodeTable(nodes) {
+  return table({
+    items: nodes,
+    key: ({ name, startedAt }) => `${name} ${startedAt}`,
+    columns: [
+      ["Node", ({ name, url }) => [h("strong", name), " ", muted(url)], "wide"],
+      ["Broker", ({ broker }) => badge(broker.up ? "up" : "away")],
+      ["Version", ({ version }) => version],
+      ["Started", ({ startedAt }) => clock(startedAt)],
+      ["Seen", ({ seenAt }) => relative(seenAt), "age"],
+      ["Spooled", ({ sender }) => tally(sender.spoolMessages, "warn"), "count"],
+    ],
+  });
+}

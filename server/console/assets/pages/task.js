@@ -1,0 +1,56 @@
+// A task's page: its progress, its instructions, its parameters and its result.
+
+import { taskButtons } from "../forms/instructions.js";
+import { nullIf, path, request, withQuery } from "../lib/api.js";
+import { readableBody } from "../lib/body.js";
+import { h } from "../lib/dom.js";
+import { clock } from "../lib/time.js";
+import { card, empty, facts, heading, link, mono, muted } from "../ui/parts.js";
+import { table } from "../ui/table.js";
+import { progressOf } from "./tasks.js";
+
+const parent = ["Tasks", "#/tasks"];
+
+export function taskPage(id) {
+  return {
+    title: `Task ${id}`,
+    // The bytes are kept, because parsing would round long numbers in the parameters and the result.
+    load: () => request("GET", path`v1/tasks/${id}`).catch(nullIf("not_found")),
+    render: (bytes) => (bytes ? render(bytes) : [heading({ parent, title: id }), card("", empty("tasks", "No such task", "It may be past its retention."))]),
+  };
+}
+
+function render(bytes) {
+  const task = JSON.parse(new TextDecoder().decode(bytes));
+  const about = ["A task of ", link(withQuery("#/tasks", { mission: task.mission }), task.mission)];
+  return [
+    heading({ parent, title: task.missionID, state: task.state, about, actions: taskButtons(task) }),
+    h("div.columns",
+      h("div.column", card("Details", details(task)), card("Instructions", instructions(task.instructions))),
+      h("div.column", card("Record", h("pre.body", { tabindex: 0 }, readableBody(bytes).text), muted("With its parameters and result")))),
+  ];
+}
+
+function details(task) {
+  return facts([
+    ["Progress", Boolean(task.progress || task.error) && progressOf(task)],
+    ["Starts", task.attempt],
+    ["Worker", task.worker && mono(task.worker)],
+    ["Submitted", clock(task.submittedAt)],
+    ["Started", task.startedAt && clock(task.startedAt)],
+    ["Finished", task.finishedAt && clock(task.finishedAt)],
+  ]);
+}
+
+function instructions(items) {
+  if (items.length === 0) return h("p.note", "None so far.");
+  return table({
+    items,
+    key: ({ instructionID }) => instructionID,
+    columns: [
+      ["Instruction", ({ instruction }) => mono(instruction), "wide"],
+      ["Given", ({ at }) => clock(at)],
+      ["State", ({ sent }) => (sent ? "Sent" : "Held for the start")],
+    ],
+  });
+}

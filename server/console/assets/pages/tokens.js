@@ -1,0 +1,41 @@
+// The role tokens.
+
+import { confirmRevoke, newToken } from "../forms/token.js";
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { clock } from "../lib/time.js";
+import { viewer } from "../lib/viewer.js";
+import { capitalized } from "../lib/words.js";
+import { button } from "../ui/buttons.js";
+import { callout, card, empty, heading, mono, muted } from "../ui/parts.js";
+import { pager, pageSize, table } from "../ui/table.js";
+
+export function tokensPage({ cursor }) {
+  return {
+    title: "Tokens",
+    load: () => get("v1/tokens", { cursor, limit: pageSize }),
+    render: (list) => [
+      heading({ title: "Tokens", about: "Who may send, read and change things.", actions: button("New token", newToken, "primary") }),
+      viewer.open && callout("warn", "This node asks for no token", ["Anyone on its host is an admin. Tokens count once it runs with ", mono("--admin-token"), "."]),
+      card("", [
+        list.items.length ? tokenTable(list.items) : empty("tokens", "No tokens yet", "Give each service and each person their own, so that the audit log can tell them apart."),
+        pager(list),
+      ]),
+    ],
+  };
+}
+
+function tokenTable(items) {
+  const reach = ({ role, messages }) => (messages?.length ? mono(messages.join(", ")) : muted(role === "sender" ? "All names" : "–"));
+  return table({
+    items,
+    key: ({ id }) => id,
+    columns: [
+      ["Name", ({ name }) => h("strong", name), "lead"],
+      ["Role", ({ role }) => capitalized(role)],
+      ["Limited to", reach, "wide"],
+      ["Created", ({ createdAt }) => clock(createdAt)],
+      ["", (token) => button("Revoke…", () => confirmRevoke(token), "small.danger"), "controls"],
+    ],
+  });
+}

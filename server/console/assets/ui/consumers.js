@@ -1,0 +1,32 @@
+// The table of consumers, which the overview and the consumers' page share.
+
+import { h } from "../lib/dom.js";
+import { links } from "../lib/router.js";
+import { capitalized, shortURL } from "../lib/words.js";
+import { badge, link, mono, muted, tally } from "./parts.js";
+import { table } from "./table.js";
+
+const urgency = ["blocked", "failing", "behind", "paused", "ok"];
+
+/** Those in the most trouble first, and else by name. */
+export function byUrgency(consumers) {
+  return consumers.toSorted((a, b) =>
+    urgency.indexOf(a.condition) - urgency.indexOf(b.condition) || a.messageName.localeCompare(b.messageName) || a.id - b.id);
+}
+
+export function consumerTable(consumers, { diagnosis, controls } = {}) {
+  const who = ({ id, url, messageName }) => h("div.stack", link(links.consumer(id), mono(shortURL(url) || `consumer ${id}`)), muted(messageName));
+  return table({
+    items: consumers,
+    key: ({ id }) => id,
+    href: ({ id }) => links.consumer(id),
+    columns: [
+      ["Consumer", who, diagnosis ? "lead" : "wide"],
+      ["Condition", ({ condition }) => badge(condition)],
+      diagnosis && ["Diagnosis", (consumer) => consumer.condition !== "ok" && muted(capitalized(consumer.diagnosis)), "wide"],
+      ["Waiting", ({ waiting }) => tally(waiting, "warn"), "count"],
+      ["Dead", ({ dead }) => tally(dead, "bad"), "count"],
+      controls && ["", controls, "controls"],
+    ],
+  });
+}

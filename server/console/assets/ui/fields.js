@@ -1,0 +1,78 @@
+// The fields of a form. Each has a read() that gives its JSON value, which is null if it is left empty.
+
+import { h } from "../lib/dom.js";
+import { inputTime } from "../lib/time.js";
+import { invalid } from "./form.js";
+
+let lastID = 0;
+
+function field(name, label, control, hint, read) {
+  const id = `field-${++lastID}`;
+  Object.assign(control, { id, name });
+  control.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
+  const element = h("div.field", { "data-name": name },
+    h("label", { for: id }, label),
+    control,
+    h("p.error", { id: `${id}-error`, role: "alert" }),
+    h("p.hint", { id: `${id}-hint` }, hint));
+  return Object.assign(element, { read });
+}
+
+const verbatim = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
+
+/** parse(text) turns what was typed into the value. Other options become attributes of the input. */
+export function textField(name, label, { hint, required, suggestions, parse = (text) => text || null, ...attributes } = {}) {
+  const input = h("input", { type: "text", ...verbatim, required, ...attributes });
+  const element = field(name, label, input, hint, () => {
+    const text = input.value.trim();
+    if (required && !text) throw invalid(name, `${name} is needed`);
+    return parse(text);
+  });
+  if (suggestions) {
+    input.setAttribute("list", `${input.id}-list`);
+    element.append(h("datalist", { id: `${input.id}-list` }, suggestions.map((value) => h("option", { value }))));
+  }
+  return element;
+}
+
+export function numberField(name, label, { fraction, ...options } = {}) {
+  const parse = (text) => {
+    if (text === "") return null;
+    if ((fraction ? /^\d*\.?\d+$/ : /^\d+$/).test(text) && Number(text) <= Number.MAX_SAFE_INTEGER) return Number(text);
+    throw invalid(name, `${name} must be ${fraction ? "a number, such as 2 or 1.5" : "a whole number from 0, in digits only"}`);
+  };
+  return textField(name, label, { inputmode: fraction ? "decimal" : "numeric", parse, ...options });
+}
+
+/** Typed in the browser's zone, and read as RFC 3339. */
+export function timeField(name, label, { value } = {}) {
+  const input = h("input", { type: "datetime-local", value: value && inputTime(value), max: "9999-12-31T23:59" });
+  return field(name, label, input, "", () => {
+    if (input.validity.badInput) throw invalid(name, `${name} needs both a date and a time`);
+    return input.value ? new Date(input.value).toISOString() : undefined;
+  });
+}
+
+export function areaField(name, label, { hint, value = "", parse = (text) => text, ...attributes } = {}) {
+  const area = Object.assign(h("textarea", { ...verbatim, ...attributes }), { value });
+  return field(name, label, area, hint, () => parse(area.value));
+}
+
+/** Each choice is [value, label]. */
+export function choiceField(name, label, choices, { hint, value, autofocus } = {}) {
+  const chosen = (candidate) => String(candidate).toLowerCase() === String(value).toLowerCase();
+  const select = h("select", { autofocus }, choices.map(([candidate, text]) => h("option", { selected: chosen(candidate) }, text)));
+  return field(name, label, select, hint, () => choices[select.selectedIndex][0]);
+}
+
+/** A box that is left as it was keeps its value, also a null that stands for the default. */
+export function checkField(name, label, { hint, value = null, byDefault = false } = {}) {
+  const box = h("input", { type: "checkbox", checked: value ?? byDefault });
+  const element = field(name, label, box, hint, () => (box.checked === box.defaultChecked ? value : box.checked));
+  element.classList.add("check");
+  return element;
+}
+
+export const fieldRow = (...fields) => h("div.field-row", fields);
+
+export const moreFields = (title, ...fields) => h("details.more", h("summary", title), h("div.fields", fields));

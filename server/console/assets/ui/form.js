@@ -1,0 +1,61 @@
+// Forms: reads their fields, submits them, and puts an error beside the field that it names.
+
+import { ApiError } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { capitalized } from "../lib/words.js";
+import { whileBusy } from "./buttons.js";
+
+/** A refusal of what was typed, in the form of the API's own. */
+export const invalid = (field, detail) => new ApiError({ code: "invalid", field, detail });
+
+/** The values of a form's fields by their names. Throws if one cannot be read. */
+export function valuesOf(element) {
+  const fields = [...element.querySelectorAll(".field")];
+  return Object.fromEntries(fields.map((field) => [field.dataset.name, field.read()]));
+}
+
+/** Makes a form that calls submit(values). onEdit(form) is called at the start and after each edit. */
+export function form({ content, label, danger, buttons, submit, onEdit }) {
+  const element = h("form", { novalidate: true },
+    h("div.fields", content),
+    h("p.error.general", { role: "alert" }),
+    h("footer", buttons, h("button.button", { type: "submit", class: danger ? "destroy" : "primary" }, label)));
+  element.onsubmit = (event) => {
+    event.preventDefault();
+    clearErrors(element);
+    whileBusy(element.querySelector("[type=submit]"), () => submit(valuesOf(element))).catch((error) => showError(element, error));
+  };
+  element.oninput = (event) => {
+    clearErrors(event.target.closest(".field"));
+    onEdit?.(element);
+  };
+  onEdit?.(element);
+  return element;
+}
+
+function clearErrors(scope) {
+  for (const place of scope.querySelectorAll(".error")) place.replaceChildren();
+  for (const control of scope.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+}
+
+function showError(element, error) {
+  const field = [...element.querySelectorAll(".field")].find(({ dataset }) => dataset.name === error.field);
+  if (!field) {
+    element.querySelector(".general").replaceChildren(h("span", capitalized(error.message)));
+    return;
+  }
+  // The API starts with the JSON name of the field, and the form has its own name for it.
+  const named = error.message.startsWith(`${error.field} `);
+  const text = named ? field.querySelector("label").textContent + error.message.slice(error.field.length) : error.message;
+  field.querySelector(".error").replaceChildren(h("span", capitalized(text)));
+  field.closest("details")?.setAttribute("open", "");
+  const control = field.querySelector("input, select, textarea");
+  control.ariaInvalid = "true";
+  control.focus();
+}
+
+/** The values that differ from an entry, so that a PATCH leaves alone what somebody else changed meanwhile. */
+export function changedValues(values, entry) {
+  const differs = ([name, value]) => value !== undefined && JSON.stringify(value) !== JSON.stringify(entry[name] ?? null);
+  return Object.fromEntries(Object.entries(values).filter(differs));
+}

@@ -1,0 +1,26 @@
+// A box that narrows a list which is all in the browser, such as the consumers.
+
+import { h } from "../lib/dom.js";
+import { redraw } from "../lib/live.js";
+import { number } from "../lib/words.js";
+
+const maxShown = 200;
+
+/** Returns {box, pick, note} for one visit of a page. textOf(item) is what the typed words are looked for in. */
+export function narrowing(label, textOf) {
+  let words = [];
+  const oninput = (event) => {
+    words = event.target.value.toLowerCase().split(/\s+/);
+    redraw();
+  };
+  const matching = (items) => items.filter((item) => words.every((word) => textOf(item).toLowerCase().includes(word)));
+  return {
+    box: () => h("input.narrow", { type: "search", placeholder: label, "aria-label": label, oninput }),
+    pick: (items) => matching(items).slice(0, maxShown),
+    note(items) {
+      const count = matching(items).length;
+      if (count === 0) return h("p.note", "Nothing matches the filter.");
+      return count > maxShown && h("p.note", `The first ${maxShown} of ${number(count)}. Filter to see the others.`);
+    },
+  };
+}
