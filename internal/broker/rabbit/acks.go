@@ -7,8 +7,9 @@ import (
 
 // ledger knows which of a channel's deliveries are still to be acknowledged. It holds at most the prefetch.
 type ledger struct {
-	// marks tells the sender that marked is not empty.
-	marks chan struct{}
+	// marks tells the sender that marked is not empty, and plenty that it holds a batch.
+	marks, plenty chan struct{}
+	batch         int
 
 	mu sync.Mutex
 	// open has, in order, the tags that were handed over and whose acks are not sent, and marked those whose are to be.
@@ -21,7 +22,16 @@ type ack struct {
 	multiple bool
 }
 
-func newLedger() *ledger { return &ledger{marks: make(chan struct{}, 1)} }
+func newLedger(prefetch int) *ledger {
+	return &ledger{marks: make(chan struct{}, 1), plenty: make(chan struct{}, 1), batch: max(1, prefetch/4)}
+}
+
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
 
 // hand notes a delivery. Every tag of the channel must be noted, in order, up to the last one that is.
 func (l *ledger) hand(tag uint64) {
@@ -32,20 +42,24 @@ func (l *ledger) hand(tag uint64) {
 
 func (l *ledger) mark(tag uint64) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.marked = append(l.marked, tag)
-	first := len(l.marked) == 1
-	l.mu.Unlock()
-	if first {
-		select {
-		case l.marks <- struct{}{}:
-		default:
-		}
+	l.announce()
+}
+
+func (l *ledger) announce() {
+	if len(l.marked) > 0 {
+		signal(l.marks)
+	}
+	if len(l.marked) >= l.batch {
+		signal(l.plenty)
 	}
 }
 
 // drain appends the acks for what is marked: one for all up to the first tag that is not, and one
-// each beyond it. No tag is ever named twice, which would close the channel.
-func (l *ledger) drain(acks []ack) []ack {
+// each beyond it. No tag is ever named twice, which would close the channel. If patient, it keeps
+// those beyond while they are less than a batch, as the gap before them usually closes in a moment.
+func (l *ledger) drain(acks []ack, patient bool) []ack {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	slices.Sort(l.marked)
@@ -57,6 +71,11 @@ func (l *ledger) drain(acks []ack) []ack {
 		acks = append(acks, ack{tag: l.open[run-1], multiple: true})
 	}
 	l.open = l.open[run:]
+	if patient && len(l.marked)-run < l.batch {
+		l.marked = slices.Delete(l.marked, 0, run)
+		l.announce()
+		return acks
+	}
 	for _, tag := range l.marked[run:] {
 		if at, isOpen := slices.BinarySearch(l.open, tag); isOpen {
 			// The tags before it are the fewer, as acks come roughly in order.

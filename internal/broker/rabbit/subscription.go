@@ -16,6 +16,8 @@ const (
 	consumerTag = "jmsg"
 	// twinSettleTime is left between a twin's last ack and the close of its channel.
 	twinSettleTime = 250 * time.Millisecond
+	// ackLinger is the longest that an ack waits for others. Each frame costs both sides as much as a message does.
+	ackLinger = 10 * time.Millisecond
 )
 
 var errCancelled = errors.New("the broker ended the subscription, as it does when the queue is deleted")
@@ -47,7 +49,7 @@ func (b *Broker) Consume(ctx context.Context, source model.Source, prefetch int,
 	conn, err := b.dial(ctx)
 	if err == nil {
 		defer shut(conn)
-		s := &subscription{broker: b, source: source, conn: conn, ledger: newLedger()}
+		s := &subscription{broker: b, source: source, conn: conn, ledger: newLedger(prefetch)}
 		if err = guard(conn, func() error { return s.subscribe(prefetch) }); err == nil {
 			return describe(s.run(ctx, take), "reading the queue %q", source.Name())
 		}
@@ -142,6 +144,13 @@ func (s *subscription) sendAcks(stop <-chan struct{}) {
 	for {
 		select {
 		case <-s.ledger.marks:
+		case <-stop:
+			return
+		}
+		select {
+		case <-s.ledger.plenty:
+			s.send(true)
+		case <-time.After(ackLinger):
 			s.flush()
 		case <-stop:
 			return
@@ -149,10 +158,12 @@ func (s *subscription) sendAcks(stop <-chan struct{}) {
 	}
 }
 
-// flush sends what is marked. A failure cuts the connection, which the reader then notices.
-func (s *subscription) flush() {
+func (s *subscription) flush() { s.send(false) }
+
+// send acknowledges what is marked. A failure cuts the connection, which the reader then notices.
+func (s *subscription) send(patient bool) {
 	var room [8]ack
-	for _, ack := range s.ledger.drain(room[:0]) {
+	for _, ack := range s.ledger.drain(room[:0], patient) {
 		if s.channel.Ack(ack.tag, ack.multiple) != nil {
 			s.conn.Abort()
 			return
