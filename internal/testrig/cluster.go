@@ -39,7 +39,11 @@ func StartCluster(size int, options RabbitOptions) (Cluster, error) {
 		home.hold(node.Name)
 		cluster = append(cluster, node)
 	}
-	if err := cluster.form(); err != nil {
+	start := cluster.form
+	if options.FormsItself {
+		start = cluster.Start
+	}
+	if err := start(); err != nil {
 		cluster.Close()
 		return nil, err
 	}

@@ -102,6 +102,9 @@ func (p *Proxy) Stall() {
 // StallAnswers lets the server hear its clients, and holds back what it says.
 func (p *Proxy) StallAnswers() { p.change(func() { p.faults.stallAnswers = true }) }
 
+// StallRequests lets clients hear the server, and holds back what they say.
+func (p *Proxy) StallRequests() { p.change(func() { p.faults.stallRequests = true }) }
+
 // Slow holds each piece of data for delay, in either direction.
 func (p *Proxy) Slow(delay time.Duration) { p.change(func() { p.faults.delay = delay }) }
 

@@ -22,6 +22,8 @@ type RabbitOptions struct {
 	Advanced string
 	// Plugins are enabled beside rabbitmq_management.
 	Plugins []string
+	// FormsItself says that Config has the nodes of a cluster find each other.
+	FormsItself bool
 }
 
 // Rabbit is a private RabbitMQ node on loopback. It keeps its ports and its data
