@@ -6,13 +6,15 @@ TESTFLAGS ?=
 RACE      ?= -race
 BENCH     ?=
 SENDING   ?=
+CHAOS     ?=
+FUZZTIME  ?= 10s
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 export JMSG_TEST_SERVERS := $(SERVERS)
 export PATH := $(shell .ci/install where)/bin:$(PATH)
 
-.PHONY: build test lint cross bench dist servers
+.PHONY: build test chaos sites fuzz lint cross bench dist servers
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
@@ -21,6 +23,18 @@ build:
 test: servers
 	.ci/install chromium promtool
 	go run ./internal/testrig/cmd/withservers go test $(RACE) -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+# The cluster's configuration is for RabbitMQ 4. With CHAOS set, the campaign runs alone.
+chaos: $(if $(CHAOS),,sites)
+	.ci/install conda nginx
+	JMSG_TEST_SERVERS=conda go run ./internal/chaos $(CHAOS)
+
+sites:
+	.ci/install conda
+	JMSG_TEST_SERVERS=conda JMSG_TEST_FULL=1 go test -count=1 -run TestSites ./internal/chaos
+
+fuzz:
+	.ci/fuzz $(FUZZTIME) $(PACKAGES)
 
 lint:
 	.ci/install linter
