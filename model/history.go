@@ -169,4 +169,6 @@ type DeadGroup struct {
 	// FirstAt and LastAt are when the first and the last of them died.
 	FirstAt time.Time `json:"firstAt"`
 	LastAt  time.Time `json:"lastAt"`
+	// Example is the last attempt of the newest message among them, if it had one.
+	Example *Attempt `json:"example,omitempty"`
 }

@@ -78,7 +78,13 @@ func (s *Store) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64)
 
 type deadCounts struct {
 	at     time.Time
-	groups map[deadKey]model.DeadGroup
+	groups map[deadKey]deadGroup
+}
+
+type deadGroup struct {
+	model.DeadGroup
+	// newest is when its newest message was sent.
+	newest int64
 }
 
 type deadKey struct {
@@ -99,7 +105,7 @@ func (s *Store) DeadGroups(ctx context.Context, config *model.Config) (model.Dea
 		if consumer := config.Consumer(model.ConsumerRef(group.ConsumerID, group.Name)); consumer != nil {
 			group.URL = consumer.ShownURL
 		}
-		dead.Items = append(dead.Items, group)
+		dead.Items = append(dead.Items, group.DeadGroup)
 	}
 	slices.SortFunc(dead.Items, func(a, b model.DeadGroup) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ConsumerID, b.ConsumerID), cmp.Compare(a.Reason, b.Reason))
@@ -110,7 +116,7 @@ func (s *Store) DeadGroups(ctx context.Context, config *model.Config) (model.Dea
 
 // countDead reads every dead row, so it goes in windows that each end well within the timeouts.
 func (s *Store) countDead(ctx context.Context) (deadCounts, error) {
-	counts := deadCounts{at: s.Now(), groups: map[deadKey]model.DeadGroup{}}
+	counts := deadCounts{at: s.Now(), groups: map[deadKey]deadGroup{}}
 	rest := sentBetween(time.Time{}, time.Time{})
 	for rest.oldestFirst = true; !rest.empty(); {
 		var err error
@@ -118,10 +124,29 @@ func (s *Store) countDead(ctx context.Context) (deadCounts, error) {
 			return counts, fmt.Errorf("grouping dead deliveries: %w", err)
 		}
 	}
+	for key, group := range counts.groups {
+		var err error
+		if group.Example, err = s.exampleOf(ctx, key, group.newest); err != nil {
+			return counts, fmt.Errorf("reading a dead delivery: %w", err)
+		}
+		counts.groups[key] = group
+	}
 	return counts, nil
 }
 
-func (s *Store) countDeadWindow(ctx context.Context, within span, groups map[deadKey]model.DeadGroup) (rest span, err error) {
+func (s *Store) exampleOf(ctx context.Context, key deadKey, sentAt int64) (*model.Attempt, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	found, err := selectDeliveries(s.reader.WithContext(ctx), s.dialect.index("jmsg_deliveries_state")+
+		" WHERE state = 'dead' AND sent_at = ? AND name_key = ? AND consumer_id = ? AND reason = ? LIMIT 1",
+		sentAt, key.nameKey, key.consumerID, string(key.reason))
+	if len(found) == 0 || len(found[0].Attempts) == 0 {
+		return nil, err
+	}
+	return new(found[0].Attempts[len(found[0].Attempts)-1]), err
+}
+
+func (s *Store) countDeadWindow(ctx context.Context, within span, groups map[deadKey]deadGroup) (rest span, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	tx, dead := s.reader.WithContext(ctx), s.statePath("dead", clause{})
@@ -130,12 +155,12 @@ func (s *Store) countDeadWindow(ctx context.Context, within span, groups map[dea
 		return rest, err
 	}
 	window, rest := within.split(end)
-	query := dead.within(window).between("SELECT name_key, consumer_id, reason, MAX(url), COUNT(*), MIN(due_at), MAX(due_at) FROM "+dead.from+" WHERE ",
-		" GROUP BY name_key, consumer_id, reason")
+	query := dead.within(window).between("SELECT name_key, consumer_id, reason, MAX(url), COUNT(*), MIN(due_at), MAX(due_at), MAX(sent_at) FROM "+
+		dead.from+" WHERE ", " GROUP BY name_key, consumer_id, reason")
 	return rest, each(tx, query.text, query.args, func(rows *sql.Rows) error {
-		var g model.DeadGroup
+		var g deadGroup
 		var first, last int64
-		if err := rows.Scan(&g.Name, &g.ConsumerID, &g.Reason, &g.URL, &g.Count, &first, &last); err != nil {
+		if err := rows.Scan(&g.Name, &g.ConsumerID, &g.Reason, &g.URL, &g.Count, &first, &last, &g.newest); err != nil {
 			return err
 		}
 		key := deadKey{g.Name, g.ConsumerID, g.Reason}

@@ -16,8 +16,9 @@ import (
 
 func TestCountsSumUpEachConsumer(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
+		var newestDead model.MessageInfo
 		for range 12 {
-			remember(t, s, "Order", model.StateDead, model.StateWaiting)
+			newestDead = show(t, s, remember(t, s, "Order", model.StateDead, model.StateWaiting))
 		}
 		refund := show(t, s, remember(t, s, "Refund", model.StateWaiting))
 		line := rememberLine(t, s, 11)
@@ -41,6 +42,7 @@ func TestCountsSumUpEachConsumer(t *testing.T) {
 		first := dead.Items[0]
 		assert.Equal(t, model.DeadGroup{
 			Name: "Order", ConsumerID: 1, URL: billingURL, Reason: model.ReasonBadStatus, Count: 12, FirstAt: first.FirstAt, LastAt: first.LastAt,
+			Example: &model.Attempt{At: newestDead.SentAt, Status: 500, Response: "no"},
 		}, first)
 		assert.True(t, first.FirstAt.Before(first.LastAt))
 		assert.Equal(t, model.ReasonUnknownMessage, dead.Items[1].Reason)
