@@ -72,8 +72,9 @@ linters:
           files: ["${base-path}/internal/publish/**", "${base-path}/internal/spool/**", "!$test"]
           allow:
             - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/internal/publish
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "publish and spool import only model"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "publish imports only model, and spool both"}
             - *no-gin
             - *no-gorm
             - *no-sqlite-driver

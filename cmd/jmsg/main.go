@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/jmsg-relay/jmsg/internal/cli/spoolcmd"
 )
 
 func main() {
@@ -35,6 +37,6 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddGroup(&cobra.Group{ID: groupNode, Title: "Run a node:"})
-	root.AddCommand(newServeCommand(), newDemoCommand(), newMigrateCommand(), newCheckCommand(), newVersionCommand())
+	root.AddCommand(newServeCommand(), newDemoCommand(), newMigrateCommand(), newCheckCommand(), spoolcmd.New(), newVersionCommand())
 	return root
 }
