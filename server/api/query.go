@@ -81,6 +81,10 @@ func parseTime(field, text string) (time.Time, error) {
 	if err != nil {
 		return at, invalidf(field, "must be %s", timeForm)
 	}
+	// With its offset, the year 0 can fall before what JSON and SQL can hold. Nothing here is older than 1970.
+	if epoch := time.Unix(0, 0); at.Before(epoch) && !at.IsZero() {
+		at = epoch
+	}
 	return at.UTC(), nil
 }
 
