@@ -83,6 +83,8 @@ func TestSendsAreSpooledWhileTheBrokerIsAway(t *testing.T) {
 	assert.Nil(t, status.Queues[0].Depth)
 
 	require.NoError(t, broker.Heal())
+	testrig.WaitFor(t, "a ready node", func() bool { return spoolless.Call("GET /readyz", "").Status == 200 })
+	spoolless.Send("order", "")
 	n.Await(sent.ID, model.StateDelivered)
 	n.AwaitStatus("the broker", func(s model.Status) bool { return s.Broker.Up })
 	assert.Equal(t, 1, strings.Count(n.Log(), "reaching the broker fails"))

@@ -122,6 +122,8 @@ func (n *Node) Ready(ctx context.Context) error {
 	case n.config.Load() == nil && !n.lastGood.restored():
 		// Some sends may get through, but a balancer should prefer a node that knows the names.
 		return errStarting
+	case n.settings.MaxSpoolBytes == 0 && n.config.Load() != nil && n.declared.Load() == nil:
+		return errStarting // the broker may be there, but the names are not bound yet
 	}
 	return n.sender.Ready(ctx)
 }

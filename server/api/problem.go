@@ -49,6 +49,8 @@ func (r *request) fail(err error) {
 	switch status {
 	case http.StatusServiceUnavailable:
 		r.Header("Retry-After", "1")
+	case http.StatusRequestEntityTooLarge:
+		r.Header("Connection", "close") // or net/http would wait for the rest of the body before it answers
 	case http.StatusUnauthorized:
 		r.Header("WWW-Authenticate", `Bearer realm="jmsg"`)
 	}

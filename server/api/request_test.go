@@ -76,10 +76,15 @@ func TestBadRequestsAreRefusedByName(t *testing.T) {
 
 // exchange writes a raw request, and reads the status of the answer.
 func exchange(t *testing.T, n nodetest.Node, request string) int {
+	// An answer that has waited for the server's read timeout is too late.
+	return exchangeWithin(t, n, request, 25*time.Second)
+}
+
+func exchangeWithin(t *testing.T, n nodetest.Node, request string, limit time.Duration) int {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(n.URL, "http://"))
 	require.NoError(t, err)
 	defer conn.Close()
-	require.NoError(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	require.NoError(t, conn.SetDeadline(time.Now().Add(limit)))
 	_, err = io.WriteString(conn, request)
 	require.NoError(t, err)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -120,5 +125,5 @@ func TestABodyThatStopsIsGivenUpOn(t *testing.T) {
 	}
 	t.Parallel()
 	n := nodetest.Start(t, nodetest.Embedded(t))
-	assert.Equal(t, 408, exchange(t, n, "POST /v1/send/a HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\nabc"))
+	assert.Equal(t, 408, exchangeWithin(t, n, "POST /v1/send/a HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\nabc", 2*time.Minute))
 }
