@@ -40,10 +40,12 @@ lint:
 	.ci/install linter
 	"$$(.ci/install where)/bin/golangci-lint" run --allow-serial-runners $(PACKAGES)
 
-# go vet compiles each package and its tests; go build also links the binary.
+# Nothing runs what is compiled for another system, so the slow optimizer is off there.
+UNOPTIMIZED := -gcflags='all=-N -l -dwarf=false'
 cross:
-	for os in linux darwin windows; do \
-		GOOS=$$os go vet ./... && GOOS=$$os go build -o /dev/null ./cmd/jmsg || exit 1; \
+	GOOS=linux go build ./... && GOOS=linux go vet ./...
+	for os in darwin windows; do \
+		GOOS=$$os go build $(UNOPTIMIZED) ./... && GOOS=$$os go vet $(UNOPTIMIZED) ./... || exit 1; \
 	done
 
 bench: servers
