@@ -1,0 +1,73 @@
+package publish
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func dial(t *testing.T, options DialOptions, url string) (*Conn, error) {
+	options.URLs = []string{url}
+	d, err := NewDialer(options)
+	require.NoError(t, err)
+	return d.Dial(t.Context())
+}
+
+func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
+	for _, url := range []string{"amqp://u:se%cret@h", "amqp://u:12/cret@h", "amqp://u:1?cret@h", "u:secret@h", "amqp://u:se cret@h"} {
+		_, err := NewDialer(DialOptions{URLs: []string{url}})
+		require.ErrorIs(t, err, model.ErrInvalid, url)
+		require.NotContains(t, err.Error(), "cret")
+	}
+}
+
+func TestAWrongVirtualHostIsAnAccessError(t *testing.T) {
+	t.Parallel()
+	_, err := dial(t, DialOptions{Timeout: testrig.Patience}, testrig.AMQP(t)+"-missing")
+	require.ErrorIs(t, err, ErrAccess)
+	require.ErrorIs(t, err, model.ErrUnavailable)
+	require.NotContains(t, err.Error(), testrig.Password)
+}
+
+func TestAPeerThatSaysNothingIsTriedThreeTimes(t *testing.T) {
+	t.Parallel()
+	proxy, url := testrig.ProxyURL(t, testrig.AMQP(t))
+	proxy.Stall()
+	_, err := dial(t, DialOptions{Timeout: 500 * time.Millisecond}, url)
+	require.ErrorContains(t, err, "no answer")
+	testrig.WaitFor(t, "three dials", func() bool { return proxy.Accepted() == 3 })
+}
+
+func TestNoCallHangsOnAStalledConnection(t *testing.T) {
+	t.Parallel()
+	direct := testrig.AMQP(t)
+	for name, hang := range map[string]func(context.Context, *Conn, *amqp.Channel){
+		"shut": func(ctx context.Context, conn *Conn, _ *amqp.Channel) { conn.Shut(ctx) },
+		"call": func(ctx context.Context, conn *Conn, channel *amqp.Channel) {
+			require.ErrorIs(t, conn.Guard(ctx, func() error { return channel.Qos(1, 0, false) }), context.DeadlineExceeded)
+		},
+		"write": func(_ context.Context, _ *Conn, channel *amqp.Channel) {
+			body := []byte(strings.Repeat("x", 1<<20))
+			for channel.Publish("", "q", false, false, amqp.Publishing{Body: body}) == nil {
+			}
+		},
+	} {
+		proxy, url := testrig.ProxyURL(t, direct)
+		conn, err := dial(t, DialOptions{Timeout: testrig.Patience, Heartbeat: time.Hour, SendTimeout: time.Second}, url)
+		require.NoError(t, err)
+		channel, err := conn.Channel()
+		require.NoError(t, err)
+		proxy.Stall()
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		hang(ctx, conn, channel)
+		cancel()
+		testrig.WaitFor(t, name+" to end the connection", conn.IsClosed)
+	}
+}
