@@ -21,13 +21,14 @@ type row struct {
 	err          error
 }
 
-// claimRows always reads from the lowest ID, because IDs do not commit in order. A row that is
-// put off holds back the later ones of its name and order key, and no others.
-const claimRows = `SELECT id, name, order_key, headers, body, retry_at IS NOT NULL FROM {table} AS mine
-WHERE (retry_at IS NULL OR retry_at <= UTC_TIMESTAMP(6)) AND (order_key IS NULL OR NOT EXISTS (
+// isDue holds for a row that is not put off, nor behind one of its name and order key that is.
+const isDue = `(retry_at IS NULL OR retry_at <= UTC_TIMESTAMP(6)) AND (order_key IS NULL OR NOT EXISTS (
   SELECT 1 FROM {table} AS older FORCE INDEX (by_order_key)
-  WHERE older.order_key = mine.order_key AND older.retry_at > UTC_TIMESTAMP(6) AND older.name = mine.name AND older.id < mine.id))
-ORDER BY id LIMIT 100 FOR UPDATE SKIP LOCKED`
+  WHERE older.order_key = mine.order_key AND older.retry_at > UTC_TIMESTAMP(6) AND older.name = mine.name AND older.id < mine.id))`
+
+// claimRows always reads from the lowest ID, because IDs do not commit in order.
+const claimRows = `SELECT id, name, order_key, headers, body, retry_at IS NOT NULL FROM {table} AS mine
+WHERE ` + isDue + ` ORDER BY id LIMIT 100 FOR UPDATE SKIP LOCKED`
 
 func (o *Outbox) claim(ctx context.Context, tx *sql.Tx) ([]*row, error) {
 	rows, err := o.lock(ctx, tx)
@@ -94,9 +95,9 @@ func (o *Outbox) firstElsewhere(ctx context.Context, tx *sql.Tx, rows []*row) (m
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	found, err := tx.QueryContext(ctx, o.sql(fmt.Sprintf(`SELECT order_key, MIN(id) FROM {table}
-WHERE id < %s AND id NOT IN (%s) AND order_key IN (?%s) AND (retry_at IS NULL OR retry_at <= UTC_TIMESTAMP(6)) GROUP BY order_key`,
-		ids[len(ids)-1], strings.Join(ids, ","), strings.Repeat(",?", len(keys)-1))), keys...)
+	found, err := tx.QueryContext(ctx, o.sql(fmt.Sprintf(`SELECT order_key, MIN(id) FROM {table} AS mine
+WHERE id < %s AND id NOT IN (%s) AND order_key IN (?%s) AND %s GROUP BY order_key`,
+		ids[len(ids)-1], strings.Join(ids, ","), strings.Repeat(",?", len(keys)-1), isDue)), keys...)
 	if err != nil {
 		return nil, err
 	}
