@@ -52,7 +52,9 @@ const (
 func (s TaskState) Active() bool { return s == TaskRunning || s == TaskPaused }
 
 // Finished reports whether the task will never change again.
-func (s TaskState) Finished() bool { return s == TaskSucceeded || s == TaskFailed || s == TaskCancelled }
+func (s TaskState) Finished() bool {
+	return s == TaskSucceeded || s == TaskFailed || s == TaskCancelled
+}
 
 // TaskSubmission is the body of POST /v1/tasks.
 type TaskSubmission struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -132,12 +133,15 @@ func TestCloseEndsTheWaitForAcks(t *testing.T) {
 }
 
 // consumeSome leaves after exactly count messages, which it acknowledges in one burst.
-func (f *fixture) consumeSome(count, prefetch int) []int {
+func (f *fixture) consumeSome(count, prefetch int, beforeLeaving ...func([]int)) []int {
 	ctx, stop := context.WithTimeout(f.Context(), patience)
 	defer stop()
 	var taken []model.Received
 	assert.NoError(f, f.Consume(ctx, f.source, prefetch, func(m model.Received) {
 		if taken = append(taken, m); len(taken) == count {
+			for _, tell := range beforeLeaving {
+				tell(numbersOf(taken))
+			}
 			stop()
 			ackAll(taken)
 		}
@@ -161,9 +165,11 @@ func TestLeavingAgainAndAgainLosesAndRepeatsNothing(t *testing.T) {
 func TestATwinKeepsItsOrderFromReaderToReader(t *testing.T) {
 	onBoth(t, twin, func(f *fixture) {
 		f.send(0, 900)
-		turns := make(chan []int)
+		turns := make(chan []int, 6)
+		var readers sync.WaitGroup
+		defer readers.Wait()
 		for range 6 {
-			go func() { turns <- f.consumeSome(150, model.OrderedPrefetch) }()
+			readers.Go(func() { f.consumeSome(150, model.OrderedPrefetch, func(taken []int) { turns <- taken }) })
 		}
 		var got []int
 		for range 6 {

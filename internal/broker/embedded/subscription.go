@@ -16,7 +16,7 @@ type subscription struct {
 	read  int64
 	inbox []store.Queued
 	// held counts the inbox and the messages that are not acknowledged.
-	held int
+	held    int
 	leaving bool
 	// changed tells of a new message or an ack, and left that the queue is free for another.
 	changed, left chan struct{}

@@ -110,6 +110,9 @@ func (s *subscription) handOver(ctx context.Context, take func(model.Received)) 
 			if !ok || len(s.cancelled) > 0 {
 				return s.cause()
 			}
+			if ctx.Err() != nil {
+				return nil // select picks at random when both are ready
+			}
 			tag, ledger := delivery.DeliveryTag, s.ledger
 			received := publish.Decode(&delivery, time.Now())
 			received.Ack = func() { ledger.mark(tag) }
