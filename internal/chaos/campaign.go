@@ -136,25 +136,25 @@ func (c *campaign) await(what string, condition func() error) error {
 }
 
 // catchUp waits until every message before m is delivered, for as long as their number falls.
-func (c *campaign) catchUp(m mark) error {
-	for left := c.ledger.unsettled(m); left > 0; {
+// It names the route that was last.
+func (c *campaign) catchUp(m mark) (last string, err error) {
+	for left, oldest := c.ledger.unsettled(m); left > 0 && err == nil; {
 		before := left
-		if err := c.await("deliveries", func() error {
-			if left = c.ledger.unsettled(m); left == before {
-				return fmt.Errorf("%d messages are outstanding", left)
+		last = oldest
+		err = c.await("deliveries", func() error {
+			if left, oldest = c.ledger.unsettled(m); left == before {
+				return fmt.Errorf("%d messages are outstanding, the oldest of the route %s", left, oldest)
 			}
 			return nil
-		}); err != nil {
-			return err
-		}
+		})
 	}
-	return nil
+	return last, err
 }
 
 // settle waits until nothing from before now can still be delivered or repeated. It returns that moment.
 func (c *campaign) settle() (mark, error) {
 	m := c.ledger.mark()
-	if err := c.catchUp(m); err != nil {
+	if _, err := c.catchUp(m); err != nil {
 		return m, err
 	}
 	return m, c.await("the backlog to empty", func() error {

@@ -96,7 +96,9 @@ func unwritableSpool(t *trial) error {
 	return inTurn(
 		surely(t.brokerLine.Refuse), t.awaitSpooling, limit("0"),
 		t.hold(1, 1), surely(func() { spooled = t.ledger.mark().spooled }), t.hold(1, 1),
-		surely(func() { t.expect(t.ledger.mark().spooled == spooled, "sends were answered as spooled, though no spool could be written") }),
+		surely(func() {
+			t.expect(t.ledger.mark().spooled == spooled, "sends were answered as spooled, though no spool could be written")
+		}),
 		t.brokerLine.Heal, t.hold(1, 2), limit("unlimited"),
 	)
 }

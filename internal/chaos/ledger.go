@@ -152,8 +152,8 @@ func (l *ledger) mark() mark {
 	return mark{at: time.Now(), next: len(l.entries), counters: l.counters}
 }
 
-// unsettled counts the messages before m that still lack an answer or a receipt.
-func (l *ledger) unsettled(m mark) (count int) {
+// unsettled counts the messages before m that still lack an answer or a receipt, and names the oldest's route.
+func (l *ledger) unsettled(m mark) (count int, oldest string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for n := l.settledBelow; n < m.next; n++ {
@@ -163,7 +163,10 @@ func (l *ledger) unsettled(m mark) (count int) {
 			l.settledBelow = n + 1
 		}
 	}
-	return count
+	if count > 0 {
+		oldest = l.entries[l.settledBelow].route.name
+	}
+	return count, oldest
 }
 
 // watch starts to look for each route's next delivery.

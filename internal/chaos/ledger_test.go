@@ -26,11 +26,13 @@ func TestAMessageIsLostUntilEveryConsumerHasIt(t *testing.T) {
 	}
 	counts := l.tally(mark{}, l.mark())
 	require.Equal(t, [3]int{1, 1, 1}, [3]int{counts.accepted, counts.lost, counts.repeated})
-	require.Equal(t, 1, l.unsettled(l.mark()))
+	left, _ := l.unsettled(l.mark())
+	require.Equal(t, 1, left)
 
 	l.receive(n, consumerMoody, id)
 	require.Equal(t, tally{accepted: 1, delivered: 1, repeated: 1}, l.tally(mark{}, l.mark()))
-	require.Zero(t, l.unsettled(l.mark()))
+	left, _ = l.unsettled(l.mark())
+	require.Zero(t, left)
 	require.Empty(t, l.takeFlaws())
 }
 

@@ -16,6 +16,8 @@ type trial struct {
 	// mend, if the fault sets it, brings a part back after the rest has recovered without it.
 	mend              func() error
 	resumed, caughtUp time.Duration
+	// straggler is the route that caught up last.
+	straggler string
 	// broken are the promises that did not hold.
 	broken []string
 }
@@ -85,10 +87,10 @@ func (t *trial) run() (err error) {
 	return nil
 }
 
-func (t *trial) timeRecovery() error {
+func (t *trial) timeRecovery() (err error) {
 	t.ledger.watch()
 	back := t.ledger.mark()
-	if err := t.catchUp(back); err != nil {
+	if t.straggler, err = t.catchUp(back); err != nil {
 		return err
 	}
 	t.caughtUp = time.Since(back.at)
@@ -124,8 +126,8 @@ func (t *trial) verdict() (counts tally, broken []string) {
 
 func (t *trial) progress() string {
 	counts, broken := t.verdict()
-	line := fmt.Sprintf("%-22s accepted %6d  lost %d  repeated %3d  out of order %d  resumed %4.1f s  caught up %4.1f s",
-		t.fault.name, counts.accepted, counts.lost, counts.repeated, counts.misordered, t.resumed.Seconds(), t.caughtUp.Seconds())
+	line := fmt.Sprintf("%-22s accepted %6d  lost %d  repeated %3d  out of order %d  resumed %4.1f s  caught up %4.1f s  %s",
+		t.fault.name, counts.accepted, counts.lost, counts.repeated, counts.misordered, t.resumed.Seconds(), t.caughtUp.Seconds(), t.straggler)
 	return strings.Join(append([]string{line}, broken...), "\n       BROKEN: ")
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/jmsg-relay/jmsg/client/worker"
 )
 
-// taskLength has each worker busy for about a fifth of the time.
-const taskLength = 200 * time.Millisecond
+// taskLength lets a fault meet a running task now and then, and the workers catch up soon after.
+const taskLength = 80 * time.Millisecond
 
 // runWorker does tasks whose work is to tell the ledger of them.
 func runWorker(ctx context.Context, at addresses) error {
