@@ -86,7 +86,8 @@ func decodePairs(content []byte) ([]*yaml.Node, error) {
 			return pairs, nil
 		} else if err != nil {
 			detail := quotedAnchor.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "a value that starts with * needs quotes")
-			return nil, fmt.Errorf(`%s; the file must be YAML in UTF-8, with one "name: value" on each line and no tabs`, detail)
+			return nil, fmt.Errorf(`%s; the file must be YAML in UTF-8, with one "name: value" on each line, `+
+				"and no tabs, no-break spaces or code fences", detail)
 		}
 		switch root := document.Content[0]; {
 		case root.Kind == yaml.MappingNode:
