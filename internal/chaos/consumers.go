@@ -20,8 +20,8 @@ type mood func(w http.ResponseWriter, r *http.Request, take func())
 type consumers struct {
 	ledger *ledger
 	mood   atomic.Pointer[mood]
-	// upset counts the requests that met a mood.
-	upset atomic.Int64
+	// upset counts the requests that met a mood, and over those of them that have ended.
+	upset, over atomic.Int64
 }
 
 func (c *consumers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,6 +46,7 @@ func (c *consumers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusInternalServerError)
 	case misbehave != nil && (consumer == consumerMoody || consumer == consumerOrdered):
 		c.upset.Add(1)
+		defer c.over.Add(1)
 		(*misbehave)(w, r, take)
 	default:
 		take()

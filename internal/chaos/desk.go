@@ -61,7 +61,7 @@ func (d *desk) exchange(outcomes []outcome, now time.Time) []order {
 	defer d.mu.Unlock()
 	d.enter(outcomes)
 	d.out, d.again = d.again, nil
-	if d.paused.Load() {
+	if d.paused.Load() || d.issuedTo.IsZero() {
 		d.issuedTo = now
 	}
 	if oldest := now.Add(-maxDebt); d.issuedTo.Before(oldest) {

@@ -23,6 +23,7 @@ func (t *trial) withMood(how mood, steps ...func() error) error {
 	before := t.consumers.upset.Load()
 	t.consumers.mood.Store(&how)
 	defer t.consumers.mood.Store(nil)
+	t.mend = t.awaitCalm
 	if err := t.await("a request", func() error {
 		if t.consumers.upset.Load() == before {
 			return errors.New("none came")
@@ -32,4 +33,14 @@ func (t *trial) withMood(how mood, steps ...func() error) error {
 		return err
 	}
 	return inTurn(steps...)
+}
+
+// awaitCalm keeps the retries of requests that are still open from counting against the next fault.
+func (t *trial) awaitCalm() error {
+	return t.await("the last upset request to end", func() error {
+		if t.consumers.over.Load() < t.consumers.upset.Load() {
+			return errors.New("it is still open")
+		}
+		return nil
+	})
 }

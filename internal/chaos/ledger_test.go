@@ -78,6 +78,7 @@ func TestFalseReceiptsAreFlaws(t *testing.T) {
 
 func TestAKilledSendersKeyedOrdersAreGivenAgain(t *testing.T) {
 	d := &desk{ledger: newLedger(), spec: senderSpec{batch: 2, only: routeKeyed}, rate: 100, paused: new(atomic.Bool), random: rand.New(rand.NewPCG(1, 1))}
+	d.exchange(nil, time.Now().Add(-time.Second))
 	first := d.exchange(nil, time.Now())
 	require.Len(t, first, 2)
 	require.Equal(t, first, d.exchange(nil, time.Now()))
