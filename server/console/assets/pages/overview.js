@@ -4,11 +4,11 @@ import { sendTest } from "../forms/send.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clock, relative } from "../lib/time.js";
-import { counted, number } from "../lib/words.js";
+import { capitalized, counted, number } from "../lib/words.js";
 import { adminButton } from "../ui/buttons.js";
 import { chart } from "../ui/chart.js";
 import { byUrgency, consumerTable } from "../ui/consumers.js";
-import { badge, card, heading, link, muted, tally } from "../ui/parts.js";
+import { badge, callout, card, heading, link, muted, tally } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { attention } from "./attention.js";
 import { firstSteps } from "./welcome.js";
@@ -20,8 +20,10 @@ export function overviewPage() {
 }
 
 async function load() {
+  // What needs attention must show even if the charts cannot.
   const [rates, dead, latest, names] = await Promise.all([
-    get("v1/rates"), get("v1/dead"), get("v1/messages", { limit: 1 }), get("v1/config/messages", { limit: 1 }),
+    get("v1/rates").catch((error) => ({ points: [], error })),
+    get("v1/dead"), get("v1/messages", { limit: 1 }), get("v1/config/messages", { limit: 1 }),
   ]);
   const hasSent = latest.items.length > 0 || rates.points.some(({ sent, delivered }) => sent + delivered > 0);
   return { rates, dead: dead.items, hasSent, firstName: names.items[0]?.messageName };
@@ -38,7 +40,8 @@ function render({ rates, dead, hasSent, firstName }, status) {
   ];
 }
 
-function charts({ points, stepSeconds }) {
+function charts({ points, stepSeconds, error }) {
+  if (error) return callout("warn", "The charts could not be loaded", capitalized(error.message));
   const unit = stepSeconds === 60 ? "per minute" : `per ${stepSeconds} s`;
   const traffic = [{ field: "sent", label: "Sent", tone: "info" }, { field: "delivered", label: "Delivered", tone: "good" }];
   const failures = [{ field: "failed", label: "Failed attempts", tone: "warn" }, { field: "dead", label: "Dead", tone: "bad" }];

@@ -1,6 +1,6 @@
 // Modal dialogs. They stand outside the page, so a refresh never touches them.
 
-import { h } from "../lib/dom.js";
+import { h, nodesOf } from "../lib/dom.js";
 import { refresh } from "../lib/live.js";
 import { button, iconButton } from "./buttons.js";
 import { form } from "./form.js";
@@ -10,7 +10,7 @@ import { toast } from "./toast.js";
 export function openDialog(title, content) {
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
   const close = () => dialog.close();
-  dialog.append(h("header", h("h2", title), iconButton("close", "Close", close)), content(close));
+  dialog.append(h("header", h("h2", title), iconButton("close", "Close", close)), ...nodesOf(content(close)));
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
