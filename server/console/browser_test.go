@@ -48,9 +48,8 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 
 // window drives the console as a person at a keyboard would: by the words on its buttons and labels.
 type window struct {
-	t    *testing.T
-	ctx  context.Context
-	base string
+	t   *testing.T
+	ctx context.Context
 }
 
 // newWindow opens the console at base. The test fails on any script error, and on any breach of the security policy.
@@ -77,7 +76,7 @@ func newWindow(t *testing.T, base string) window {
 		cancel()
 		watching.Wait()
 	})
-	w := window{t, ctx, base}
+	w := window{t, ctx}
 	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	require.NoError(t, err)
 	w.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(base+"/"))

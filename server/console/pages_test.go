@@ -19,11 +19,6 @@ import (
 // page is a view of the console, with a text that shows it has its data.
 type page struct{ name, fragment, text string }
 
-func submitTask(n nodetest.Node, mission, id string) {
-	body := fmt.Sprintf(`{"mission": %q, "missionID": %q, "stateParam": {"asset": 12345678901234567890}}`, mission, id)
-	n.Call("POST /v1/tasks", body).Is(http.StatusAccepted)
-}
-
 // fill gives a node on RabbitMQ something for every page, and returns the pages.
 func fill(t *testing.T, n nodetest.Node) []page {
 	healthy := testrig.NewConsumer(t).URL
@@ -41,6 +36,7 @@ func fill(t *testing.T, n nodetest.Node) []page {
 	order := n.Send("order.created", `{"order": 42, "items": [{"sku": "A-1", "count": 2}]}`, "Idempotency-Key: order-42", "Content-Type: application/json")
 	n.Await(order.ID, model.StateDead)
 	submitTask(n, "transcode", "film-7")
+	submitTask(n, "export", "march")
 	return []page{
 		{"overview", "#/", "Needs attention"}, {"search", "#/search", "order-42"}, {"message", "#/search/" + order.ID.String(), "the ledger is locked"},
 		{"dead", "#/dead", "2 groups"}, {"tasks", "#/tasks", "film-7"}, {"task", "#/tasks/film-7", "transcode"},
@@ -93,7 +89,9 @@ func TestEveryPageOfAnEmptyInstallation(t *testing.T) {
 
 func TestEveryPageAndFormOfABusyInstallation(t *testing.T) {
 	t.Parallel()
-	n := startGuarded(t, nodetest.Servers(t))
+	settings := nodetest.Servers(t)
+	n := startGuarded(t, settings)
+	startWorker(t, settings)
 	pages := fill(t, n)
 	w := newWindow(t, n.URL)
 	w.logIn(adminToken)

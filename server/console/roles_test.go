@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 
@@ -65,22 +64,4 @@ func TestAReaderSeesNoControlThatWouldBeRefused(t *testing.T) {
 		assert.Equal(t, page.name == "tokens", eval[bool](w, `document.title.startsWith("No such page")`), page.name)
 	}
 	assert.NotContains(t, eval[string](w, `document.querySelector("nav").innerText`), "Tokens")
-}
-
-func TestTasksArePausedResumedAndCancelled(t *testing.T) {
-	t.Parallel()
-	n := nodetest.Start(t, nodetest.Servers(t))
-	submitTask(n, "transcode", "film/7")
-	stateIs := func(state model.TaskState) {
-		testrig.WaitFor(t, fmt.Sprint("a task that is ", state), func() bool { return nodetest.Get[model.Task](n, "/v1/tasks/film%2F7").State == state })
-	}
-	w := newWindow(t, n.URL)
-	w.open("#/tasks")
-	w.press("Pause")
-	w.press("Resume")
-	w.press("film/7")
-	w.sees("Instructions", "resume", "12345678901234567890")
-	w.press("Cancel…")
-	w.save("Cancel task")
-	stateIs(model.TaskCancelled)
 }

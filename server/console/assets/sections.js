@@ -1,7 +1,6 @@
 // The console's sections: their links, their shortcuts, who sees them, and their pages.
 
 import { isAdmin, mayRead } from "./lib/viewer.js";
-import { sum } from "./lib/words.js";
 import { auditPage } from "./pages/audit.js";
 import { consumerPage } from "./pages/consumer.js";
 import { consumersPage } from "./pages/consumers.js";
@@ -17,14 +16,13 @@ import { tasksPage } from "./pages/tasks.js";
 import { tokensPage } from "./pages/tokens.js";
 import { card, empty, link, toneOf } from "./ui/parts.js";
 
-const deadCount = (status) => sum(status.consumers, "dead");
 const troubledCount = (status) => status.consumers.filter(({ condition }) => toneOf(condition) === "bad").length;
 
 // list(query) makes the section's page, and item(id, query) that of one thing in it. alarm(status) is a count to show.
 const sections = [
   { name: "", label: "Overview", icon: "overview", key: "o", list: overviewPage },
   { name: "search", label: "Search", icon: "search", key: "s", list: searchPage, item: messagePage },
-  { name: "dead", label: "Dead", icon: "dead", key: "d", list: deadPage, alarm: deadCount },
+  { name: "dead", label: "Dead", icon: "dead", key: "d", list: deadPage, alarm: ({ deadCount }) => deadCount },
   { name: "tasks", label: "Tasks", icon: "tasks", key: "t", list: tasksPage, item: taskPage },
   { name: "messages", label: "Messages", icon: "messages", key: "m", list: messagesPage, group: "Configuration" },
   { name: "consumers", label: "Consumers", icon: "consumers", key: "c", list: consumersPage, item: consumerPage, alarm: troubledCount },

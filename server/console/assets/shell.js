@@ -1,6 +1,6 @@
 // The frame around every page: navigation, the search box, and banners about what is away.
 
-import { post } from "./lib/api.js";
+import { apiEvents, post } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { patch } from "./lib/patch.js";
 import { go, links, place } from "./lib/router.js";
@@ -50,7 +50,8 @@ function sectionLink(section, status) {
 
 async function logOut() {
   await post("v1/logout");
-  location.reload();
+  viewer.role = "";
+  apiEvents.dispatchEvent(new Event("unauthorized"));
 }
 
 function topBar({ error }) {

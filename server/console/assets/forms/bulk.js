@@ -8,10 +8,10 @@ import { choiceField, fieldRow, timeField } from "../ui/fields.js";
 import { toast } from "../ui/toast.js";
 
 const replayTerms = {
-  dead: { verb: "Replay", effect: "They are sent again now, with a fresh set of retries." },
-  cancelled: { verb: "Replay", effect: "They are sent after all, with a fresh set of retries." },
-  waiting: { verb: "Retry", effect: "They become due now, with a fresh set of retries. A paused consumer or an open breaker still holds them." },
-  delivered: { verb: "Resend", effect: "The consumer has taken these already. It gets them again with the same IDs, marked as a replay.", danger: true },
+  dead: { verb: "Replay", effect: "Each is sent again now, with a fresh set of retries." },
+  cancelled: { verb: "Replay", effect: "Each is sent after all, with a fresh set of retries." },
+  waiting: { verb: "Retry", effect: "Each becomes due now, with a fresh set of retries. A paused consumer or an open breaker still holds it." },
+  delivered: { verb: "Resend", effect: "The consumer has taken each already, and gets it again with the same ID, marked as a replay.", danger: true },
 };
 
 /** The selection is that of POST /v1/replay. The target says in words where the deliveries go. */
@@ -40,7 +40,7 @@ export async function confirmCancel(selection, target) {
   }
   confirmAction({
     title: `Cancel ${deliveries(cancelled, "waiting")}?`,
-    text: [h("p.mono.subject", target), h("p", "They are not sent. They stay in the history as cancelled, and can be replayed from there.")],
+    text: [h("p.mono.subject", target), h("p", "Each stays in the history as cancelled, and is sent only if you replay it.")],
     label: `Cancel ${deliveries(cancelled)}`,
     danger: true,
     action: async () => `Cancelled ${deliveries((await post("v1/cancel", selection)).cancelled)}`,

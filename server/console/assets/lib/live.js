@@ -6,6 +6,7 @@
 import { ApiError, get } from "./api.js";
 import { setClock } from "./time.js";
 import { mayRead } from "./viewer.js";
+import { sum } from "./words.js";
 
 const usualIntervalMs = 3000;
 const hurriedIntervalMs = 700;
@@ -26,7 +27,7 @@ export function watch(page, onChange) {
 export function stopWatching() {
   clearTimeout(timer);
   latestRound++;
-  view.page = null;
+  Object.assign(view, { page: null, status: null, data: null });
 }
 
 /** Draws again from the data at hand. */
@@ -53,9 +54,10 @@ export async function refresh() {
 }
 
 async function loadStatus() {
-  const status = await get("v1/status");
+  // The status counts the dead by consumer, which misses those that have none. If the database is away, it says so.
+  const [status, dead] = await Promise.all([get("v1/status"), get("v1/dead").catch(() => ({ items: [] }))]);
   setClock(status.at);
-  return status;
+  return { ...status, deadCount: sum(dead.items, "count") };
 }
 
 function refreshIfSeen() {

@@ -22,7 +22,7 @@ function deadConcerns(groups) {
   if (groups.length === 0) return [];
   const [{ name, url, reason }] = groups;
   const cause = [name, url && ` → ${shortURL(url)}`, `: ${reasonText(reason).toLowerCase()}`];
-  return [{ tone: "bad", subject: deliveries(sum(groups, "count"), "dead"), text: [groups.length > 1 && "Most are ", cause], href: "#/dead" }];
+  return [{ tone: "bad", subject: deliveries(sum(groups, "count"), "dead"), text: [groups.length > 1 && "The largest group is ", cause], href: "#/dead" }];
 }
 
 const pagesOfTables = { MessageConfig: "#/messages", QueueSetting: "#/queues" };

@@ -55,7 +55,9 @@ function render({ entry, list }, status, reason) {
 }
 
 function diagnosis({ id, url, condition, diagnosis: text, health, waiting, dead }) {
-  return callout(toneOf(condition), capitalized(text), health.error && mono(health.error), [
+  // The diagnosis has a bad status in it already.
+  const cause = health.error && health.failure !== "bad_status" && mono(health.error);
+  return callout(toneOf(condition), capitalized(text), cause, [
     waiting > 0 && adminButton("Cancel waiting…", () => confirmCancel({ consumer: id }, url), "small.danger"),
     waiting > 0 && condition === "failing" && adminButton("Retry now…", () => confirmReplay({ consumer: id, state: "waiting" }, url), "small"),
     dead > 0 && adminButton("Replay dead…", () => confirmReplay({ consumer: id }, url), "small.primary"),

@@ -49,7 +49,7 @@ function render(message, body, status) {
   const addressed = deliveries.filter(({ url }) => url);
   const reach = addressed.length > 0 && ` · reached ${delivered} of ${counted(addressed.length, "consumer")}`;
   return [
-    heading({ parent, title: name || "(no name)", state, about: ["Sent ", relative(message.sentAt), reach], actions: actions(message) }),
+    heading({ parent, title: name || "(no name)", state, about: ["Sent ", relative(message.sentAt), reach, " · ", mono(message.id)], actions: actions(message) }),
     h("div.columns",
       h("div.column", addressed.length ? addressed.map((delivery) => deliveryCard(delivery, status)) : nobodyCard(message)),
       h("div.column", card("Details", details(message)), body)),
@@ -99,7 +99,6 @@ function nobodyCard({ id, name, state, reason, error }) {
 
 function details(message) {
   return facts([
-    ["ID", mono(message.id)],
     ["Name", message.name && link(links.search({ name: message.name }), message.name)],
     ["Idempotency key", message.idempotencyKey && mono(message.idempotencyKey)],
     ["Order key", message.orderKey && mono(message.orderKey)],

@@ -11,12 +11,12 @@ import { card, snippet } from "../ui/parts.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-/** A curl command for a route of this node. */
 function curl(method, route, body) {
   const parts = [
     `curl -X ${method} ${quoted(new URL(route, location.href).href)}`,
     !viewer.open && '-H "Authorization: Bearer $JMSG_TOKEN"',
-    `-H 'Content-Type: application/json' -d ${quoted(JSON.stringify(body))}`,
+    "-H 'Content-Type: application/json'",
+    `-d ${quoted(JSON.stringify(body))}`,
   ];
   return parts.filter(Boolean).join(" \\\n  ");
 }

@@ -4,12 +4,13 @@ import { ApiError } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalized } from "../lib/words.js";
 import { whileBusy } from "./buttons.js";
+import { toastError } from "./toast.js";
 
 /** A refusal of what was typed, in the form of the API's own. */
 export const invalid = (field, detail) => new ApiError({ code: "invalid", field, detail });
 
-/** The values of a form's fields by their names. Throws if one cannot be read. */
-export function valuesOf(element) {
+// Throws if a field cannot be read.
+function valuesOf(element) {
   const fields = [...element.querySelectorAll(".field")];
   return Object.fromEntries(fields.map((field) => [field.dataset.name, field.read()]));
 }
@@ -39,6 +40,10 @@ function clearErrors(scope) {
 }
 
 function showError(element, error) {
+  if (!element.isConnected) {
+    toastError(error); // its dialog was closed meanwhile
+    return;
+  }
   const field = [...element.querySelectorAll(".field")].find(({ dataset }) => dataset.name === error.field);
   if (!field) {
     element.querySelector(".general").replaceChildren(h("span", capitalized(error.message)));
