@@ -22,16 +22,19 @@ import (
 var stopChromium = func() {}
 
 func TestMain(m *testing.M) {
+	for range cap(tabs) {
+		tabs <- nil
+	}
 	m.Run()
 	stopChromium()
 }
 
-// chromium is shared by all tests. Each has a window with cookies of its own.
+// chromium is shared by all tests. Each of its tabs has cookies of its own.
 var chromium = sync.OnceValues(func() (context.Context, error) {
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath("chromium"), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.WSURLReadTimeout(testrig.Patience),
 	}
-	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "disable-dev-shm-usage"} {
+	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "disable-dev-shm-usage", "disable-extensions"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	if os.Geteuid() == 0 {
@@ -52,15 +55,32 @@ type window struct {
 	ctx context.Context
 }
 
-// newWindow opens the console at base. The test fails on any script error, and on any breach of the security policy.
-func newWindow(t *testing.T, base string) window {
+// tabs are lent to one test after another, since opening one costs more than most tests do. Nil is one not yet opened.
+var tabs = make(chan context.Context, 3)
+
+func borrowTab(t *testing.T) context.Context {
 	t.Helper()
 	if _, err := exec.LookPath("chromium"); err != nil {
 		testrig.Missing(t, "Chromium")
 	}
 	browser, err := chromium()
 	require.NoError(t, err)
-	ctx, cancel := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
+	tab := <-tabs
+	if tab == nil {
+		tab, _ = chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
+	}
+	t.Cleanup(func() { tabs <- tab })
+	// Otherwise only the tab in front would have the focus.
+	_, err = chromedp.Call(tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	require.NoError(t, err)
+	return tab
+}
+
+// newWindow opens the console at base. The test fails on any script error, and on any breach of the security policy.
+func newWindow(t *testing.T, base string) window {
+	t.Helper()
+	ctx, cancel := context.WithCancel(borrowTab(t))
+	w := window{t, ctx}
 	messages := chromedp.Console(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -76,16 +96,15 @@ func newWindow(t *testing.T, base string) window {
 		cancel()
 		watching.Wait()
 	})
-	w := window{t, ctx}
-	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	require.NoError(t, err)
+	// A page left open would go on calling a node that has stopped.
+	t.Cleanup(func() { w.do(chromedp.Navigate("about:blank")) })
 	w.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(base+"/"))
 	return w
 }
 
 func run[T any](w window, action chromedp.Action[T]) T {
 	w.t.Helper()
-	ctx, cancel := context.WithTimeout(w.ctx, testrig.Patience)
+	ctx, cancel := context.WithTimeout(w.ctx, 2*testrig.Patience)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	require.NoError(w.t, err)
@@ -114,7 +133,13 @@ func (w window) text() string { return eval[string](w, "document.body.innerText"
 // until waits for a script to give a true value.
 func (w window) until(script string, args ...any) {
 	w.t.Helper()
-	if !testrig.Reached(func() bool { return eval[bool](w, "Boolean("+script+")", args...) }) {
+	poll := fmt.Sprintf(`(async () => {
+		for (const deadline = Date.now() + %d; Date.now() < deadline; await new Promise((wake) => setTimeout(wake, 50))) {
+			if (%s) return true;
+		}
+		return false;
+	})()`, testrig.Patience.Milliseconds(), script)
+	if !eval[bool](w, poll, args...) {
 		w.t.Fatalf("waited for %s with %q, and the page says:\n%s", script, args, w.text())
 	}
 }

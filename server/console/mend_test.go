@@ -82,7 +82,7 @@ func TestAConsumerIsPausedCancelledReplayedAndResumed(t *testing.T) {
 	consumer := testrig.NewConsumer(t)
 	w.open(fmt.Sprint("#/consumers/", n.Subscribe("order", consumer.URL).ID))
 	w.press("Pause")
-	w.sees("Resume")
+	w.until(`document.activeElement.textContent === "Resume"`)
 	id := n.Await(n.Send("order", "").ID, model.StateWaiting).ID
 	w.sees("Paused; 1 waiting")
 
@@ -104,17 +104,26 @@ func TestAConsumerIsPausedCancelledReplayedAndResumed(t *testing.T) {
 	n.Await(id, model.StateDelivered)
 }
 
-func TestAMessageWithoutConsumersIsReplayedToANewOne(t *testing.T) {
+func TestWhatHasNoConsumerIsReplayedToANewOne(t *testing.T) {
 	n, w := start(t)
-	n.Call("PUT /v1/config/messages/order", "{}").Is(http.StatusCreated)
+	n.Call("PUT /v1/config/messages/order", `{"useDelayRetry": false}`).Is(http.StatusCreated)
 	id := n.Await(n.Send("order", "").ID, model.StateDead).ID
 	w.open("#/search/" + id.String())
 	w.sees("The message had no consumers")
 	w.press("New consumer")
-	w.fill("URL", testrig.NewConsumer(t).URL)
+	w.fill("URL", testrig.NewConsumer(t).Answer(testrig.Status(http.StatusGone, "")).URL)
 	w.save("Add consumer")
 	w.open("#/dead")
 	w.press("Replay…")
 	w.save("Replay 1 delivery")
-	n.Await(id, model.StateDelivered)
+	w.sees("410")
+
+	successor := testrig.NewConsumer(t)
+	n.Subscribe("order", successor.URL)
+	n.Call("DELETE /v1/config/consumers/1", "").Is(http.StatusNoContent)
+	w.until(`!document.body.innerText.includes("Edit consumer")`)
+	w.press("Replay…")
+	w.press("Count them")
+	w.save("Replay 1 delivery")
+	assert.Equal(t, id.String(), successor.Wait(t, 1)[0].ID())
 }

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -11,40 +12,49 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-func TestATokenIsMadeUsedBySenderAndRevoked(t *testing.T) {
-	n, admin := start(t)
+func TestATokenIsMadeAndRevokedAndTheAdminLogsOut(t *testing.T) {
+	n, w := start(t)
+	w.open("#/tokens")
+	w.press("New token")
+	w.fill("Name", "shop")
+	w.fill("Limit to", "order.*, ")
+	w.press("Create token")
+	w.sees("Copy it now")
+	token := eval[string](w, `document.querySelector("dialog pre").textContent`)
+	w.save("Done")
+	assert.Equal(t, []string{"order.*"}, nodetest.Get[model.Identity](n.As(token), "/v1/whoami").Messages)
+	w.rows(1)
+
+	w.press("Revoke…")
+	w.save("Revoke token")
+	n.As(token).Call("GET /v1/whoami", "").Is(http.StatusUnauthorized)
+
+	eval[any](w, `document.querySelector("[aria-label='Log out']").click()`)
+	w.fill("Token", token)
+	assert.Equal(t, http.StatusUnauthorized, eval[int](w, `fetch("v1/status").then((answer) => answer.status)`))
+	w.press("Log in")
+	assert.Contains(t, w.errorAt("token"), "revoked")
+}
+
+func TestASenderGetsOneFormUntilItsTokenIsRevoked(t *testing.T) {
+	t.Parallel()
+	n := startGuarded(t, nodetest.Embedded(t))
 	consumer := testrig.NewConsumer(t)
 	n.Subscribe("order.paid", consumer.URL)
-	n.Subscribe("user.left", consumer.URL)
-	admin.open("#/tokens")
-	admin.press("New token")
-	admin.fill("Name", "shop")
-	admin.fill("Limit to", "order.*, ")
-	admin.press("Create token")
-	admin.sees("Copy it now")
-	token := eval[string](admin, `document.querySelector("dialog pre").textContent`)
-	admin.save("Done")
-
-	shop := newWindow(t, n.URL)
-	shop.fill("Token", "wrong")
-	shop.press("Log in")
-	assert.Contains(t, shop.errorAt("token"), "not known")
-	shop.logIn(token)
-	shop.fill("Message", "user.left")
-	shop.press("Send")
-	assert.Contains(t, shop.errorAt("name"), "may not send")
-	shop.fill("Message", "order.paid")
-	shop.press("Send")
+	token := nodetest.Decode[model.Token](n.Call("POST /v1/tokens", `{"name": "shop", "role": "sender", "messages": ["order.*"]}`))
+	w := newWindow(t, n.URL)
+	w.logIn(token.Token)
+	w.inspect("sender")
+	w.fill("Message", "user.left")
+	w.press("Send")
+	assert.Contains(t, w.errorAt("name"), "may not send")
+	w.fill("Message", "order.paid")
+	w.press("Send")
 	consumer.Wait(t, 1)
 
-	admin.press("Revoke…")
-	admin.save("Revoke token")
-	shop.press("Send")
-	shop.sees("Your login has ended.")
-
-	eval[any](admin, `document.querySelector("[aria-label='Log out']").click()`)
-	admin.sees("Log in")
-	assert.Equal(t, http.StatusUnauthorized, eval[int](admin, `fetch("v1/status").then((answer) => answer.status)`))
+	n.Call(fmt.Sprint("DELETE /v1/tokens/", token.ID), "").Is(http.StatusNoContent)
+	w.press("Send")
+	w.sees("Your login has ended.")
 }
 
 func TestAReaderSeesNoControlThatWouldBeRefused(t *testing.T) {

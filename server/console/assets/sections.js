@@ -25,7 +25,15 @@ const sections = [
   { name: "dead", label: "Dead", icon: "dead", key: "d", list: deadPage, alarm: ({ deadCount }) => deadCount },
   { name: "tasks", label: "Tasks", icon: "tasks", key: "t", list: tasksPage, item: taskPage },
   { name: "messages", label: "Messages", icon: "messages", key: "m", list: messagesPage, group: "Configuration" },
-  { name: "consumers", label: "Consumers", icon: "consumers", key: "c", list: consumersPage, item: consumerPage, alarm: troubledCount },
+  {
+    name: "consumers",
+    label: "Consumers",
+    icon: "consumers",
+    key: "c",
+    list: consumersPage,
+    item: consumerPage,
+    alarm: troubledCount,
+  },
   { name: "queues", label: "Queues", icon: "queues", key: "q", list: queuesPage },
   { name: "audit", label: "Audit log", icon: "audit", key: "a", list: auditPage, group: "Access" },
   { name: "tokens", label: "Tokens", icon: "tokens", key: "k", list: tokensPage, adminOnly: true },
@@ -34,11 +42,21 @@ const sections = [
 const senderSections = [{ name: "", label: "Send", icon: "send", key: "s", list: senderPage }];
 
 /** The sections that the viewer's role may open. */
-export const openSections = () => (mayRead() ? sections.filter(({ adminOnly }) => !adminOnly || isAdmin()) : senderSections);
+export const openSections = () =>
+  mayRead() ? sections.filter(({ adminOnly }) => !adminOnly || isAdmin()) : senderSections;
 
 const missingPage = {
   title: "No such page",
-  render: () => card("", empty("search", "No such page", "The link is wrong, or your role may not open it.", link("#/", "Go to the start"))),
+  render: () =>
+    card(
+      "",
+      empty(
+        "search",
+        "No such page",
+        "The link is wrong, or your role may not open it.",
+        link("#/", "Go to the start"),
+      ),
+    ),
 };
 
 export function pageAt({ section, id, query }) {

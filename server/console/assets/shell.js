@@ -18,33 +18,54 @@ export function drawShell(app, view) {
   const { page, status, data, loadedAt, error } = view;
   document.title = `${page.title} · jmsg`;
   const loading = !loadedAt && !error;
-  patch(app, h("div.shell",
-    sidebar(status),
-    topBar(view),
-    h("main", { tabindex: -1, "data-loading": loading },
-      h("div.banners", { role: "alert" }, banners(view)),
-      // The key keeps what was typed into one page out of the next.
-      loadedAt && h("div.page", { "data-key": location.hash, class: error && "stale" }, page.render(data, status)),
-      loading && h("p.loading", "Loading…"))));
+  patch(
+    app,
+    h(
+      "div.shell",
+      sidebar(status),
+      topBar(view),
+      h(
+        "main",
+        { tabindex: -1, "data-loading": loading },
+        h("div.banners", { role: "alert" }, banners(view)),
+        // The key keeps what was typed into one page out of the next.
+        loadedAt && h("div.page", { "data-key": location.hash, class: error && "stale" }, page.render(data, status)),
+        loading && h("p.loading", "Loading…"),
+      ),
+    ),
+  );
 }
 
 function sidebar(status) {
-  return h("aside.sidebar",
+  return h(
+    "aside.sidebar",
     h("a.brand", { href: "#/" }, h("img", { src: "assets/logo.svg", alt: "" }), "jmsg"),
-    h("nav.sections", { "aria-label": "Sections" }, openSections().map((section) => sectionLink(section, status))),
-    h("div.account",
+    h(
+      "nav.sections",
+      { "aria-label": "Sections" },
+      openSections().map((section) => sectionLink(section, status)),
+    ),
+    h(
+      "div.account",
       h("div.who", h("strong", viewer.name), h("span", `${viewer.role} on ${status?.node ?? viewer.node}`)),
       iconButton("keyboard", "Keyboard shortcuts", showShortcuts),
       iconButton("theme", "Switch between light and dark", switchTheme),
-      !viewer.open && iconButton("logout", "Log out", logOut)));
+      !viewer.open && iconButton("logout", "Log out", logOut),
+    ),
+  );
 }
 
 function sectionLink(section, status) {
   const count = status && section.alarm ? section.alarm(status) : 0;
   return [
     section.group && h("span.group", section.group),
-    h("a", { href: `#/${section.name}`, "aria-current": section.name === place().section && "page" },
-      icon(section.icon), section.label, count > 0 && h("span.alarm", compact(count))),
+    h(
+      "a",
+      { href: `#/${section.name}`, "aria-current": section.name === place().section && "page" },
+      icon(section.icon),
+      section.label,
+      count > 0 && h("span.alarm", compact(count)),
+    ),
   ];
 }
 
@@ -56,7 +77,11 @@ async function logOut() {
 
 function topBar({ error }) {
   const away = error?.code === "away";
-  return h("div.top-bar", mayRead() && searchBox(), h("span.pulse", { class: away ? "bad" : "good" }, away ? "Offline" : "Live"));
+  return h(
+    "div.top-bar",
+    mayRead() && searchBox(),
+    h("span.pulse", { class: away ? "bad" : "good" }, away ? "Offline" : "Live"),
+  );
 }
 
 function searchBox() {
@@ -67,10 +92,21 @@ function searchBox() {
     go(links.search({ find }));
   };
   const label = "Find a message by ID, idempotency key or name";
-  return h("form.finder", { role: "search", onsubmit },
+  return h(
+    "form.finder",
+    { role: "search", onsubmit },
     icon("search"),
-    h("input", { id: "find", name: "find", placeholder: label, "aria-label": label, autocomplete: "off", autocapitalize: "off", spellcheck: "false" }),
-    h("kbd", "/"));
+    h("input", {
+      id: "find",
+      name: "find",
+      placeholder: label,
+      "aria-label": label,
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+    }),
+    h("kbd", "/"),
+  );
 }
 
 function banners({ status, error, loadedAt }) {
@@ -78,12 +114,28 @@ function banners({ status, error, loadedAt }) {
   if (error?.code === "away") return callout("bad", error.message, [shown, "The console keeps trying."]);
   const databaseAway = status?.database.up === false;
   return [
-    databaseAway && backEndBanner("database", status.database, "Sends are still accepted. Deliveries wait, and the history cannot be read."),
-    status?.broker.up === false && backEndBanner("broker", status.broker, "Sends go to the spool, if the node has one. The backlog is still worked."),
-    error && !(databaseAway && error.code === "unavailable") && callout("bad", "This page could not be loaded", [capitalized(error.message), ". ", shown]),
+    databaseAway &&
+      backEndBanner(
+        "database",
+        status.database,
+        "Sends are still accepted. Deliveries wait, and the history cannot be read.",
+      ),
+    status?.broker.up === false &&
+      backEndBanner(
+        "broker",
+        status.broker,
+        "Sends go to the spool, if the node has one. The backlog is still worked.",
+      ),
+    error &&
+      !(databaseAway && error.code === "unavailable") &&
+      callout("bad", "This page could not be loaded", [capitalized(error.message), ". ", shown]),
   ];
 }
 
 function backEndBanner(name, backEnd, consequence) {
-  return callout("bad", [`The ${name} is away since `, clock(backEnd.since)], [consequence, h("span.mono.cause", backEnd.error)]);
+  return callout(
+    "bad",
+    [`The ${name} is away since `, clock(backEnd.since)],
+    [consequence, h("span.mono.cause", backEnd.error)],
+  );
 }

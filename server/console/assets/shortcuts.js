@@ -46,5 +46,6 @@ export function showShortcuts() {
       ["Open the row", keys("Enter")],
       ["Close, or leave a field", keys("Esc")],
       ...openSections().map(({ label, key }) => [label, keys("g", key)]),
-    ]));
+    ]),
+  );
 }

@@ -2,7 +2,7 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { deliveries } from "../lib/words.js";
+import { deliveries, sameName } from "../lib/words.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import { choiceField, fieldRow, timeField } from "../ui/fields.js";
 import { toast } from "../ui/toast.js";
@@ -10,8 +10,15 @@ import { toast } from "../ui/toast.js";
 const replayTerms = {
   dead: { verb: "Replay", effect: "Each is sent again now, with a fresh set of retries." },
   cancelled: { verb: "Replay", effect: "Each is sent after all, with a fresh set of retries." },
-  waiting: { verb: "Retry", effect: "Each becomes due now, with a fresh set of retries. A paused consumer or an open breaker still holds it." },
-  delivered: { verb: "Resend", effect: "The consumer has taken each already, and gets it again with the same ID, marked as a replay.", danger: true },
+  waiting: {
+    verb: "Retry",
+    effect: "Each becomes due now, with a fresh set of retries. A paused consumer or an open breaker still holds it.",
+  },
+  delivered: {
+    verb: "Resend",
+    effect: "The consumer has taken each already, and gets it again with the same ID, marked as a replay.",
+    danger: true,
+  },
 };
 
 /** The selection is that of POST /v1/replay. The target says in words where the deliveries go. */
@@ -40,16 +47,47 @@ export async function confirmCancel(selection, target) {
   }
   confirmAction({
     title: `Cancel ${deliveries(cancelled, "waiting")}?`,
-    text: [h("p.mono.subject", target), h("p", "Each stays in the history as cancelled, and is sent only if you replay it.")],
+    text: [
+      h("p.mono.subject", target),
+      h("p", "Each stays in the history as cancelled, and is sent only if you replay it."),
+    ],
     label: `Cancel ${deliveries(cancelled)}`,
     danger: true,
     action: async () => `Cancelled ${deliveries((await post("v1/cancel", selection)).cancelled)}`,
   });
 }
 
+/** For deliveries whose consumer is gone: asks which of the name's consumers is to get them. */
+export function redirectReplay(selection, name, { consumers }) {
+  const candidates = consumers.filter(({ messageName }) => sameName(messageName, name));
+  if (candidates.length === 0) {
+    toast(`${name} has no consumer to replay to. Add one first.`, "neutral");
+    return;
+  }
+  formDialog({
+    title: "Replay to another consumer",
+    content: choiceField(
+      "to",
+      "Consumer",
+      candidates.map((consumer) => [consumer, consumer.url]),
+      {
+        autofocus: true,
+        hint: "The consumer that these were for is gone.",
+      },
+    ),
+    label: "Count them",
+    submit: ({ to }) => confirmReplay({ ...selection, toConsumer: to.id }, to.url),
+  });
+}
+
 /** Asks which of a consumer's deliveries to replay, and then confirms with their count. */
 export function chooseReplay({ id, messageName, url }) {
-  const states = [["dead", "Dead"], ["waiting", "Waiting"], ["cancelled", "Cancelled"], ["delivered", "Delivered already"]];
+  const states = [
+    ["dead", "Dead"],
+    ["waiting", "Waiting"],
+    ["cancelled", "Cancelled"],
+    ["delivered", "Delivered already"],
+  ];
   formDialog({
     title: "Replay deliveries",
     content: [

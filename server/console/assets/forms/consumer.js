@@ -33,31 +33,75 @@ function limitFields(entry) {
   return fieldRow(
     numberField("timeOut", "Timeout (s)", { value: entry.timeOut, placeholder: 10 }),
     numberField("maxParallel", "At once", { value: entry.maxParallel, placeholder: "as its queue" }),
-    numberField("rateLimit", "Per second", { value: entry.rateLimit, placeholder: "no limit", fraction: true }));
+    numberField("rateLimit", "Per second", { value: entry.rateLimit, placeholder: "no limit", fraction: true }),
+  );
 }
 
 function ruleFields(entry) {
-  return moreFields("Filter and failures",
-    textField("filter", "Filter", { value: entry.filter, class: "mono", hint: "Deliver only if this is true, such as body.total > 100. It sees name, meta and body." }),
-    textField("successWhen", "Success when", { value: entry.successWhen, class: "mono", hint: "For a service that answers 200 to everything, such as body.code == 0." }),
+  return moreFields(
+    "Filter and failures",
+    textField("filter", "Filter", {
+      value: entry.filter,
+      class: "mono",
+      hint: "Deliver only if this is true, such as body.total > 100. It sees name, meta and body.",
+    }),
+    textField("successWhen", "Success when", {
+      value: entry.successWhen,
+      class: "mono",
+      hint: "For a service that answers 200 to everything, such as body.code == 0.",
+    }),
     fieldRow(
       textField("noRetryStatus", "Never retry", { value: entry.noRetryStatus, hint: "Statuses, such as 400,422." }),
-      numberField("breakAfter", "Break after", { value: entry.breakAfter, placeholder: 20, hint: "Messages in a row that find it down. 0 is never." })),
-    checkField("paused", "Paused", { value: entry.paused, hint: "Deliveries wait, and spend no attempts." }));
+      numberField("breakAfter", "Break after", {
+        value: entry.breakAfter,
+        placeholder: 20,
+        hint: "Messages in a row that find it down. 0 is never.",
+      }),
+    ),
+    checkField("paused", "Paused", { value: entry.paused, hint: "Deliveries wait, and spend no attempts." }),
+  );
 }
 
 function requestFields(entry) {
-  const headers = Object.entries(entry.headers ?? {}).map(([name, value]) => `${name}: ${value}`).join("\n");
-  return moreFields("Headers, signing and format",
-    areaField("headers", "Headers", { value: headers, rows: 2, parse: parseHeaders, hint: `One "Name: value" a line. ${masked} keeps a stored value.` }),
-    textField("secret", "Signing secret", { value: entry.secret, class: "mono", hint: `Standard Webhooks secrets (whsec_…), separated by spaces. ${masked} keeps the stored ones.` }),
-    choiceField("format", "Format", [[null, "The body as it was sent"], ["cloudevents", "CloudEvents 1.0, binary mode"]], { value: entry.format }));
+  const headers = Object.entries(entry.headers ?? {})
+    .map(([name, value]) => `${name}: ${value}`)
+    .join("\n");
+  return moreFields(
+    "Headers, signing and format",
+    areaField("headers", "Headers", {
+      value: headers,
+      rows: 2,
+      parse: parseHeaders,
+      hint: `One "Name: value" a line. ${masked} keeps a stored value.`,
+    }),
+    textField("secret", "Signing secret", {
+      value: entry.secret,
+      class: "mono",
+      hint: `Standard Webhooks secrets (whsec_…), separated by spaces. ${masked} keeps the stored ones.`,
+    }),
+    choiceField(
+      "format",
+      "Format",
+      [
+        [null, "The body as it was sent"],
+        ["cloudevents", "CloudEvents 1.0, binary mode"],
+      ],
+      { value: entry.format },
+    ),
+  );
 }
 
 function consumerFields(entry) {
   const url = textField("url", "URL", {
-    value: entry.url, required: true, autofocus: true, class: "mono", inputmode: "url", placeholder: "https://billing.example.com/orders",
-    hint: entry.id ? "Waiting deliveries follow a changed URL. Dead ones go there when you replay them." : "Gets a POST for each message. Any 2xx answer is a success.",
+    value: entry.url,
+    required: true,
+    autofocus: true,
+    class: "mono",
+    inputmode: "url",
+    placeholder: "https://billing.example.com/orders",
+    hint: entry.id
+      ? "Waiting deliveries follow a changed URL. Dead ones go there when you replay them."
+      : "Gets a POST for each message. Any 2xx answer is a success.",
   });
   return [url, limitFields(entry), ruleFields(entry), requestFields(entry)];
 }
@@ -71,7 +115,15 @@ export async function newConsumer(messageName) {
   }
   formDialog({
     title: "New consumer",
-    content: [choiceField("messageName", "Message", names.sort().map((name) => [name, name]), { value: messageName }), consumerFields({})],
+    content: [
+      choiceField(
+        "messageName",
+        "Message",
+        names.sort().map((name) => [name, name]),
+        { value: messageName },
+      ),
+      consumerFields({}),
+    ],
     label: "Add consumer",
     async submit(values) {
       go(links.consumer((await post("v1/config/consumers", values)).id));
@@ -99,7 +151,10 @@ async function confirmDelete({ id, url, messageName }) {
   const waiting = (await get("v1/status")).consumers.find((consumer) => consumer.id === id)?.waiting ?? 0;
   confirmAction({
     title: "Delete this consumer?",
-    text: [h("p.mono.subject", url), h("p", `It gets no more ${messageName}, and ${deliveries(waiting, "waiting")} will be dead.`)],
+    text: [
+      h("p.mono.subject", url),
+      h("p", `It gets no more ${messageName}, and ${deliveries(waiting, "waiting")} will be dead.`),
+    ],
     label: "Delete consumer",
     danger: true,
     async action() {
@@ -116,5 +171,5 @@ export function pauseButton({ id, paused }, style) {
     toast(paused ? "Resumed" : "Paused. Its deliveries wait until you resume it.");
     await refresh();
   };
-  return adminButton(paused ? "Resume" : "Pause", toggle, style);
+  return adminButton(paused ? "Resume" : "Pause", toggle, style, "pause");
 }

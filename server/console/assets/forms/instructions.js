@@ -19,7 +19,10 @@ function confirmCancel(task) {
   const queued = task.state === "queued";
   confirmAction({
     title: "Cancel this task?",
-    text: [h("p.mono.subject", `${task.mission} ${task.missionID}`), h("p", queued ? "It will not start." : "Its worker is told to stop.", " This cannot be undone.")],
+    text: [
+      h("p.mono.subject", `${task.mission} ${task.missionID}`),
+      h("p", queued ? "It will not start." : "Its worker is told to stop.", " This cannot be undone."),
+    ],
     label: "Cancel task",
     danger: true,
     async action() {
@@ -37,5 +40,8 @@ export function taskButtons(task, style = "plain") {
     toast(`Asked the task to ${instruction}`);
     await refresh();
   };
-  return [adminButton(label, toggle, style), adminButton("Cancel…", () => confirmCancel(task), `${style}.danger`)];
+  return [
+    adminButton(label, toggle, style, "pause"),
+    adminButton("Cancel…", () => confirmCancel(task), `${style}.danger`),
+  ];
 }

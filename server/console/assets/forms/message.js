@@ -32,14 +32,26 @@ function previewOf(fields) {
 }
 
 function routingFields(entry) {
-  const histories = [[null, "Every message"], ["failures", "Only messages that did not go through at once"]];
-  return moreFields("Queue, order and history",
+  const histories = [
+    [null, "Every message"],
+    ["failures", "Only messages that did not go through at once"],
+  ];
+  return moreFields(
+    "Queue, order and history",
     fieldRow(
       textField("exchangeName", "Exchange", { value: entry.exchangeName, placeholder: "main" }),
-      textField("priority", "Priority", { value: entry.priority, placeholder: "default" })),
-    textField("queueName", "Queue", { value: entry.queueName, hint: "If empty, it is the exchange, a dot and the priority." }),
-    checkField("ordered", "Deliver in order", { value: entry.ordered, hint: "Messages with the same order key go one at a time." }),
-    choiceField("history", "Keep in the history", histories, { value: entry.history }));
+      textField("priority", "Priority", { value: entry.priority, placeholder: "default" }),
+    ),
+    textField("queueName", "Queue", {
+      value: entry.queueName,
+      hint: "If empty, it is the exchange, a dot and the priority.",
+    }),
+    checkField("ordered", "Deliver in order", {
+      value: entry.ordered,
+      hint: "Messages with the same order key go one at a time.",
+    }),
+    choiceField("history", "Keep in the history", histories, { value: entry.history }),
+  );
 }
 
 function messageForm(entry, { nameField, ...options }) {
@@ -53,20 +65,28 @@ function messageForm(entry, { nameField, ...options }) {
 }
 
 export function newMessage(name) {
-  messageForm({}, {
-    title: "New message",
-    nameField: textField("messageName", "Name", {
-      value: name, required: true, autofocus: true, placeholder: "order.created", hint: "What senders send, and consumers subscribe to.",
-    }),
-    label: "Create message",
-    async submit(values) {
-      const url = urlOf(values.messageName);
-      // A PUT would replace the row without a word.
-      if (await get(url).catch(nullIf("not_found"))) throw invalid("messageName", "There is a message with this name already.");
-      await write("PUT", url, values);
-      return `Created ${values.messageName}`;
+  messageForm(
+    {},
+    {
+      title: "New message",
+      nameField: textField("messageName", "Name", {
+        value: name,
+        required: true,
+        autofocus: true,
+        placeholder: "order.created",
+        hint: "What senders send, and consumers subscribe to.",
+      }),
+      label: "Create message",
+      async submit(values) {
+        const url = urlOf(values.messageName);
+        // A PUT would replace the row without a word.
+        if (await get(url).catch(nullIf("not_found")))
+          throw invalid("messageName", "There is a message with this name already.");
+        await write("PUT", url, values);
+        return `Created ${values.messageName}`;
+      },
     },
-  });
+  );
 }
 
 export function editMessage(entry) {
@@ -87,7 +107,10 @@ async function confirmDelete(name) {
     title: `Delete ${name}?`,
     text: [
       h("p", "Senders of this name are refused from now on. The history keeps what was sent."),
-      h("p", `This deletes ${counted(consumers.length, "consumer")} too, and ${deliveries(sum(consumers, "waiting"), "waiting")} will be dead.`),
+      h(
+        "p",
+        `This deletes ${counted(consumers.length, "consumer")} too, and ${deliveries(sum(consumers, "waiting"), "waiting")} will be dead.`,
+      ),
     ],
     label: "Delete message",
     danger: true,

@@ -12,9 +12,23 @@ const urlOf = (name) => path`v1/config/queues/${name}`;
 function queueFields(entry, liveNodes) {
   return [
     fieldRow(
-      numberField("qos", "Prefetch", { value: entry.qos, placeholder: 256, autofocus: true, hint: "Messages that a node takes at once, up to 2000." }),
-      numberField("parallelCount", "At once", { value: entry.parallelCount, placeholder: 16, hint: "Requests to one URL from one node. 0 holds the queue." })),
-    textField("nodes", "Nodes", { value: entry.nodes, placeholder: "all", hint: `Names, separated by commas. Live now: ${liveNodes.join(", ")}.` }),
+      numberField("qos", "Prefetch", {
+        value: entry.qos,
+        placeholder: 256,
+        autofocus: true,
+        hint: "Messages that a node takes at once, up to 2000.",
+      }),
+      numberField("parallelCount", "At once", {
+        value: entry.parallelCount,
+        placeholder: 16,
+        hint: "Requests to one URL from one node. 0 holds the queue.",
+      }),
+    ),
+    textField("nodes", "Nodes", {
+      value: entry.nodes,
+      placeholder: "all",
+      hint: `Names, separated by commas. Live now: ${liveNodes.join(", ")}.`,
+    }),
   ];
 }
 
@@ -36,7 +50,10 @@ export async function editQueue(name, liveNodes) {
 function confirmReset(name) {
   confirmAction({
     title: `Delete the settings of ${name}?`,
-    text: h("p", "All nodes then serve it, with a prefetch of 256 and 16 requests at once. The queue and its messages stay."),
+    text: h(
+      "p",
+      "All nodes then serve it, with a prefetch of 256 and 16 requests at once. The queue and its messages stay.",
+    ),
     label: "Delete settings",
     danger: true,
     async action() {

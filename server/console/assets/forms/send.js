@@ -14,7 +14,8 @@ export function sendFields(name, names) {
     fieldRow(
       textField("contentType", "Content type", { value: "application/json" }),
       textField("idempotencyKey", "Idempotency key", { placeholder: "none" }),
-      textField("orderKey", "Order key", { placeholder: "none" })),
+      textField("orderKey", "Order key", { placeholder: "none" }),
+    ),
   ];
 }
 

@@ -7,20 +7,40 @@ import { confirmAction, formDialog, openDialog } from "../ui/dialog.js";
 import { choiceField, textField } from "../ui/fields.js";
 import { snippet } from "../ui/parts.js";
 
-const roles = [["sender", "Sender: sends messages and tasks"], ["reader", "Reader: sees all but the tokens"], ["admin", "Admin: may do everything"]];
+const roles = [
+  ["sender", "Sender: sends messages and tasks"],
+  ["reader", "Reader: sees all but the tokens"],
+  ["admin", "Admin: may do everything"],
+];
 
 export function newToken() {
   const role = choiceField("role", "Role", roles);
   const messages = textField("messages", "Limit to", {
-    placeholder: "all names", hint: "Names and missions, separated by commas. * matches anything, as in order.*",
-    parse: (text) => (text ? text.split(",").map((name) => name.trim()).filter(Boolean) : undefined),
+    placeholder: "all names",
+    hint: "Names and missions, separated by commas. * matches anything, as in order.*",
+    parse: (text) =>
+      text
+        ? text
+            .split(",")
+            .map((name) => name.trim())
+            .filter(Boolean)
+        : undefined,
   });
   formDialog({
     title: "New token",
-    content: [textField("name", "Name", { required: true, autofocus: true, hint: "Who uses it. The audit log shows this name." }), role, messages],
+    content: [
+      textField("name", "Name", {
+        required: true,
+        autofocus: true,
+        hint: "Who uses it. The audit log shows this name.",
+      }),
+      role,
+      messages,
+    ],
     label: "Create token",
     onEdit: () => (messages.hidden = role.read() !== "sender"),
-    submit: async (grant) => showSecret(await post("v1/tokens", messages.hidden ? { ...grant, messages: undefined } : grant)),
+    submit: async (grant) =>
+      showSecret(await post("v1/tokens", messages.hidden ? { ...grant, messages: undefined } : grant)),
   });
 }
 

@@ -47,7 +47,10 @@ export async function request(method, url, options) {
   if (response.ok) return bytes;
   if (response.status === 401) apiEvents.dispatchEvent(new Event("unauthorized"));
   if (response.headers.get("Content-Type")?.startsWith("application/problem+json")) throw new ApiError(parse(bytes));
-  throw new ApiError({ code: "away", detail: `The node does not answer. A proxy in front of it says ${response.status}.` });
+  throw new ApiError({
+    code: "away",
+    detail: `The node does not answer. A proxy in front of it says ${response.status}.`,
+  });
 }
 
 export const get = async (url, parameters) => parse(await request("GET", withQuery(url, parameters)));

@@ -34,7 +34,12 @@ function hexDump(bytes) {
   for (let offset = 0; offset < bytes.length; offset += 16) {
     const row = [...bytes.subarray(offset, offset + 16)];
     const letters = row.map((byte) => (byte >= 32 && byte < 127 ? String.fromCharCode(byte) : ".")).join("");
-    lines.push(`${hex(offset, 4)}  ${row.map((byte) => hex(byte, 2)).join(" ").padEnd(47)}  ${letters}`);
+    lines.push(
+      `${hex(offset, 4)}  ${row
+        .map((byte) => hex(byte, 2))
+        .join(" ")
+        .padEnd(47)}  ${letters}`,
+    );
   }
   return lines.join("\n");
 }
@@ -50,7 +55,8 @@ function decode(bytes) {
 /** Returns {kind, text, cut}: indented JSON, plain text or a hex dump, and whether that is only the start. */
 export function readableBody(bytes) {
   const text = decode(bytes);
-  if (text === null) return { kind: "binary", text: hexDump(bytes.subarray(0, maxDumpedBytes)), cut: bytes.length > maxDumpedBytes };
+  if (text === null)
+    return { kind: "binary", text: hexDump(bytes.subarray(0, maxDumpedBytes)), cut: bytes.length > maxDumpedBytes };
   if (text.length > maxShownCharacters) return { kind: "text", text: text.slice(0, maxShownCharacters), cut: true };
   return isJSON(text) ? { kind: "JSON", text: indentJSON(text), cut: false } : { kind: "text", text, cut: false };
 }

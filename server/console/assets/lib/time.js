@@ -11,7 +11,12 @@ export function setClock(nodeTime) {
 
 export const now = () => Date.now() + skewMs;
 
-const units = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const units = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 
 /** Says a number of seconds in up to two units, such as "2 h 5 min". */
 export function duration(seconds, parts = 2) {
@@ -43,7 +48,8 @@ export function inputTime(time) {
   return Number.isNaN(at.getTime()) ? "" : `${dayOf(at)}T${minuteOf(at)}`;
 }
 
-const stamp = (time, text) => h("time", { datetime: time, title: new Date(time).toUTCString().replace("GMT", "UTC") }, text);
+const stamp = (time, text) =>
+  h("time", { datetime: time, title: new Date(time).toUTCString().replace("GMT", "UTC") }, text);
 
 /** The time of day, with the date unless that is today. */
 export function clock(time) {

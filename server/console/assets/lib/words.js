@@ -4,7 +4,8 @@ export const number = (value) => value.toLocaleString("en-US");
 
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
-export const deliveries = (count, state = "") => counted(count, `${state} delivery`.trim(), `${state} deliveries`.trim());
+export const deliveries = (count, state = "") =>
+  counted(count, `${state} delivery`.trim(), `${state} deliveries`.trim());
 
 export const sum = (items, field) => items.reduce((total, item) => total + item[field], 0);
 

@@ -14,7 +14,10 @@ function consumerConcerns({ consumers }) {
   return byUrgency(consumers)
     .filter(({ condition }) => condition !== "ok")
     .map(({ id, url, messageName, condition, diagnosis }) => ({
-      tone: toneOf(condition), subject: `${messageName} → ${shortURL(url)}`, text: capitalized(diagnosis), href: links.consumer(id),
+      tone: toneOf(condition),
+      subject: `${messageName} → ${shortURL(url)}`,
+      text: capitalized(diagnosis),
+      href: links.consumer(id),
     }));
 }
 
@@ -22,7 +25,14 @@ function deadConcerns(groups) {
   if (groups.length === 0) return [];
   const [{ name, url, reason }] = groups;
   const cause = [name, url && ` → ${shortURL(url)}`, `: ${reasonText(reason).toLowerCase()}`];
-  return [{ tone: "bad", subject: deliveries(sum(groups, "count"), "dead"), text: [groups.length > 1 && "The largest group is ", cause], href: "#/dead" }];
+  return [
+    {
+      tone: "bad",
+      subject: deliveries(sum(groups, "count"), "dead"),
+      text: [groups.length > 1 && "The largest group is ", cause],
+      href: "#/dead",
+    },
+  ];
 }
 
 const pagesOfTables = { MessageConfig: "#/messages", QueueSetting: "#/queues" };
@@ -41,8 +51,16 @@ function nodeConcerns({ nodes }) {
     const held = sender.heldNames?.length ? ` The broker does not take ${sender.heldNames.join(", ")}.` : "";
     return [
       !broker.up && { tone: "bad", subject: `Node ${name}`, text: `Cannot reach the broker: ${broker.error}` },
-      sender.blocked && { tone: "bad", subject: `Node ${name}`, text: "The broker takes no messages, because of a memory or disk alarm." },
-      sender.spoolMessages > 0 && { tone: "warn", subject: `Node ${name}`, text: `${counted(sender.spoolMessages, "message")} in its spool.${held}` },
+      sender.blocked && {
+        tone: "bad",
+        subject: `Node ${name}`,
+        text: "The broker takes no messages, because of a memory or disk alarm.",
+      },
+      sender.spoolMessages > 0 && {
+        tone: "warn",
+        subject: `Node ${name}`,
+        text: `${counted(sender.spoolMessages, "message")} in its spool.${held}`,
+      },
     ].filter(Boolean);
   });
 }
@@ -50,16 +68,32 @@ function nodeConcerns({ nodes }) {
 function queueConcerns({ queues }) {
   return queues
     .filter(({ held }) => held)
-    .map(({ name, depth }) => ({ tone: "warn", subject: `Queue ${name}`, text: `Held, with ${counted(depth ?? 0, "message")} in it.`, href: "#/queues" }));
+    .map(({ name, depth }) => ({
+      tone: "warn",
+      subject: `Queue ${name}`,
+      text: `Held, with ${counted(depth ?? 0, "message")} in it.`,
+      href: "#/queues",
+    }));
 }
 
 function row({ tone, subject, text, href }) {
-  return h(href ? "a.concern" : "div.concern", { href, class: tone, "data-key": subject, "data-row": Boolean(href) }, h("strong", subject), h("span", text));
+  return h(
+    href ? "a.concern" : "div.concern",
+    { href, class: tone, "data-key": subject, "data-row": Boolean(href) },
+    h("strong", subject),
+    h("span", text),
+  );
 }
 
 /** With quiet, says nothing if all is well. */
 export function attention(status, deadGroups, { quiet }) {
-  const concerns = [nodeConcerns(status), deadConcerns(deadGroups), consumerConcerns(status), problemConcerns(status), queueConcerns(status)]
+  const concerns = [
+    nodeConcerns(status),
+    deadConcerns(deadGroups),
+    consumerConcerns(status),
+    problemConcerns(status),
+    queueConcerns(status),
+  ]
     .flat()
     .sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
   if (concerns.length === 0) return !quiet && callout("good", "Nothing needs attention");

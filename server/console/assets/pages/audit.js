@@ -12,8 +12,14 @@ export function auditPage({ cursor }) {
     title: "Audit log",
     load: () => get("v1/audit", { cursor, limit: pageSize }),
     render: (list) => [
-      heading({ title: "Audit log", about: "Who changed, replayed or cancelled what. Changes made with SQL are not here." }),
-      card("", [list.items.length ? auditTable(list.items) : empty("audit", "Nothing has been changed yet"), pager(list)]),
+      heading({
+        title: "Audit log",
+        about: "Who changed, replayed or cancelled what. Changes made with SQL are not here.",
+      }),
+      card("", [
+        list.items.length ? auditTable(list.items) : empty("audit", "Nothing has been changed yet"),
+        pager(list),
+      ]),
     ],
   };
 }

@@ -28,18 +28,27 @@ export function consumerPage(id, { state, reason, cursor }) {
   };
 }
 
-const gone = (id) => [heading({ parent, title: `Consumer ${id}` }), card("", empty("consumers", "No such consumer", "Its row may have been deleted."))];
+const gone = (id) => [
+  heading({ parent, title: `Consumer ${id}` }),
+  card("", empty("consumers", "No such consumer", "Its row may have been deleted.")),
+];
 
 function render({ entry, list }, status, reason) {
   // A row that is too wrong to count as a consumer has no status, only problems.
   const consumer = status.consumers.find(({ id }) => id === entry.id);
-  const problems = status.problems.filter(({ table: name, id }) => name === "MessageConsumersConfig" && id === entry.id);
+  const problems = status.problems.filter(
+    ({ table: name, id }) => name === "MessageConsumersConfig" && id === entry.id,
+  );
   return [
     heading({
       parent,
       title: shortURL(entry.url) || `Consumer ${entry.id}`,
       state: consumer?.condition ?? "invalid",
-      about: ["Gets ", link(links.search({ name: entry.messageName }), entry.messageName), consumer?.queue && ` from the queue ${consumer.queue}`],
+      about: [
+        "Gets ",
+        link(links.search({ name: entry.messageName }), entry.messageName),
+        consumer?.queue && ` from the queue ${consumer.queue}`,
+      ],
       actions: [
         adminButton("Send a test", () => sendTest(entry.messageName)),
         adminButton("Replay…", () => chooseReplay(entry)),
@@ -50,7 +59,11 @@ function render({ entry, list }, status, reason) {
     consumer && diagnosis(consumer),
     problems.map(({ detail }) => callout("bad", "This row has a problem", capitalized(detail))),
     consumer && card("", workload(consumer)),
-    h("div.columns.wide-first", h("div.column", deliveryCard(list, reason)), h("div.column", card("Settings", settings(entry)))),
+    h(
+      "div.columns.wide-first",
+      h("div.column", deliveryCard(list, reason)),
+      h("div.column", card("Settings", settings(entry))),
+    ),
   ];
 }
 
@@ -59,7 +72,9 @@ function diagnosis({ id, url, condition, diagnosis: text, health, waiting, dead 
   const cause = health.error && health.failure !== "bad_status" && mono(health.error);
   return callout(toneOf(condition), capitalized(text), cause, [
     waiting > 0 && adminButton("Cancel waiting…", () => confirmCancel({ consumer: id }, url), "small.danger"),
-    waiting > 0 && condition === "failing" && adminButton("Retry now…", () => confirmReplay({ consumer: id, state: "waiting" }, url), "small"),
+    waiting > 0 &&
+      condition === "failing" &&
+      adminButton("Retry now…", () => confirmReplay({ consumer: id, state: "waiting" }, url), "small"),
     dead > 0 && adminButton("Replay dead…", () => confirmReplay({ consumer: id }, url), "small.primary"),
   ]);
 }
@@ -74,16 +89,32 @@ function workload({ waiting, dead, health }) {
 }
 
 function deliveryCard(list, reason) {
-  const states = [["", "All"], ["waiting", "Waiting"], ["dead", "Dead"], ["delivered", "Delivered"], ["cancelled", "Cancelled"]];
-  return card("Deliveries", [
-    reason && h("p.note", `Only with the cause "${reasonText(reason)}". `, link(here({ reason: null, cursor: null }), "Show all causes")),
-    list.items.length ? deliveryTable(list.items) : searchGoesOn(list) || empty("send", "No deliveries here"),
-    pager(list),
-  ], tabs("state", states));
+  const states = [
+    ["", "All"],
+    ["waiting", "Waiting"],
+    ["dead", "Dead"],
+    ["delivered", "Delivered"],
+    ["cancelled", "Cancelled"],
+  ];
+  return card(
+    "Deliveries",
+    [
+      reason &&
+        h(
+          "p.note",
+          `Only with the cause "${reasonText(reason)}". `,
+          link(here({ reason: null, cursor: null }), "Show all causes"),
+        ),
+      list.items.length ? deliveryTable(list.items) : searchGoesOn(list) || empty("send", "No deliveries here"),
+      pager(list),
+    ],
+    tabs("state", states),
+  );
 }
 
 function deliveryTable(items) {
-  const outcome = (delivery) => h("div.stack", h("span", explanation(delivery)), lastFailure(delivery) && muted(lastFailure(delivery)));
+  const outcome = (delivery) =>
+    h("div.stack", h("span", explanation(delivery)), lastFailure(delivery) && muted(lastFailure(delivery)));
   return table({
     items,
     key: ({ messageId }) => messageId,

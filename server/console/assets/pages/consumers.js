@@ -8,7 +8,10 @@ import { narrowing } from "../ui/narrow.js";
 import { card, empty, heading } from "../ui/parts.js";
 
 export function consumersPage() {
-  const narrow = narrowing("Filter by URL or name", ({ url, messageName, condition }) => `${url} ${messageName} ${condition}`);
+  const narrow = narrowing(
+    "Filter by URL or name",
+    ({ url, messageName, condition }) => `${url} ${messageName} ${condition}`,
+  );
   const controls = isAdmin() && ((consumer) => pauseButton(consumer, "small"));
   return {
     title: "Consumers",
@@ -18,9 +21,16 @@ export function consumersPage() {
         about: "The URLs that messages are delivered to.",
         actions: [consumers.length > 0 && narrow.box(), adminButton("New consumer", () => newConsumer(), "primary")],
       }),
-      card("", consumers.length
-        ? [consumerTable(narrow.pick(byUrgency(consumers)), { diagnosis: true, controls }), narrow.note(consumers)]
-        : empty("consumers", "No consumers yet", "A consumer is a URL that gets a POST for each message of one name.")),
+      card(
+        "",
+        consumers.length
+          ? [consumerTable(narrow.pick(byUrgency(consumers)), { diagnosis: true, controls }), narrow.note(consumers)]
+          : empty(
+              "consumers",
+              "No consumers yet",
+              "A consumer is a URL that gets a POST for each message of one name.",
+            ),
+      ),
     ],
   };
 }

@@ -1,6 +1,6 @@
 // Dead deliveries, grouped by consumer and cause.
 
-import { confirmReplay } from "../forms/bulk.js";
+import { confirmReplay, redirectReplay } from "../forms/bulk.js";
 import { editConsumer } from "../forms/consumer.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -33,13 +33,16 @@ export function deadPage() {
     async load() {
       const { at, items } = await get("v1/dead");
       await Promise.all(items.slice(0, maxExamples).map(loadExample));
-      return { counted: Boolean(at), groups: items.map((group) => ({ ...group, error: examples.get(keyOf(group))?.error })) };
+      return {
+        isCounted: Boolean(at),
+        groups: items.map((group) => ({ ...group, error: examples.get(keyOf(group))?.error })),
+      };
     },
     render,
   };
 }
 
-function render({ counted: isCounted, groups }, status) {
+function render({ isCounted, groups }, status) {
   const about = groups.length
     ? `${deliveries(sum(groups, "count"))} in ${counted(groups.length, "group")}. Mend the cause, then replay.`
     : "Deliveries that ran out of retries, or that had nowhere to go.";
@@ -50,20 +53,36 @@ function render({ counted: isCounted, groups }, status) {
 }
 
 function groupTable(groups, status) {
-  const consumerOf = ({ consumerId, name }) => status.consumers.find(({ id, messageName }) => id === consumerId && sameName(messageName, name));
+  const consumerOf = ({ consumerId, name }) =>
+    status.consumers.find(({ id, messageName }) => id === consumerId && sameName(messageName, name));
   const urlOf = (group) => consumerOf(group)?.url ?? group.url;
   const href = (group) =>
-    consumerOf(group) ? links.consumer(group.consumerId, { state: "dead", reason: group.reason }) : links.search({ name: group.name, state: "dead" });
+    consumerOf(group)
+      ? links.consumer(group.consumerId, { state: "dead", reason: group.reason })
+      : links.search({ name: group.name, state: "dead" });
+  const replay = (group) =>
+    group.consumerId && !consumerOf(group)
+      ? redirectReplay(selectionOf(group), group.name, status)
+      : confirmReplay(selectionOf(group), urlOf(group) || group.name);
   const controls = (group) => [
     consumerOf(group) && adminButton("Edit consumer", () => editConsumer(group.consumerId), "small"),
-    adminButton("Replay…", () => confirmReplay(selectionOf(group), urlOf(group) || group.name), "small.primary"),
+    adminButton("Replay…", () => replay(group), "small.primary"),
   ];
   return table({
     items: groups,
     key: keyOf,
     href,
     columns: [
-      ["Consumer", (group) => h("div.stack", link(href(group), urlOf(group) ? mono(shortURL(urlOf(group))) : "No consumer"), muted(group.name)), "lead"],
+      [
+        "Consumer",
+        (group) =>
+          h(
+            "div.stack",
+            link(href(group), urlOf(group) ? mono(shortURL(urlOf(group))) : "No consumer"),
+            muted(group.name),
+          ),
+        "lead",
+      ],
       ["Cause", ({ reason, error }) => h("div.stack", reasonText(reason), error && muted(error)), "wide"],
       ["Consumer now", (group) => consumerOf(group) && badge(consumerOf(group).condition)],
       ["Latest", ({ lastAt }) => relative(lastAt), "age"],

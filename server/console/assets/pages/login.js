@@ -7,7 +7,8 @@ import { textField } from "../ui/fields.js";
 import { form, invalid } from "../ui/form.js";
 import { callout } from "../ui/parts.js";
 
-const frame = (...content) => h("main.login", h("div.brand", h("img", { src: "assets/logo.svg", alt: "" }), "jmsg"), content);
+const frame = (...content) =>
+  h("main.login", h("div.brand", h("img", { src: "assets/logo.svg", alt: "" }), "jmsg"), content);
 
 /** Calls enter(identity) once the node accepts a token. ended says that an earlier login no longer counts. */
 export function loginPage(enter, ended) {
@@ -15,13 +16,23 @@ export function loginPage(enter, ended) {
     throw error.code === "unauthorized" ? invalid("token", "This token is not known, or has been revoked.") : error;
   };
   const token = textField("token", "Token", {
-    type: "password", autocomplete: "current-password", required: true,
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
     hint: "The node's admin-token, or a token that an admin made for you.",
   });
-  return frame(h("section.card",
-    h("h1", "Log in"),
-    ended && h("p.muted", "Your login has ended."),
-    form({ content: token, label: "Log in", submit: async (login) => enter(await post("v1/login", login).catch(refused)) })));
+  return frame(
+    h(
+      "section.card",
+      h("h1", "Log in"),
+      ended && h("p.muted", "Your login has ended."),
+      form({
+        content: token,
+        label: "Log in",
+        submit: async (login) => enter(await post("v1/login", login).catch(refused)),
+      }),
+    ),
+  );
 }
 
 export const startFailure = (error) => frame(callout("bad", capitalized(error.message), "The console keeps trying."));

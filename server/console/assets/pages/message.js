@@ -1,6 +1,6 @@
 // A message's page: where each of its deliveries stands and why, with the means to mend it, and its body.
 
-import { confirmCancel, confirmReplay } from "../forms/bulk.js";
+import { confirmCancel, confirmReplay, redirectReplay } from "../forms/bulk.js";
 import { editConsumer, newConsumer, pauseButton } from "../forms/consumer.js";
 import { newMessage } from "../forms/message.js";
 import { get, nullIf, path, request } from "../lib/api.js";
@@ -14,9 +14,12 @@ import { adminButton, copyButton } from "../ui/buttons.js";
 import { badge, card, empty, facts, heading, link, mono, muted, toneOf } from "../ui/parts.js";
 
 const parent = ["Search", "#/search"];
+// How long a message that was just sent is looked for at the quick pace.
+const arrivalMs = 15_000;
 
 export function messagePage(id, { sent }) {
   const url = path`v1/messages/${id}`;
+  const expectedUntil = sent ? Date.now() + arrivalMs : 0;
   let body = null;
   return {
     title: "Message",
@@ -25,22 +28,36 @@ export function messagePage(id, { sent }) {
       if (message) body ??= readableBody(await request("GET", `${url}/body`));
       return message;
     },
-    hurry: (message) => (message ? message.deliveries.some(isAboutToChange) : Boolean(sent)),
-    render: (message, status) => (message ? render(message, bodyCard(message, body, `${url}/body`), status) : notThere(id, sent)),
+    hurry: (message) => (message ? message.deliveries.some(isAboutToChange) : Date.now() < expectedUntil),
+    render: (message, status) =>
+      message ? render(message, bodyCard(message, body, `${url}/body`), status) : notThere(id, sent),
   };
 }
 
-const isAboutToChange = ({ state, nextAt }) => state === "running" || (state === "waiting" && Math.abs(new Date(nextAt) - now()) < 5000);
+const isAboutToChange = ({ state, nextAt }) =>
+  state === "running" || (state === "waiting" && Math.abs(new Date(nextAt) - now()) < 5000);
 
 const whyNotThere = {
-  queued: ["Accepted, and on its way", "It shows here once a node has read it from its queue. If its name keeps only failures, a success leaves no record."],
-  spooled: ["Accepted, and kept in the spool", "The broker is away. The message goes on when the broker is back, and then shows here."],
+  queued: [
+    "Accepted, and on its way",
+    "It shows here once a node has read it from its queue. If its name keeps only failures, a success leaves no record.",
+  ],
+  spooled: [
+    "Accepted, and kept in the spool",
+    "The broker is away. The message goes on when the broker is back, and then shows here.",
+  ],
 };
 
 function notThere(id, sent) {
-  const unknown = ["Not in the history", "It may still be in a spool or a queue, be past its retention, or have a name that keeps only failures."];
+  const unknown = [
+    "Not in the history",
+    "It may still be in a spool or a queue, be past its retention, or have a name that keeps only failures.",
+  ];
   const [title, text] = Object.hasOwn(whyNotThere, sent) ? whyNotThere[sent] : unknown;
-  return [heading({ parent, title: "Message", about: mono(id) }), card("", empty("send", title, text, link("#/queues", "See the queues")))];
+  return [
+    heading({ parent, title: "Message", about: mono(id) }),
+    card("", empty("send", title, text, link("#/queues", "See the queues"))),
+  ];
 }
 
 function render(message, body, status) {
@@ -49,10 +66,21 @@ function render(message, body, status) {
   const addressed = deliveries.filter(({ url }) => url);
   const reach = addressed.length > 0 && ` · reached ${delivered} of ${counted(addressed.length, "consumer")}`;
   return [
-    heading({ parent, title: name || "(no name)", state, about: ["Sent ", relative(message.sentAt), reach, " · ", mono(message.id)], actions: actions(message) }),
-    h("div.columns",
-      h("div.column", addressed.length ? addressed.map((delivery) => deliveryCard(delivery, status)) : nobodyCard(message)),
-      h("div.column", card("Details", details(message)), body)),
+    heading({
+      parent,
+      title: name || "(no name)",
+      state,
+      about: ["Sent ", relative(message.sentAt), reach, " · ", h("span.mono.id", message.id)],
+      actions: actions(message),
+    }),
+    h(
+      "div.columns",
+      h(
+        "div.column",
+        addressed.length ? addressed.map((delivery) => deliveryCard(delivery, status)) : nobodyCard(message),
+      ),
+      h("div.column", card("Details", details(message)), body),
+    ),
   ];
 }
 
@@ -71,29 +99,48 @@ function deliveryCard(delivery, status) {
   // IDs are reused, so the row must also be of this name.
   const consumer = status.consumers.find((row) => row.id === consumerId && sameName(row.messageName, name));
   const unfinished = state !== "delivered";
-  const replay = () => confirmReplay({ id: messageId, consumer: consumerId || url, state }, consumer?.url ?? url);
-  return h("section.card.delivery", { "data-key": `${consumerId} ${name}`, "data-row": true, tabindex: -1 },
-    h("header",
+  const selection = { id: messageId, consumer: consumerId || url, state };
+  const replay = () =>
+    consumerId && !consumer ? redirectReplay(selection, name, status) : confirmReplay(selection, consumer?.url ?? url);
+  return h(
+    "section.card.delivery",
+    { "data-key": `${consumerId} ${name}`, "data-row": true, tabindex: -1 },
+    h(
+      "header",
       badge(state),
       h("h2.mono.grow", consumer ? link(links.consumer(consumerId), url) : url),
-      h("div.actions",
+      h(
+        "div.actions",
         unfinished && consumer?.paused && pauseButton(consumer, "small"),
         unfinished && consumer && adminButton("Edit consumer", () => editConsumer(consumerId), "small"),
-        state in replayLabels && adminButton(replayLabels[state], replay, state === "dead" ? "small.primary" : "small"))),
-    h("div.content",
-      h("p.verdict", { class: toneOf(state) }, explanation(delivery), replays > 0 && muted(` · replayed ${counted(replays, "time")}`)),
+        state in replayLabels && adminButton(replayLabels[state], replay, state === "dead" ? "small.primary" : "small"),
+      ),
+    ),
+    h(
+      "div.content",
+      h(
+        "p.verdict",
+        { class: toneOf(state) },
+        explanation(delivery),
+        replays > 0 && muted(` · replayed ${counted(replays, "time")}`),
+      ),
       unfinished && consumer && consumer.url !== url && h("p.muted", "The consumer's URL is now ", mono(consumer.url)),
       unfinished && consumer && consumer.condition !== "ok" && h("p.muted", "The consumer now: ", consumer.diagnosis),
-      timeline(delivery)));
+      timeline(delivery),
+    ),
+  );
 }
 
 function nobodyCard({ id, name, state, reason, error }) {
   const text = error ? capitalized(error) : "A replay sends it to the consumers that the name has by then.";
-  const buttons = h("div.actions",
+  const buttons = h(
+    "div.actions",
     reason === "unknown_message" && adminButton("New message", () => newMessage(name)),
     reason === "no_consumers" && adminButton("New consumer", () => newConsumer(name)),
-    state === "dead" && adminButton("Replay…", () => confirmReplay({ id }, name), "primary"));
-  if (state !== "dead") return card("", empty("consumers", "It was for no consumer", "Every consumer's filter left it out."));
+    state === "dead" && adminButton("Replay…", () => confirmReplay({ id }, name), "primary"),
+  );
+  if (state !== "dead")
+    return card("", empty("consumers", "It was for no consumer", "Every consumer's filter left it out."));
   return card("", empty("consumers", explanation({ state, reason, attempts: [] }), text, buttons));
 }
 
@@ -112,7 +159,16 @@ function details(message) {
 
 function bodyCard(message, { kind, text, cut }, url) {
   if (message.size === 0) return card("Body", h("p.note", "The body is empty."));
-  return card("Body",
-    [h("pre.body", { tabindex: 0, class: kind }, text), cut && h("p.note", "This is only its start. The download has all of it.")],
-    [muted(`${size(message.size)} of ${kind}`), kind !== "binary" && !cut && copyButton(text), h("a.button.small", { href: url, download: message.id }, "Download")]);
+  return card(
+    "Body",
+    [
+      h("pre.body", { tabindex: 0, class: kind }, text),
+      cut && h("p.note", "This is only its start. The download has all of it."),
+    ],
+    [
+      muted(`${size(message.size)} of ${kind}`),
+      kind !== "binary" && !cut && copyButton(text),
+      h("a.button.small", { href: url, download: message.id }, "Download"),
+    ],
+  );
 }

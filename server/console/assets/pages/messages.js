@@ -25,9 +25,16 @@ export function messagesPage() {
         about: "The names that can be sent, and how each is retried.",
         actions: [entries.length > 0 && narrow.box(), adminButton("New message", () => newMessage(), "primary")],
       }),
-      card("", entries.length
-        ? [entryTable(narrow.pick(entries), status), narrow.note(entries)]
-        : empty("messages", "No messages yet", "A name, such as order.created, is what senders send and consumers subscribe to.")),
+      card(
+        "",
+        entries.length
+          ? [entryTable(narrow.pick(entries), status), narrow.note(entries)]
+          : empty(
+              "messages",
+              "No messages yet",
+              "A name, such as order.created, is what senders send and consumers subscribe to.",
+            ),
+      ),
     ],
   };
 }
@@ -35,17 +42,27 @@ export function messagesPage() {
 function nameCell({ id, messageName, ordered, history }, { problems, queues }) {
   const queue = queues.find(({ messages }) => messages.some((name) => sameName(name, messageName)));
   const traits = [queue?.name, ordered && "in order", sameName(history ?? "", "failures") && "keeps only failures"];
-  return h("div.stack",
+  return h(
+    "div.stack",
     link(links.search({ name: messageName }), messageName || `row ${id}`),
     muted(traits.filter(Boolean).join(" · ")),
-    problems.filter((problem) => problem.table === "MessageConfig" && problem.id === id).map(({ detail }) => h("span.error", capitalized(detail))));
+    problems
+      .filter((problem) => problem.table === "MessageConfig" && problem.id === id)
+      .map(({ detail }) => h("span.error", capitalized(detail))),
+  );
 }
 
 function consumersCell({ messageName }, { consumers }) {
   const chips = consumers
     .filter((consumer) => sameName(consumer.messageName, messageName))
     .map(({ id, url, condition }) =>
-      h("a.chip", { href: links.consumer(id), class: toneOf(condition) }, h("span", shortURL(url)), condition !== "ok" && h("em", condition)));
+      h(
+        "a.chip",
+        { href: links.consumer(id), class: toneOf(condition) },
+        h("span", shortURL(url)),
+        condition !== "ok" && h("em", condition),
+      ),
+    );
   return chips.length ? h("div.chips", chips) : muted("None, so what is sent is kept as dead");
 }
 

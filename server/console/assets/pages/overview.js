@@ -23,7 +23,9 @@ async function load() {
   // What needs attention must show even if the charts cannot.
   const [rates, dead, latest, names] = await Promise.all([
     get("v1/rates").catch((error) => ({ points: [], error })),
-    get("v1/dead"), get("v1/messages", { limit: 1 }), get("v1/config/messages", { limit: 1 }),
+    get("v1/dead"),
+    get("v1/messages", { limit: 1 }),
+    get("v1/config/messages", { limit: 1 }),
   ]);
   const hasSent = latest.items.length > 0 || rates.points.some(({ sent, delivered }) => sent + delivered > 0);
   return { rates, dead: dead.items, hasSent, firstName: names.items[0]?.messageName };
@@ -43,12 +45,23 @@ function render({ rates, dead, hasSent, firstName }, status) {
 function charts({ points, stepSeconds, error }) {
   if (error) return callout("warn", "The charts could not be loaded", capitalized(error.message));
   const unit = stepSeconds === 60 ? "per minute" : `per ${stepSeconds} s`;
-  const traffic = [{ field: "sent", label: "Sent", tone: "info" }, { field: "delivered", label: "Delivered", tone: "good" }];
-  const failures = [{ field: "failed", label: "Failed attempts", tone: "warn" }, { field: "dead", label: "Dead", tone: "bad" }];
-  return points.length > 0 && h("div.charts",
-    chart({ title: "Rates", unit, points, series: traffic }),
-    chart({ title: "Backlog", points, level: true, series: [{ field: "waiting", label: "Waiting", tone: "warn" }] }),
-    chart({ title: "Failures", unit, points, shape: "bars", series: failures }));
+  const traffic = [
+    { field: "sent", label: "Sent", tone: "info" },
+    { field: "delivered", label: "Delivered", tone: "good" },
+  ];
+  const failures = [
+    { field: "failed", label: "Failed attempts", tone: "warn" },
+    { field: "dead", label: "Dead", tone: "bad" },
+  ];
+  return (
+    points.length > 0 &&
+    h(
+      "div.charts",
+      chart({ title: "Rates", unit, points, series: traffic }),
+      chart({ title: "Backlog", points, level: true, series: [{ field: "waiting", label: "Waiting", tone: "warn" }] }),
+      chart({ title: "Failures", unit, points, shape: "bars", series: failures }),
+    )
+  );
 }
 
 function consumers(all) {

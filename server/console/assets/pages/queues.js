@@ -21,19 +21,36 @@ function render(entries, { queues, nodes, problems }) {
   const unused = entries.filter(({ queueName }) => !queues.some(({ name }) => sameName(name, queueName)));
   return [
     heading({ title: "Queues", about: "Where messages wait until a node takes them." }),
-    problems.filter((problem) => problem.table === "QueueSetting").map(({ detail }) => callout("bad", capitalized(detail))),
-    card("", queues.length ? queueTable(queues, editButton) : empty("queues", "No queues yet", "A queue is made for the first message that names it.")),
-    unused.length > 0 && card("Settings that no queue uses", table({
-      items: unused,
-      key: ({ id }) => id,
-      columns: [["Queue", ({ queueName }) => queueName, "wide"], isAdmin() && ["", ({ queueName }) => editButton(queueName, "Edit"), "controls"]],
-    })),
+    problems
+      .filter((problem) => problem.table === "QueueSetting")
+      .map(({ detail }) => callout("bad", capitalized(detail))),
+    card(
+      "",
+      queues.length
+        ? queueTable(queues, editButton)
+        : empty("queues", "No queues yet", "A queue is made for the first message that names it."),
+    ),
+    unused.length > 0 &&
+      card(
+        "Settings that no queue uses",
+        table({
+          items: unused,
+          key: ({ id }) => id,
+          columns: [
+            ["Queue", ({ queueName }) => queueName, "wide"],
+            isAdmin() && ["", ({ queueName }) => editButton(queueName, "Edit"), "controls"],
+          ],
+        }),
+      ),
   ];
 }
 
 function namesOf({ messages }) {
   if (messages.length === 0) return "No name goes here now";
-  return messages.slice(0, maxNames).join(", ") + (messages.length > maxNames ? ` and ${number(messages.length - maxNames)} more` : "");
+  return (
+    messages.slice(0, maxNames).join(", ") +
+    (messages.length > maxNames ? ` and ${number(messages.length - maxNames)} more` : "")
+  );
 }
 
 function queueTable(items, editButton) {

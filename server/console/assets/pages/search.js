@@ -22,7 +22,10 @@ export function searchPage(query) {
     render: (list) => [
       heading({ title: "Search", about: "Every message that the history has, the newest first." }),
       searchForm(filters),
-      card("", [list.items.length ? messageTable(list.items) : searchGoesOn(list) || nothingFound(narrowed), pager(list)]),
+      card("", [
+        list.items.length ? messageTable(list.items) : searchGoesOn(list) || nothingFound(narrowed),
+        pager(list),
+      ]),
     ],
   };
 }
@@ -38,40 +41,63 @@ async function search({ find, ...filters }, cursor) {
 }
 
 function searchForm({ find, name, state, since, until }) {
-  const states = [[null, "Any"], ["waiting", "Waiting"], ["delivered", "Delivered"], ["dead", "Dead"], ["cancelled", "Cancelled"]];
-  return h("div.filters", form({
-    content: [
-      textField("find", "ID or idempotency key", { value: find }),
-      textField("name", "Name", { value: name }),
-      choiceField("state", "State", states, { value: state }),
-      timeField("since", "Sent from", { value: since }),
-      timeField("until", "Sent before", { value: until }),
-    ],
-    label: "Search",
-    submit(filters) {
-      if (filters.until < filters.since) throw invalid("until", "This is before the start.");
-      go(links.search(filters));
-    },
-  }));
+  const states = [
+    [null, "Any"],
+    ["waiting", "Waiting"],
+    ["delivered", "Delivered"],
+    ["dead", "Dead"],
+    ["cancelled", "Cancelled"],
+  ];
+  return h(
+    "div.filters",
+    form({
+      content: [
+        textField("find", "ID or idempotency key", { value: find }),
+        textField("name", "Name", { value: name }),
+        choiceField("state", "State", states, { value: state }),
+        timeField("since", "Sent from", { value: since }),
+        timeField("until", "Sent before", { value: until }),
+      ],
+      label: "Search",
+      submit(filters) {
+        if (filters.until < filters.since) throw invalid("until", "This is before the start.");
+        go(links.search(filters));
+      },
+    }),
+  );
 }
 
 function nothingFound(narrowed) {
-  if (!narrowed) return empty("search", "No messages yet", "They show here as soon as a node has read them from their queue.");
-  const why = "An ID, a key or a name must match in full. A message is not here while it is still in a spool or a queue, " +
+  if (!narrowed)
+    return empty("search", "No messages yet", "They show here as soon as a node has read them from their queue.");
+  const why =
+    "An ID, a key or a name must match in full. A message is not here while it is still in a spool or a queue, " +
     "after its retention, or if its name keeps only failures.";
   return empty("search", "No message matches", why, link(links.search(), "Clear the search"));
 }
 
 function chips({ deliveries }) {
-  const toSomeone = deliveries.filter(({ url }) => url).sort((a, b) => (a.state === "delivered") - (b.state === "delivered"));
+  const toSomeone = deliveries
+    .filter(({ url }) => url)
+    .sort((a, b) => (a.state === "delivered") - (b.state === "delivered"));
   const chip = ({ url, state }) =>
-    h("span.chip", { class: toneOf(state), title: `${url}: ${state}` }, h("span", shortURL(url)), state !== "delivered" && h("em", state));
+    h(
+      "span.chip",
+      { class: toneOf(state), title: `${url}: ${state}` },
+      h("span", shortURL(url)),
+      state !== "delivered" && h("em", state),
+    );
   if (toSomeone.length === 0) return muted("None");
-  return h("div.chips", toSomeone.slice(0, maxChips).map(chip), toSomeone.length > maxChips && muted(`+${toSomeone.length - maxChips}`));
+  return h(
+    "div.chips",
+    toSomeone.slice(0, maxChips).map(chip),
+    toSomeone.length > maxChips && muted(`+${toSomeone.length - maxChips}`),
+  );
 }
 
 function messageTable(items) {
-  const what = ({ id, name, idempotencyKey }) => h("div.stack", link(links.message(id), name || "(no name)"), h("span.muted.mono", idempotencyKey || id));
+  const what = ({ id, name, idempotencyKey }) =>
+    h("div.stack", link(links.message(id), name || "(no name)"), h("span.muted.mono", idempotencyKey || id));
   return table({
     items,
     key: ({ id }) => id,

@@ -16,7 +16,10 @@ export function senderPage() {
   return {
     title: "Send",
     render: () => [
-      heading({ title: "Send a message", about: `This token may send ${names}. To see the history, log in with a reader's token.` }),
+      heading({
+        title: "Send a message",
+        about: `This token may send ${names}. To see the history, log in with a reader's token.`,
+      }),
       card("", form({ content: sendFields(), label: "Send", submit })),
     ],
   };

@@ -16,7 +16,10 @@ export function taskPage(id) {
     title: `Task ${id}`,
     // The bytes are kept, because parsing would round long numbers in the parameters and the result.
     load: () => request("GET", path`v1/tasks/${id}`).catch(nullIf("not_found")),
-    render: (bytes) => (bytes ? render(bytes) : [heading({ parent, title: id }), card("", empty("tasks", "No such task", "It may be past its retention."))]),
+    render: (bytes) =>
+      bytes
+        ? render(bytes)
+        : [heading({ parent, title: id }), card("", empty("tasks", "No such task", "It may be past its retention."))],
   };
 }
 
@@ -25,9 +28,18 @@ function render(bytes) {
   const about = ["A task of ", link(withQuery("#/tasks", { mission: task.mission }), task.mission)];
   return [
     heading({ parent, title: task.missionID, state: task.state, about, actions: taskButtons(task) }),
-    h("div.columns",
+    h(
+      "div.columns",
       h("div.column", card("Details", details(task)), card("Instructions", instructions(task.instructions))),
-      h("div.column", card("Record", h("pre.body", { tabindex: 0 }, readableBody(bytes).text), muted("With its parameters and result")))),
+      h(
+        "div.column",
+        card(
+          "Record",
+          h("pre.body", { tabindex: 0 }, readableBody(bytes).text),
+          muted("With its parameters and result"),
+        ),
+      ),
+    ),
   ];
 }
 

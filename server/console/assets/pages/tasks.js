@@ -27,22 +27,37 @@ export function tasksPage({ state, mission, cursor }) {
   };
 }
 
-const nothingHere = (state) => empty("tasks", state ? `No ${state} tasks` : "No tasks yet", !state && ["Submit one with ", mono("POST /v1/tasks"), "."]);
+const nothingHere = (state) =>
+  empty(
+    "tasks",
+    state ? `No ${state} tasks` : "No tasks yet",
+    !state && ["Submit one with ", mono("POST /v1/tasks"), "."],
+  );
 
 function needsRabbitMQ() {
   return empty("tasks", "Tasks need RabbitMQ", [
     "Workers pull their tasks from it, and this node runs on the embedded broker. Start the node with ",
-    mono("--amqp-url"), " and ", mono("--mysql-dsn"), " to use them.",
+    mono("--amqp-url"),
+    " and ",
+    mono("--mysql-dsn"),
+    " to use them.",
   ]);
 }
 
 /** A bar with the percentage, above the worker's note or the task's error. */
 export function progressOf({ state, progress, error }) {
   const percent = state === "succeeded" ? 100 : progress?.percent;
-  return h("div.stack",
-    percent !== undefined && h("div.progress", { class: toneOf(state) },
-      h("progress", { max: 100, value: percent, "aria-label": "Progress" }), `${Math.floor(percent)}%`),
-    error ? h("span.error", error) : progress?.note && muted(progress.note));
+  return h(
+    "div.stack",
+    percent !== undefined &&
+      h(
+        "div.progress",
+        { class: toneOf(state) },
+        h("progress", { max: 100, value: percent, "aria-label": "Progress" }),
+        `${Math.floor(percent)}%`,
+      ),
+    error ? h("span.error", error) : progress?.note && muted(progress.note),
+  );
 }
 
 function taskTable(items) {
@@ -51,7 +66,11 @@ function taskTable(items) {
     key: ({ missionID }) => missionID,
     href: ({ missionID }) => links.task(missionID),
     columns: [
-      ["Task", ({ mission, missionID }) => h("div.stack", link(links.task(missionID), mono(missionID)), muted(mission)), "lead"],
+      [
+        "Task",
+        ({ mission, missionID }) => h("div.stack", link(links.task(missionID), mono(missionID)), muted(mission)),
+        "lead",
+      ],
       ["State", ({ state }) => badge(state)],
       ["Progress", progressOf, "wide"],
       ["Submitted", ({ submittedAt }) => relative(submittedAt), "age"],

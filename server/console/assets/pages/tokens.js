@@ -15,10 +15,25 @@ export function tokensPage({ cursor }) {
     title: "Tokens",
     load: () => get("v1/tokens", { cursor, limit: pageSize }),
     render: (list) => [
-      heading({ title: "Tokens", about: "Who may send, read and change things.", actions: button("New token", newToken, "primary") }),
-      viewer.open && callout("warn", "This node asks for no token", ["Anyone on its host is an admin. Tokens count once it runs with ", mono("--admin-token"), "."]),
+      heading({
+        title: "Tokens",
+        about: "Who may send, read and change things.",
+        actions: button("New token", newToken, "primary"),
+      }),
+      viewer.open &&
+        callout("warn", "This node asks for no token", [
+          "Anyone on its host is an admin. Tokens count once it runs with ",
+          mono("--admin-token"),
+          ".",
+        ]),
       card("", [
-        list.items.length ? tokenTable(list.items) : empty("tokens", "No tokens yet", "Give each service and each person their own, so that the audit log can tell them apart."),
+        list.items.length
+          ? tokenTable(list.items)
+          : empty(
+              "tokens",
+              "No tokens yet",
+              "Give each service and each person their own, so that the audit log can tell them apart.",
+            ),
         pager(list),
       ]),
     ],
@@ -26,7 +41,8 @@ export function tokensPage({ cursor }) {
 }
 
 function tokenTable(items) {
-  const reach = ({ role, messages }) => (messages?.length ? mono(messages.join(", ")) : muted(role === "sender" ? "All names" : "–"));
+  const reach = ({ role, messages }) =>
+    messages?.length ? mono(messages.join(", ")) : muted(role === "sender" ? "All names" : "–");
   return table({
     items,
     key: ({ id }) => id,

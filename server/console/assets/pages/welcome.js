@@ -25,23 +25,42 @@ export function firstSteps(firstName, firstConsumer) {
   const name = firstConsumer?.messageName ?? firstName ?? "order.created";
   const steps = [
     {
-      title: "Name a message", text: "A name is what senders send, and what consumers subscribe to.", done: firstName !== undefined,
-      label: "New message", action: () => newMessage(), command: curl("PUT", `v1/config/messages/${encodeURIComponent(name)}`, {}),
+      title: "Name a message",
+      text: "A name is what senders send, and what consumers subscribe to.",
+      done: firstName !== undefined,
+      label: "New message",
+      action: () => newMessage(),
+      command: curl("PUT", `v1/config/messages/${encodeURIComponent(name)}`, {}),
     },
     {
-      title: "Add a consumer", text: "A URL that gets a POST for each message, and retries while it fails.", done: Boolean(firstConsumer),
-      label: "New consumer", action: () => newConsumer(name), command: curl("POST", "v1/config/consumers", { messageName: name, url: "http://localhost:8080/orders" }),
+      title: "Add a consumer",
+      text: "A URL that gets a POST for each message, and retries while it fails.",
+      done: Boolean(firstConsumer),
+      label: "New consumer",
+      action: () => newConsumer(name),
+      command: curl("POST", "v1/config/consumers", { messageName: name, url: "http://localhost:8080/orders" }),
     },
     {
-      title: "Send it", text: "The body is any bytes. The message's page then shows each attempt.",
-      label: "Send a test", action: () => sendTest(name), command: curl("POST", `v1/send/${encodeURIComponent(name)}`, { order: 42 }),
+      title: "Send it",
+      text: "The body is any bytes. The message's page then shows each attempt.",
+      label: "Send a test",
+      action: () => sendTest(name),
+      command: curl("POST", `v1/send/${encodeURIComponent(name)}`, { order: 42 }),
     },
   ];
   const current = steps.find(({ done }) => !done);
   const item = (step, index) =>
-    h("li", { class: step.done ? "done" : step === current && "current" },
+    h(
+      "li",
+      { class: step.done ? "done" : step === current && "current" },
       h("span.mark", step.done ? icon("check") : index + 1),
-      h("div.what", h("h3", step.title), h("p.muted", step.done ? "Done." : step.text), step === current && adminButton(step.label, step.action, "primary")),
-      !step.done && snippet(step.command));
+      h(
+        "div.what",
+        h("h3", step.title),
+        h("p.muted", step.done ? "Done." : step.text),
+        step === current && adminButton(step.label, step.action, "primary"),
+      ),
+      !step.done && snippet(step.command),
+    );
   return card("Send your first message", h("ol.first-steps", steps.map(item)));
 }

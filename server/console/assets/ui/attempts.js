@@ -25,9 +25,17 @@ export function explanation(delivery) {
 }
 
 function attemptStep(attempt) {
-  return h("li", { class: succeeded(attempt) ? "good" : "bad" },
-    h("div.step", clock(attempt.at), h("span.grow", outcome(attempt)), muted(milliseconds(attempt.durationMs), attempt.node && ` · ${attempt.node}`)),
-    attempt.response && h("pre.response", { tabindex: 0 }, attempt.response));
+  return h(
+    "li",
+    { class: succeeded(attempt) ? "good" : "bad" },
+    h(
+      "div.step",
+      clock(attempt.at),
+      h("span.grow", outcome(attempt)),
+      muted(milliseconds(attempt.durationMs), attempt.node && ` · ${attempt.node}`),
+    ),
+    attempt.response && h("pre.response", { tabindex: 0 }, attempt.response),
+  );
 }
 
 export function timeline(delivery) {

@@ -18,16 +18,20 @@ export async function whileBusy(element, work) {
 
 const running = (action) => (event) => whileBusy(event.currentTarget, action).catch(toastError);
 
-/** The style is classes, such as "primary" or "small.danger". */
-export function button(label, action, style = "plain") {
-  return h(`button.button.${style}`, { type: "button", "data-key": label, onclick: running(action) }, label);
+/** The style is classes, such as "primary" or "small.danger". A button whose label changes needs a key to keep the focus. */
+export function button(label, action, style = "plain", key = label) {
+  return h(`button.button.${style}`, { type: "button", "data-key": key, onclick: running(action) }, label);
 }
 
 /** A button that only an admin sees. */
 export const adminButton = (...definition) => isAdmin() && button(...definition);
 
 export function iconButton(name, label, action) {
-  return h("button.icon-button", { type: "button", title: label, "aria-label": label, onclick: running(action) }, icon(name));
+  return h(
+    "button.icon-button",
+    { type: "button", title: label, "aria-label": label, onclick: running(action) },
+    icon(name),
+  );
 }
 
 /** Browsers offer the clipboard only on HTTPS and on loopback. */

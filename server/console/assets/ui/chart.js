@@ -28,7 +28,8 @@ function area(points, field, y) {
 }
 
 function bars(points, field, y) {
-  const bar = (step, index) => (step[field] ? `M${index + 0.15} ${height}V${Math.min(y(step[field]), height - 2)}h0.7V${height}Z` : "");
+  const bar = (step, index) =>
+    step[field] ? `M${index + 0.15} ${height}V${Math.min(y(step[field]), height - 2)}h0.7V${height}Z` : "";
   return svg("path.bars", { d: points.map(bar).join("") });
 }
 
@@ -37,7 +38,10 @@ function plot(title, points, series, top, shape) {
   const within = (index) => Math.max(0, Math.min(last, index));
   const y = (value) => (height * (1 - value / top)).toFixed(2);
   const attributes = {
-    viewBox: `0 0 ${points.length} ${height}`, preserveAspectRatio: "none", role: "img", tabindex: 0,
+    viewBox: `0 0 ${points.length} ${height}`,
+    preserveAspectRatio: "none",
+    role: "img",
+    tabindex: 0,
     "aria-label": `${title}. The arrow keys read off each step.`,
     onpointermove(event) {
       const box = event.currentTarget.getBoundingClientRect();
@@ -50,10 +54,13 @@ function plot(title, points, series, top, shape) {
     onpointerleave: () => point(null),
     onblur: () => point(null),
   };
-  return svg("svg.plot", attributes,
+  return svg(
+    "svg.plot",
+    attributes,
     svg("path.grid", { d: [0, height / 2, height].map((level) => `M0 ${level}H${points.length}`).join("") }),
     series.map(({ field, tone }) => svg("g", { class: tone }, shape(points, field, y))),
-    pointed !== null && svg("path.cursor", { d: `M${pointed + 0.5} 0V${height}` }));
+    pointed !== null && svg("path.cursor", { d: `M${pointed + 0.5} 0V${height}` }),
+  );
 }
 
 /**
@@ -64,15 +71,27 @@ export function chart({ title, unit, points, series, level, shape = "area" }) {
   const top = axisTop(Math.max(...points.flatMap((step) => series.map(({ field }) => step[field]))));
   const step = points[pointed] ?? (level ? points.at(-1) : null);
   const figure = ({ field, label, tone }) =>
-    h("div.figure", h("span", h("i.swatch", { class: tone }), label), h("strong", number(step ? step[field] : sum(points, field))));
+    h(
+      "div.figure",
+      h("span", h("i.swatch", { class: tone }), label),
+      h("strong", number(step ? step[field] : sum(points, field))),
+    );
   const moment = points[pointed] ? `at ${minuteOf(step.at)}` : level ? "now" : "last hour";
   const ticks = [0, points.length >> 1, points.length - 1].map((index) => h("span", minuteOf(points[index].at)));
-  return h("section.card.chart", { "data-key": title },
+  return h(
+    "section.card.chart",
+    { "data-key": title },
     h("div.chart-title", h("h2", title), h("span.muted", moment)),
     h("div.legend", series.map(figure)),
-    h("div.canvas",
-      h("div.y-axis", [top, top / 2, 0].map((value) => h("span", compact(value)))),
+    h(
+      "div.canvas",
+      h(
+        "div.y-axis",
+        [top, top / 2, 0].map((value) => h("span", compact(value))),
+      ),
       plot(title, points, series, top, { area, bars }[shape]),
       h("span.unit", unit),
-      h("div.x-axis", ticks)));
+      h("div.x-axis", ticks),
+    ),
+  );
 }

@@ -10,12 +10,17 @@ const urgency = ["blocked", "failing", "behind", "paused", "ok"];
 
 /** Those in the most trouble first, and else by name. */
 export function byUrgency(consumers) {
-  return consumers.toSorted((a, b) =>
-    urgency.indexOf(a.condition) - urgency.indexOf(b.condition) || a.messageName.localeCompare(b.messageName) || a.id - b.id);
+  return consumers.toSorted(
+    (a, b) =>
+      urgency.indexOf(a.condition) - urgency.indexOf(b.condition) ||
+      a.messageName.localeCompare(b.messageName) ||
+      a.id - b.id,
+  );
 }
 
 export function consumerTable(consumers, { diagnosis, controls } = {}) {
-  const who = ({ id, url, messageName }) => h("div.stack", link(links.consumer(id), mono(shortURL(url) || `consumer ${id}`)), muted(messageName));
+  const who = ({ id, url, messageName }) =>
+    h("div.stack", link(links.consumer(id), mono(shortURL(url) || `consumer ${id}`)), muted(messageName));
   return table({
     items: consumers,
     key: ({ id }) => id,
@@ -23,7 +28,11 @@ export function consumerTable(consumers, { diagnosis, controls } = {}) {
     columns: [
       ["Consumer", who, diagnosis ? "lead" : "wide"],
       ["Condition", ({ condition }) => badge(condition)],
-      diagnosis && ["Diagnosis", (consumer) => consumer.condition !== "ok" && muted(capitalized(consumer.diagnosis)), "wide"],
+      diagnosis && [
+        "Diagnosis",
+        (consumer) => consumer.condition !== "ok" && muted(capitalized(consumer.diagnosis)),
+        "wide",
+      ],
       ["Waiting", ({ waiting }) => tally(waiting, "warn"), "count"],
       ["Dead", ({ dead }) => tally(dead, "bad"), "count"],
       controls && ["", controls, "controls"],

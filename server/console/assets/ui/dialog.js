@@ -35,7 +35,8 @@ export function formDialog({ title, submit, extra, ...options }) {
         if (outcome) toast(outcome);
         await refresh();
       },
-    }));
+    }),
+  );
 }
 
 /** Asks before an action. The label of its button should say what will happen, and to how many. */

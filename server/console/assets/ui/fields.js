@@ -10,18 +10,25 @@ function field(name, label, control, hint, read) {
   const id = `field-${++lastID}`;
   Object.assign(control, { id, name });
   control.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
-  const element = h("div.field", { "data-name": name },
+  const element = h(
+    "div.field",
+    { "data-name": name },
     h("label", { for: id }, label),
     control,
     h("p.error", { id: `${id}-error`, role: "alert" }),
-    h("p.hint", { id: `${id}-hint` }, hint));
+    h("p.hint", { id: `${id}-hint` }, hint),
+  );
   return Object.assign(element, { read });
 }
 
 const verbatim = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
 
 /** parse(text) turns what was typed into the value. Other options become attributes of the input. */
-export function textField(name, label, { hint, required, suggestions, parse = (text) => text || null, ...attributes } = {}) {
+export function textField(
+  name,
+  label,
+  { hint, required, suggestions, parse = (text) => text || null, ...attributes } = {},
+) {
   const input = h("input", { type: "text", ...verbatim, required, ...attributes });
   const element = field(name, label, input, hint, () => {
     const text = input.value.trim();
@@ -30,7 +37,13 @@ export function textField(name, label, { hint, required, suggestions, parse = (t
   });
   if (suggestions) {
     input.setAttribute("list", `${input.id}-list`);
-    element.append(h("datalist", { id: `${input.id}-list` }, suggestions.map((value) => h("option", { value }))));
+    element.append(
+      h(
+        "datalist",
+        { id: `${input.id}-list` },
+        suggestions.map((value) => h("option", { value })),
+      ),
+    );
   }
   return element;
 }
@@ -39,7 +52,10 @@ export function numberField(name, label, { fraction, ...options } = {}) {
   const parse = (text) => {
     if (text === "") return null;
     if ((fraction ? /^\d*\.?\d+$/ : /^\d+$/).test(text) && Number(text) <= Number.MAX_SAFE_INTEGER) return Number(text);
-    throw invalid(name, `${name} must be ${fraction ? "a number, such as 2 or 1.5" : "a whole number from 0, in digits only"}`);
+    throw invalid(
+      name,
+      `${name} must be ${fraction ? "a number, such as 2 or 1.5" : "a whole number from 0, in digits only"}`,
+    );
   };
   return textField(name, label, { inputmode: fraction ? "decimal" : "numeric", parse, ...options });
 }
@@ -61,7 +77,11 @@ export function areaField(name, label, { hint, value = "", parse = (text) => tex
 /** Each choice is [value, label]. */
 export function choiceField(name, label, choices, { hint, value, autofocus } = {}) {
   const chosen = (candidate) => String(candidate).toLowerCase() === String(value).toLowerCase();
-  const select = h("select", { autofocus }, choices.map(([candidate, text]) => h("option", { selected: chosen(candidate) }, text)));
+  const select = h(
+    "select",
+    { autofocus },
+    choices.map(([candidate, text]) => h("option", { selected: chosen(candidate) }, text)),
+  );
   return field(name, label, select, hint, () => choices[select.selectedIndex][0]);
 }
 

@@ -17,14 +17,19 @@ function valuesOf(element) {
 
 /** Makes a form that calls submit(values). onEdit(form) is called at the start and after each edit. */
 export function form({ content, label, danger, buttons, submit, onEdit }) {
-  const element = h("form", { novalidate: true },
+  const element = h(
+    "form",
+    { novalidate: true },
     h("div.fields", content),
     h("p.error.general", { role: "alert" }),
-    h("footer", buttons, h("button.button", { type: "submit", class: danger ? "destroy" : "primary" }, label)));
+    h("footer", buttons, h("button.button", { type: "submit", class: danger ? "destroy" : "primary" }, label)),
+  );
   element.onsubmit = (event) => {
     event.preventDefault();
     clearErrors(element);
-    whileBusy(element.querySelector("[type=submit]"), () => submit(valuesOf(element))).catch((error) => showError(element, error));
+    whileBusy(element.querySelector("[type=submit]"), () => submit(valuesOf(element))).catch((error) =>
+      showError(element, error),
+    );
   };
   element.oninput = (event) => {
     clearErrors(event.target.closest(".field"));
@@ -51,7 +56,9 @@ function showError(element, error) {
   }
   // The API starts with the JSON name of the field, and the form has its own name for it.
   const named = error.message.startsWith(`${error.field} `);
-  const text = named ? field.querySelector("label").textContent + error.message.slice(error.field.length) : error.message;
+  const text = named
+    ? field.querySelector("label").textContent + error.message.slice(error.field.length)
+    : error.message;
   field.querySelector(".error").replaceChildren(h("span", capitalized(text)));
   field.closest("details")?.setAttribute("open", "");
   const control = field.querySelector("input, select, textarea");
@@ -61,6 +68,7 @@ function showError(element, error) {
 
 /** The values that differ from an entry, so that a PATCH leaves alone what somebody else changed meanwhile. */
 export function changedValues(values, entry) {
-  const differs = ([name, value]) => value !== undefined && JSON.stringify(value) !== JSON.stringify(entry[name] ?? null);
+  const differs = ([name, value]) =>
+    value !== undefined && JSON.stringify(value) !== JSON.stringify(entry[name] ?? null);
   return Object.fromEntries(Object.entries(values).filter(differs));
 }
