@@ -46,6 +46,7 @@ func TestFormsPutErrorsBesideTheirFields(t *testing.T) {
 	w.press("Filter and failures")
 	w.press("Add consumer")
 	assert.Contains(t, w.errorAt("filter"), "Filter ", "its closed section opens")
+	w.inspect("form-error")
 	w.fill("Filter", "body.total > 1")
 	w.save("Add consumer")
 	w.sees("Gets a/b+c d")

@@ -67,6 +67,7 @@ func TestANodeThatIsAwayIsShownAndComesBack(t *testing.T) {
 	w.sees("The node does not answer.", "What you see is from", "Offline", "No retries")
 	w.press("Save")
 	w.sees("It may or may not have taken this request.")
+	w.inspect("offline")
 
 	settings.Listen = strings.TrimPrefix(n.URL, "http://")
 	n = nodetest.Start(t, settings)
@@ -75,13 +76,26 @@ func TestANodeThatIsAwayIsShownAndComesBack(t *testing.T) {
 	assert.Equal(t, new(int64(7)), nodetest.Get[model.MessageEntry](n, "/v1/config/messages/order").MaxRetryCount)
 }
 
-func TestADatabaseThatIsAwayIsShown(t *testing.T) {
+func TestABrokerAndADatabaseThatAreAwayAreShown(t *testing.T) {
 	t.Parallel()
 	settings := nodetest.Servers(t)
-	var proxy *testrig.Proxy
-	proxy, settings.MySQLDSN = testrig.ProxyDSN(t, settings.MySQLDSN)
-	w := newWindow(t, nodetest.Start(t, settings).URL)
-	w.open("#/search")
-	proxy.Refuse()
+	var broker, database *testrig.Proxy
+	broker, settings.AMQPURLs[0] = testrig.ProxyURL(t, settings.AMQPURLs[0])
+	database, settings.MySQLDSN = testrig.ProxyDSN(t, settings.MySQLDSN)
+	n := nodetest.Start(t, settings)
+	n.Subscribe("order", testrig.NewConsumer(t).URL)
+	w := newWindow(t, n.URL)
+
+	broker.Refuse()
+	w.sees("The broker is away since")
+	w.press("Send a test")
+	w.save("Send")
+	w.sees("kept in the spool")
+	w.open("#/")
+	w.sees("1 message in its spool")
+
+	database.Refuse()
 	w.sees("The database is away since", "Sends are still accepted")
+	w.inspect("away")
+	assert.NotContains(t, w.text(), testrig.Password)
 }

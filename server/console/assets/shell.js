@@ -121,11 +121,7 @@ function banners({ status, error, loadedAt }) {
         "Sends are still accepted. Deliveries wait, and the history cannot be read.",
       ),
     status?.broker.up === false &&
-      backEndBanner(
-        "broker",
-        status.broker,
-        "Sends go to the spool, if the node has one. The backlog is still worked.",
-      ),
+      backEndBanner("broker", status.broker, "Sends go to the spool, if the node has one."),
     error &&
       !(databaseAway && error.code === "unavailable") &&
       callout("bad", "This page could not be loaded", [capitalized(error.message), ". ", shown]),

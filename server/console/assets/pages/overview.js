@@ -33,7 +33,8 @@ async function load() {
 
 function render({ rates, dead, hasSent, firstName }, status) {
   const isNew = !hasSent && status.consumers.length <= 1;
-  const about = `${counted(status.nodes.length, "node")} · broker ${status.broker.kind} · database ${status.database.kind}`;
+  const backEnds = status.broker.kind === "embedded" ? "the embedded broker and SQLite" : "RabbitMQ and MySQL";
+  const about = `${counted(status.nodes.length, "node")} on ${backEnds}`;
   return [
     heading({ title: "Overview", about, actions: !isNew && adminButton("Send a test", () => sendTest()) }),
     attention(status, dead, { quiet: isNew }),
@@ -54,7 +55,7 @@ function charts({ points, stepSeconds, error }) {
     { field: "dead", label: "Dead", tone: "bad" },
   ];
   return (
-    points.length > 0 &&
+    points.length > 1 &&
     h(
       "div.charts",
       chart({ title: "Rates", unit, points, series: traffic }),

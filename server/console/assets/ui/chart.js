@@ -22,9 +22,14 @@ function axisTop(largest) {
   return [1, 2, 3, 4, 6, 8, 10].map((step) => step * magnitude).find((top) => top >= largest && top % 2 === 0);
 }
 
+// The last step is still being counted. Drawn like the others, it would look like a drop.
 function area(points, field, y) {
-  const line = `M${points.map((step, index) => `${index + 0.5} ${y(step[field])}`).join("L")}`;
-  return [svg("path.area", { d: `${line}V${height}H0.5Z` }), svg("path.line", { d: line })];
+  const corners = points.map((step, index) => `${index + 0.5} ${y(step[field])}`);
+  return [
+    svg("path.area", { d: `M${corners.join("L")}V${height}H0.5Z` }),
+    svg("path.line", { d: `M${corners.slice(0, -1).join("L")}` }),
+    svg("path.line.unfinished", { d: `M${corners.slice(-2).join("L")}` }),
+  ];
 }
 
 function bars(points, field, y) {
