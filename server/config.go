@@ -31,6 +31,7 @@ func (n *Node) readConfig(ctx context.Context) error {
 	}
 	config := relay.NewConfig(rows)
 	n.logNewProblems(last, config)
+	n.metrics.Configure(config)
 	n.replan(func(plan *relay.Plan) { plan.Config = config })
 	n.config.Store(config)
 	return nil

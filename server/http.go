@@ -67,7 +67,8 @@ func localAddress(address *net.TCPAddr) string {
 
 func (n *Node) serve() {
 	n.http.Handler = api.New(api.Options{
-		Settings: n.settings, Version: n.options.Version, Node: n, Store: n.store, Keyring: n.keyring, Tasks: n.tasks, Logger: n.log,
+		Settings: n.settings, Version: n.options.Version, Node: n, Store: n.store, Keyring: n.keyring, Tasks: n.tasks,
+		Metrics: n.metrics, Logger: n.log,
 	})
 	n.background.Go(func() {
 		var err error

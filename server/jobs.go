@@ -36,6 +36,7 @@ func (n *Node) startJobs() {
 	if n.options.OwnsProcess && gcIsOurs() {
 		n.schedule(time.Second, tuneGC)
 	}
+	n.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.saveRates)
 	n.scheduleTasks()
 	n.cron.Start()
 }

@@ -85,6 +85,7 @@ type Node struct {
 	plan             plan
 	presence         presence
 	figures          figures
+	observers
 }
 
 // Start opens the node's parts and serves. It does not wait for RabbitMQ or MySQL. The caller must call Wait.
@@ -102,7 +103,7 @@ func Start(options Options) (*Node, error) {
 	n.life, n.end = context.WithCancel(context.Background())
 	n.databaseCheck, n.reload, n.figures.job = coalesce.New(n.checkDatabase), coalesce.New(n.readConfig), coalesce.New(n.gatherFigures)
 	n.plan.Nodes = []string{n.settings.Node}
-	for _, open := range []func() error{n.lockDataDir, n.listen, n.openStore, n.openBroker, n.openSender, n.openTasks, n.openRelay} {
+	for _, open := range []func() error{n.lockDataDir, n.listen, n.openStore, n.openObservers, n.openBroker, n.openSender, n.openTasks, n.openRelay} {
 		if err := open(); err != nil {
 			n.end()
 			return nil, errors.Join(err, n.close())
@@ -111,6 +112,7 @@ func Start(options Options) (*Node, error) {
 	n.serve()
 	n.background.Go(n.keepTopology)
 	n.background.Go(n.boot)
+	n.background.Go(n.gatherLevels)
 	n.startJobs()
 	n.log.Info("serving", "url", n.url, "node", n.settings.Node, "version", options.Version, "broker", n.brokerKind(), "database", n.databaseKind())
 	return n, nil

@@ -147,9 +147,10 @@ func (n *Node) openRelay() error {
 		return fmt.Errorf("reading consumer-ca: %w", err)
 	}
 	n.relay = relay.New(relay.Options{
-		Broker: n.broker, Store: n.store, Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
+		Broker: n.metrics.Broker(n.broker), Store: n.metrics.Store(n.store),
+		Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
 		Reload:    func(ctx context.Context) error { return n.reload.Do(ctx, 0) },
-		OnAttempt: n.options.OnAttempt, Logger: n.log,
+		OnAttempt: n.attempted, Logger: n.log,
 	})
 	return nil
 }

@@ -9,8 +9,7 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Send implements api.Node.
-func (n *Node) Send(ctx context.Context, messages []*model.Message) []model.SendResult {
+func (n *Node) send(ctx context.Context, messages []*model.Message) []model.SendResult {
 	var (
 		results  = make([]model.SendResult, len(messages))
 		known    = make([]*model.Message, 0, len(messages))
@@ -25,7 +24,7 @@ func (n *Node) Send(ctx context.Context, messages []*model.Message) []model.Send
 			doubtful = append(doubtful, m)
 		default:
 			err := model.Errorf(model.CodeUnknownMessage, "the message name %q is not in %s: add it with PUT /v1/config/messages/{name}", m.Name, model.TableMessages)
-			n.Refused(m, err)
+			n.sender.NoteRefusal(m, err)
 			results[i] = model.SendResult{Code: err.Code, Detail: err.Detail}
 		}
 	}
@@ -109,6 +108,7 @@ func resultOf(m *model.Message, result spool.Result) model.SendResult {
 // Refused implements api.Node.
 func (n *Node) Refused(m *model.Message, err error) {
 	m.Name = model.Clip(m.Name, model.MaxNameBytes)
+	n.metrics.Sent(m.Name, model.SendResult{Code: model.CodeOf(err)})
 	n.sender.NoteRefusal(m, err)
 }
 

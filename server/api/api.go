@@ -47,8 +47,9 @@ type Options struct {
 	Store    *store.Store
 	Keyring  *access.Keyring
 	// Tasks is nil on the embedded broker.
-	Tasks  *tasks.Service
-	Logger *slog.Logger
+	Tasks   *tasks.Service
+	Metrics http.Handler
+	Logger  *slog.Logger
 }
 
 // API is an http.Handler.

@@ -59,6 +59,8 @@ func Routes() []Route {
 		{post, "/v1/worker/:ticket/answer", Signed, withTasks((*API).answerInstruction)},
 
 		{get, "/v1/status", Reader, (*API).status},
+		{get, "/v1/rates", Reader, withDatabase((*API).rates)},
+		{get, "/metrics", Reader, (*API).metrics},
 		{get, "/healthz", Public, (*API).healthz},
 		{get, "/readyz", Public, (*API).readyz},
 		{get, "/debug/pprof/*profile", Admin, (*API).profile},

@@ -1,0 +1,134 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// Levels are the sources of the gauges. What is not known is left empty, and its gauges are left out.
+type Levels struct {
+	BrokerUp, DatabaseUp bool
+	Sender               model.SenderStatus
+	Counts               model.Counts
+	// Status is nil until the node has one.
+	Status *model.Status
+}
+
+// These are about this node.
+var (
+	brokerUpDesc      = describe("broker_up", "1 while this node reaches the broker.")
+	blockedDesc       = describe("broker_blocked", "1 while a memory or disk alarm keeps the broker from taking this node's sends.")
+	databaseUpDesc    = describe("database_up", "1 while this node reaches the database.")
+	connectionsDesc   = describe("send_connections", "This node's open connections for sending to the broker.")
+	spoolMessagesDesc = describe("spool_messages", "Messages in this node's spool.")
+	spoolBytesDesc    = describe("spool_bytes", "Size of this node's spool.")
+)
+
+// These are about all nodes together, so every node says the same.
+var (
+	backlogDesc     = describe("backlog_deliveries", "Deliveries that wait or run in the backlog.", "name", "consumer", "host")
+	backlogAgeDesc  = describe("backlog_age_seconds", "Time since the oldest message in the backlog was sent.", "name", "consumer", "host")
+	overdueDesc     = describe("backlog_overdue_seconds", "Time for which the first delivery in the backlog has been due.", "name", "consumer", "host")
+	deadKeptDesc    = describe("dead_deliveries", "Dead deliveries that the history holds.", "name", "consumer", "host")
+	pausedDesc      = describe("consumer_paused", "1 while the consumer is paused, or its queue is held.", "name", "consumer", "host")
+	breakerDesc     = describe("consumer_breaker_open", "1 while the consumer's breaker is open on a node.", "name", "consumer", "host")
+	queueDepthDesc  = describe("queue_depth", "Messages in a queue that no node has taken.", "queue")
+	queueHeldDesc   = describe("queue_held", "1 while a queue is held.", "queue")
+	problemsDesc    = describe("config_problems", "Problems with the configuration, as /v1/status lists them.")
+	livingNodesDesc = describe("nodes", "Live nodes.")
+)
+
+func gauge[N int | int64 | float64](out chan<- prometheus.Metric, desc *prometheus.Desc, value N, labels ...string) {
+	// A queue on the broker may have a name that is not fit for a label, and only loses its series.
+	if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...); err == nil {
+		out <- metric
+	}
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (l Levels) collect(out chan<- prometheus.Metric, rows *rows) {
+	gauge(out, brokerUpDesc, bit(l.BrokerUp))
+	gauge(out, blockedDesc, bit(l.Sender.Blocked))
+	gauge(out, databaseUpDesc, bit(l.DatabaseUp))
+	gauge(out, connectionsDesc, l.Sender.Connections)
+	gauge(out, spoolMessagesDesc, l.Sender.SpoolMessages)
+	gauge(out, spoolBytesDesc, l.Sender.SpoolBytes)
+	if !l.Counts.At.IsZero() {
+		l.collectCounts(out, rows)
+	}
+	if l.Status != nil {
+		l.collectStatus(out, rows)
+	}
+}
+
+func (l Levels) collectCounts(out chan<- prometheus.Metric, rows *rows) {
+	for ref, series := range rows.consumers {
+		l.collectCount(out, l.Counts.ByRef[ref], series.labels)
+	}
+	var callbacks, others model.Count
+	for ref, count := range l.Counts.ByRef {
+		if ref.IsCallback() {
+			callbacks = merge(callbacks, count)
+		} else if rows.consumers[ref] == nil {
+			others = merge(others, count)
+		}
+	}
+	l.collectCount(out, callbacks, callbackLabels)
+	l.collectCount(out, others, noConsumerLabels)
+}
+
+func (l Levels) collectCount(out chan<- prometheus.Metric, count model.Count, of consumerLabels) {
+	gauge(out, backlogDesc, count.Waiting, of.name, of.consumer, of.host)
+	gauge(out, backlogAgeDesc, l.secondsSince(count.OldestAt), of.name, of.consumer, of.host)
+	gauge(out, overdueDesc, l.secondsSince(count.NextAt), of.name, of.consumer, of.host)
+	gauge(out, deadKeptDesc, count.Dead, of.name, of.consumer, of.host)
+}
+
+// secondsSince measures up to the time of the count, so that an old count does not look like a stuck backlog.
+func (l Levels) secondsSince(at time.Time) float64 {
+	if at.IsZero() {
+		return 0
+	}
+	return max(0, l.Counts.At.Sub(at).Seconds())
+}
+
+func merge(a, b model.Count) model.Count {
+	return model.Count{
+		Waiting: a.Waiting + b.Waiting, Dead: a.Dead + b.Dead,
+		NextAt: earlier(a.NextAt, b.NextAt), OldestAt: earlier(a.OldestAt, b.OldestAt),
+	}
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (l Levels) collectStatus(out chan<- prometheus.Metric, rows *rows) {
+	gauge(out, problemsDesc, len(l.Status.Problems))
+	gauge(out, livingNodesDesc, len(l.Status.Nodes))
+	for _, queue := range l.Status.Queues {
+		gauge(out, queueHeldDesc, bit(queue.Held), queue.Name)
+		if queue.Depth != nil && l.BrokerUp {
+			gauge(out, queueDepthDesc, *queue.Depth, queue.Name)
+		}
+	}
+	for _, consumer := range l.Status.Consumers {
+		if series := rows.consumers[model.ConsumerRef(consumer.ID, consumer.MessageName)]; series != nil {
+			of := series.labels
+			gauge(out, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
+			gauge(out, breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
+		}
+	}
+}
