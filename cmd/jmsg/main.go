@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jmsg-relay/jmsg/internal/cli"
 	"github.com/jmsg-relay/jmsg/internal/cli/spoolcmd"
 )
 
@@ -22,8 +23,8 @@ func main() {
 	}
 }
 
-// groupNode holds the commands that need no running node.
-const groupNode = "node"
+// groupNode holds the commands that need no running node, and groupClient those that do.
+const groupNode, groupClient = "node", "client"
 
 func newRootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -38,5 +39,10 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddGroup(&cobra.Group{ID: groupNode, Title: "Run a node:"})
 	root.AddCommand(newServeCommand(), newDemoCommand(), newMigrateCommand(), newCheckCommand(), spoolcmd.New(), newVersionCommand())
+	root.AddGroup(&cobra.Group{ID: groupClient, Title: "Talk to a node:"})
+	for _, command := range cli.Commands() {
+		command.GroupID = groupClient
+		root.AddCommand(command)
+	}
 	return root
 }

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func applyCommand() *cobra.Command {
+	var (
+		path   string
+		wanted model.ApplyRequest
+	)
+	command := &cobra.Command{
+		Use:   "apply -f FILE",
+		Short: "Make the configuration match a YAML file",
+		Long: `Make the configuration match a YAML file, such as export writes, and show what changed. All of it is
+applied or none. A field that is left out goes back to its default, but a stored secret stays. The least file:
+
+  messages:
+    - messageName: order.created
+  consumers:
+    - messageName: order.created
+      url: http://billing.internal/orders`,
+		Example:           "  jmsg apply -f jmsg.yaml --dry-run\n  jmsg apply -f jmsg.yaml --prune",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              run(func(s *session) error { return apply(s, path, wanted) }),
+	}
+	command.Flags().StringVarP(&path, "file", "f", "", "the YAML `file`; - is standard input")
+	command.Flags().BoolVar(&wanted.DryRun, "dry-run", false, "show the changes, and make none")
+	command.Flags().BoolVar(&wanted.Prune, "prune", false, "also delete the rows that the file does not have")
+	_ = command.MarkFlagRequired("file") // the flag is there
+	return command
+}
+
+func apply(s *session, path string, wanted model.ApplyRequest) error {
+	input, name, err := s.open(path)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	file, err := readConfigFile(input)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	wanted.Configuration = file.Configuration
+	result, err := submit[model.ApplyResult](s, post("/v1/config/apply"), wanted)
+	if refusal, ok := errors.AsType[*model.Error](err); ok && file.lineOf(refusal.Field) > 0 {
+		return fmt.Errorf("%s: line %d: %s. Nothing was changed", name, file.lineOf(refusal.Field), refusal.Detail)
+	} else if err != nil {
+		return err
+	}
+	return answer(s, result, func() { printChanges(s.out, result) })
+}
+
+var changeSigns = map[string]string{model.ActionCreate: "+", model.ActionUpdate: "~", model.ActionDelete: "-"}
+
+func printChanges(out printer, result model.ApplyResult) {
+	counts := map[string]int{}
+	for _, change := range result.Changes {
+		counts[change.Action]++
+		out.line(strings.TrimSpace(strings.Join([]string{changeSigns[change.Action], change.Kind, change.Name, change.URL}, " ")))
+		for _, f := range change.Fields {
+			inHeading := f.Field == change.Kind+"Name" || change.Kind == "consumer" && (f.Field == "messageName" || f.Field == "url")
+			if change.Action == model.ActionUpdate {
+				out.line(fmt.Sprintf("    %s: %s -> %s", f.Field, f.From, f.To))
+			} else if change.Action == model.ActionCreate && !inHeading {
+				out.line(fmt.Sprintf("    %s: %s", f.Field, f.To))
+			}
+		}
+	}
+	summary := "Created %d, changed %d, deleted %d."
+	if result.DryRun {
+		summary = "Would create %d, change %d, delete %d."
+	}
+	if len(result.Changes) == 0 {
+		out.line("Nothing to change.")
+		return
+	}
+	out.line(fmt.Sprintf(summary, counts[model.ActionCreate], counts[model.ActionUpdate], counts[model.ActionDelete]))
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func exportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "export",
+		Short: "Print the configuration as YAML, for apply",
+		Long: `Print the messages, consumers and queues as YAML. Secrets, header values and URL passwords show as ` + model.Masked + `,
+and apply keeps what is stored wherever the file has that.`,
+		Example:           "  jmsg export > jmsg.yaml",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: run(func(s *session) error {
+			config, err := get[model.Configuration](s, "/v1/config")
+			if err != nil {
+				return err
+			}
+			maskSecrets(config.Consumers)
+			if s.json {
+				return printJSON(s.out, config, "  ")
+			}
+			encoder := yaml.NewEncoder(s.out.to)
+			encoder.SetIndent(2)
+			if err := encoder.Encode(exported(reflect.ValueOf(config))); err != nil {
+				return err
+			}
+			return encoder.Close()
+		}),
+	}
+}
+
+// maskSecrets marks where a secret belongs, so that a node that lacks it refuses the file and does not send unsigned.
+func maskSecrets(consumers []model.ConsumerEntry) {
+	for i, c := range consumers {
+		if c.HasSecret {
+			consumers[i].Secret, consumers[i].HasSecret = model.Guarded[string]{Given: true, Value: model.Masked}, false
+		}
+	}
+}
+
+// exported builds a value's YAML with the API's field names, in the API's order.
+func exported(value reflect.Value) *yaml.Node {
+	node := &yaml.Node{}
+	switch given := value.Interface().(type) {
+	case model.Guarded[string]:
+		return exported(reflect.ValueOf(given.Value))
+	case model.Guarded[map[string]string]:
+		return exported(reflect.ValueOf(given.Value))
+	}
+	switch value = reflect.Indirect(value); value.Kind() {
+	case reflect.Slice:
+		node.Kind = yaml.SequenceNode
+		for _, item := range value.Seq2() {
+			node.Content = append(node.Content, exported(item))
+		}
+	case reflect.Struct:
+		node.Kind = yaml.MappingNode
+		for i, name := range fieldNames(value.Type()) {
+			if field := value.Field(i); !field.IsZero() && isExported(value.Type(), name) {
+				node.Content = append(node.Content, exported(reflect.ValueOf(name)), exported(field))
+			}
+		}
+	default:
+		if value.Kind() == reflect.String && value.String() != asText(value.String()) {
+			// Only this style escapes.
+			return &yaml.Node{Kind: yaml.ScalarNode, Value: value.String(), Style: yaml.DoubleQuotedStyle}
+		}
+		_ = node.Encode(value.Interface()) // text, numbers, booleans and maps of text always encode
+	}
+	return node
+}
+
+// isExported keeps only a consumer's ID, by which its deliveries follow a URL that is changed in the file.
+func isExported(entry reflect.Type, field string) bool {
+	if field == "id" {
+		return entry == reflect.TypeFor[model.ConsumerEntry]()
+	}
+	return !slices.Contains(filledByNode, field)
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "status",
+		Short:             "Show the nodes, the queues, and how each consumer is doing",
+		Example:           "  jmsg status\n  jmsg status --url https://jmsg.example.com --json",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: run(func(s *session) error {
+			status, err := get[model.Status](s, "/v1/status")
+			if err != nil {
+				return err
+			}
+			return answer(s, status, func() { printStatus(s.out, status) })
+		}),
+	}
+}
+
+func printStatus(out printer, status model.Status) {
+	out.fields("Broker", status.Broker.Kind+", "+upOrDown(status.Broker), "Database", status.Database.Kind+", "+upOrDown(status.Database))
+	out.section("NODE\tVERSION\tSTARTED\tSPOOLED\tBROKER", rowsOf(status.Nodes, func(n model.NodeStatus) []string {
+		return []string{n.Name, n.Version, moment(n.StartedAt), number(n.Sender.SpoolMessages), upOrDown(n.Broker)}
+	}))
+	out.section("QUEUE\tDEPTH\tQOS\tPARALLEL\tNODES", rowsOf(status.Queues, queueRow))
+	out.section("CONSUMER\tMESSAGE\tURL\tWAITING\tDEAD\tCONDITION", rowsOf(status.Consumers, func(c model.ConsumerStatus) []string {
+		condition := string(c.Condition)
+		if c.Condition != model.ConditionOK {
+			condition += ": " + c.Diagnosis
+		}
+		return []string{number(c.ID), c.MessageName, c.URL, number(c.Waiting), number(c.Dead), condition}
+	}))
+	out.section("TABLE\tROW\tPROBLEM", rowsOf(status.Problems, func(p model.Problem) []string {
+		return []string{p.Table, numberIfAny(p.ID), p.Detail}
+	}))
+	if len(status.Consumers) == 0 && status.Database.Up {
+		out.line("")
+		out.line("There are no consumers yet. `jmsg apply --help` shows how to add one.")
+	}
+}
+
+func upOrDown(backEnd model.BackEndStatus) string {
+	if backEnd.Up {
+		return "up"
+	}
+	return "down since " + moment(backEnd.Since) + ": " + backEnd.Error
+}
+
+func queueRow(q model.QueueStatus) []string {
+	depth, parallel := "unknown", number(q.ParallelCount)
+	if q.Depth != nil {
+		depth = number(*q.Depth)
+	}
+	if q.Held {
+		parallel = "held"
+	}
+	return []string{q.Name, depth, number(q.QOS), parallel, strings.Join(q.Nodes, ", ")}
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func tokenCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:     "token",
+		Short:   "Create, list and revoke tokens",
+		Example: "  jmsg token create shop --role sender --messages 'order.*'\n  jmsg token list\n  jmsg token revoke 1",
+	}, createTokenCommand(), listTokensCommand(), revokeTokenCommand())
+}
+
+func createTokenCommand() *cobra.Command {
+	var grant model.Grant
+	command := &cobra.Command{
+		Use:               "create NAME",
+		Short:             "Create a token, and print it this once",
+		Example:           "  jmsg token create shop --role sender --messages 'order.*'\n  jmsg token create prometheus --role reader > jmsg-token",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	command.RunE = run(func(s *session) error {
+		if command.Flags().Changed("messages") && len(grant.Messages) == 0 {
+			return model.Errorf(model.CodeInvalid, "--messages is empty; leave it out for a token without a limit")
+		}
+		grant.Name = s.args[0]
+		token, err := submit[model.Token](s, post("/v1/tokens"), grant)
+		if err != nil {
+			return err
+		}
+		return answer(s, token, func() {
+			s.notes.line(fmt.Sprintf("Created the %s token %d. Keep it: it is not shown again.", token.Role, token.ID))
+			s.out.line(token.Token)
+		})
+	})
+	textFlag(command, (*string)(&grant.Role), "role", "admin, reader or sender", oneOf("admin", "reader", "sender"))
+	command.Flags().StringSliceVar(&grant.Messages, "messages", nil, "limit a sender to these `names` and missions, in which * matches anything")
+	_ = command.MarkFlagRequired("role") // the flag is there
+	return command
+}
+
+func listTokensCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "list",
+		Short:             "List the tokens, without their secrets",
+		Example:           "  jmsg token list",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: run(func(s *session) error {
+			page, err := list[model.Token](s, "/v1/tokens", nil, maxItems)
+			if err != nil {
+				return err
+			}
+			return answerList(s, page, "There are no tokens.", "ID\tNAME\tROLE\tCREATED\tMESSAGES", func(t model.Token) []string {
+				return []string{number(t.ID), t.Name, string(t.Role), moment(t.CreatedAt), strings.Join(t.Messages, ", ")}
+			})
+		}),
+	}
+}
+
+func revokeTokenCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "revoke ID",
+		Short:             "Revoke a token on all nodes",
+		Example:           "  jmsg token revoke 1",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: firstArg(completeTokens),
+		RunE: run(func(s *session) error {
+			id, err := strconv.ParseInt(model.Trim(s.args[0]), 10, 64)
+			if err != nil {
+				// The argument may be the token itself, so it is not repeated.
+				return model.Errorf(model.CodeInvalid, "give the token's ID, which `jmsg token list` shows")
+			}
+			if _, err := s.node.do(s.ctx, request{method: http.MethodDelete, path: "/v1/tokens/" + number(id)}); err != nil {
+				return err
+			}
+			return answer(s, struct {
+				Revoked int64 `json:"revoked"`
+			}{id}, func() { s.out.line("Revoked token " + number(id) + ".") })
+		}),
+	}
+}
