@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
+
+	"github.com/jmsg-relay/jmsg/internal/testrig"
 )
 
 // reading is the state of the cluster at one time. What concerns nodes is the sum of both.
@@ -41,25 +43,30 @@ const mebibyte = 1 << 20
 
 func (c *campaign) readNodes() (r reading, err error) {
 	for _, node := range c.nodes {
-		text, err := call(c.ctx, http.MethodGet, node.URL+"/metrics", nil, nil)
-		if err != nil {
-			return r, err
-		}
-		for name, sum := range map[string]*float64{
-			"process_resident_memory_bytes": &r.memory, "go_goroutines": &r.goroutines, "process_open_fds": &r.files,
-		} {
-			_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
-			value, _, _ := strings.Cut(rest, "\n")
-			number, err := strconv.ParseFloat(value, 64)
-			if err != nil {
-				return r, fmt.Errorf("reading the metric %s: %w", name, err)
-			}
-			*sum += number
+		if err := c.readNode(node, &r); err != nil {
+			return r, fmt.Errorf("reading the gauges of %s: %w", node.URL, err)
 		}
 	}
-	r.memory /= mebibyte
 	r.connections = float64(c.brokerLine.Open() + c.databaseLine.Open())
 	return r, nil
+}
+
+// readNode takes the kernel's word wherever it has one.
+func (c *campaign) readNode(node *testrig.Node, r *reading) error {
+	proc := fmt.Sprint("/proc/", node.PID())
+	sizes, sizesErr := os.ReadFile(proc + "/statm")
+	files, filesErr := os.ReadDir(proc + "/fd")
+	profile, profileErr := call(c.ctx, http.MethodGet, node.URL+"/debug/pprof/goroutine?debug=1", nil, nil)
+	if err := errors.Join(sizesErr, filesErr, profileErr); err != nil {
+		return err
+	}
+	var pages, resident, goroutines int
+	_, sizesErr = fmt.Sscan(string(sizes), &pages, &resident)
+	_, profileErr = fmt.Sscanf(string(profile), "goroutine profile: total %d", &goroutines)
+	r.memory += float64(resident*os.Getpagesize()) / mebibyte
+	r.goroutines += float64(goroutines)
+	r.files += float64(len(files))
+	return errors.Join(sizesErr, profileErr)
 }
 
 // readDatabase covers every table, so that one which retention forgets is noticed.

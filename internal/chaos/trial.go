@@ -90,18 +90,17 @@ func (t *trial) run() (err error) {
 func (t *trial) timeRecovery() (err error) {
 	t.ledger.watch()
 	back := t.ledger.mark()
-	if t.straggler, err = t.catchUp(back); err != nil {
-		return err
-	}
-	t.caughtUp = time.Since(back.at)
 	if err := t.await("delivery to resume", t.flowing); err != nil {
+		t.resumed, t.caughtUp = time.Since(back.at), time.Since(back.at)
 		return err
 	}
 	at, slowest, _ := t.ledger.resumedAt(loadedRoutes)
 	t.resumed = at.Sub(back.at)
 	t.expect(t.resumed <= t.fault.resume, "the route %s resumed after %.1f s, not within %s", slowest.name, t.resumed.Seconds(), t.fault.resume)
+	t.straggler, err = t.catchUp(back)
+	t.caughtUp = time.Since(back.at)
 	t.expect(t.fault.catchUp == 0 || t.caughtUp <= t.fault.catchUp, "caught up after %.1f s, not within %s", t.caughtUp.Seconds(), t.fault.catchUp)
-	return nil
+	return err
 }
 
 // expect notes a broken promise, and lets the campaign go on.
