@@ -49,7 +49,7 @@ const (
 	mainQueue          = exchange + ".main"
 	loneQueue          = exchange + ".lone"
 	prefetch           = 256
-	orderKeysPerSender = 8
+	orderKeysPerSender = 32
 )
 
 // pickRoute turns a number below 100 into a route.
