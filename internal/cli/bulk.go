@@ -172,6 +172,9 @@ func (b *bulk) finish(name string, err error) error {
 	if _, badLine := errors.AsType[lineError](err); badLine {
 		return fmt.Errorf("%s: %w. Sending stopped before that line", name, err)
 	}
+	if err == nil && b.accepted+b.refused == 0 {
+		err = errors.New("it is empty")
+	}
 	if err == nil && b.refused > 0 {
 		err = errors.New("the node refused " + counted(b.refused, "line", "lines"))
 		if b.refused > maxShownRefusals && !b.json {

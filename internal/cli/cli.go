@@ -15,7 +15,7 @@ import (
 func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
 		sendCommand(), statusCommand(), showCommand(), tailCommand(), deadCommand(), replayCommand(), cancelCommand(),
-		pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tokenCommand(),
+		pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tokenCommand(), taskCommand(),
 	}
 	for _, command := range commands {
 		flags := command.PersistentFlags()

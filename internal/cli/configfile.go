@@ -73,7 +73,7 @@ var anchorName = regexp.MustCompile(`unknown anchor '.*' referenced`)
 
 func syntaxError(err error) error {
 	detail := anchorName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "a value starts with *, and names no anchor")
-	return fmt.Errorf("%s; this must be YAML: indent with spaces, not tabs, and put quotes around a value that holds \": \" or starts with a symbol", detail)
+	return fmt.Errorf("%s; this must be YAML: use plain spaces, not tabs or no-break spaces, and put quotes around a value that holds \": \" or starts with a symbol", detail)
 }
 
 // lineOf returns the line of a field, or else of its entry, or else 0.

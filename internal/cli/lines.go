@@ -66,7 +66,13 @@ func parseLine(line []byte, format lineFormat) ([]byte, error) {
 		return nil, errors.New("is not UTF-8; save the file as UTF-8")
 	}
 	if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
-		return nil, fmt.Errorf("is not JSON: %w; each line must be one whole JSON value", err)
+		advice := "each line must be one whole JSON value"
+		if line[0] == '[' {
+			advice += ", and `jq -c '.[]'` turns an array into such lines"
+		} else if bytes.IndexByte(line, '\r') >= 0 {
+			advice += ", and end in LF or CRLF, not in CR alone"
+		}
+		return nil, fmt.Errorf("is not JSON: %w; %s", err, advice)
 	}
 	return format(line)
 }

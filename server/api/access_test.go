@@ -38,7 +38,7 @@ func mayCall(role model.Role, method, path string) bool {
 		return true
 	case role == "":
 		return false
-	case under("/v1/whoami", "/v1/logout"):
+	case under("/v1/whoami", "/v1/logout", "/openapi.yaml"):
 		return true
 	case role == model.RoleReader:
 		return method != http.MethodPost && method != http.MethodPut && method != http.MethodPatch && method != http.MethodDelete &&

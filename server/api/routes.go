@@ -61,6 +61,7 @@ func Routes() []Route {
 		{get, "/v1/status", Reader, (*API).status},
 		{get, "/v1/rates", Reader, withDatabase((*API).rates)},
 		{get, "/metrics", Reader, (*API).metrics},
+		{get, "/openapi.yaml", Anyone, (*API).describe},
 		{get, "/healthz", Public, (*API).healthz},
 		{get, "/readyz", Public, (*API).readyz},
 		{get, "/debug/pprof/*profile", Admin, (*API).profile},

@@ -1,0 +1,78 @@
+# Alert rules for Prometheus. They expect each installation to be one job whose name starts with "jmsg".
+# Every node reports the backlog and the queues of all, so those take the maximum and not the sum.
+groups:
+  - name: jmsg
+    rules:
+      - alert: JmsgNodeDown
+        expr: up{job=~"jmsg.*"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes."
+
+      - alert: JmsgBrokerAway
+        expr: jmsg_broker_up == 0 or jmsg_broker_blocked == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The broker is away from {{ $labels.instance }}, or short of memory or disk."
+
+      - alert: JmsgDatabaseAway
+        expr: jmsg_database_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not reach the database, so its deliveries wait."
+
+      - alert: JmsgSendsNotKept
+        expr: sum by (job, instance) (increase(jmsg_sends_total{outcome="unavailable"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} answers sends with 503."
+
+      - alert: JmsgSpoolNotDraining
+        expr: jmsg_spool_messages > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} messages are only on the disk of {{ $labels.instance }}."
+
+      - alert: JmsgDeadDeliveries
+        expr: sum by (job, name, consumer, host) (increase(jmsg_dead_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Deliveries to consumer {{ $labels.consumer }} were given up. jmsg dead says why."
+
+      - alert: JmsgConsumerFailing
+        expr: |
+          sum by (job, name, consumer, host) (rate(jmsg_attempts_total{outcome!="delivered"}[5m]))
+            / sum by (job, name, consumer, host) (rate(jmsg_attempts_total[5m])) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most attempts at consumer {{ $labels.consumer }} ({{ $labels.host }}) fail."
+
+      - alert: JmsgConsumerBehind
+        expr: |
+          max by (job, name, consumer, host) (jmsg_backlog_overdue_seconds) > 300
+            unless max by (job, name, consumer, host) (jmsg_consumer_paused) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Consumer {{ $labels.consumer }} is {{ $value | humanizeDuration }} behind. jmsg status says why."
+
+      - alert: JmsgQueueBackingUp
+        expr: |
+          max by (job, queue) (jmsg_queue_depth) > 1000
+            unless max by (job, queue) (jmsg_queue_held) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} messages wait in the queue {{ $labels.queue }}."
+
+      - alert: JmsgConfigurationProblem
+        expr: max by (job) (jmsg_config_problems) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The configuration has problems. jmsg status lists them."

@@ -1,0 +1,1375 @@
+openapi: 3.0.3
+info:
+  title: jmsg
+  version: "1"
+  description: |
+    Send messages, follow their deliveries, and configure and watch the gateway.
+
+    Times are RFC 3339 in UTC, and lists are newest first. An unknown field in a request is an error,
+    except in a worker's reports. Every GET also answers HEAD.
+
+    x-access says who may call an operation, besides an admin: a reader, a sender, anyone with a token,
+    the public, or whoever has the signed URL. A node without admin-token needs no token.
+    The task routes answer 501 needs_rabbitmq on the embedded broker.
+servers:
+  - url: /
+security:
+  - token: []
+  - login: []
+
+paths:
+  /v1/send/{name}:
+    post:
+      operationId: send
+      tags: [Sending]
+      summary: Send one message
+      description: "The body is the message. Consumers get it unchanged, with its Content-Type, Content-Encoding and Jmsg-Meta-* headers. After a 503, send it again with the same key."
+      x-access: sender
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Delay"
+        - $ref: "#/components/parameters/DeliverAt"
+        - $ref: "#/components/parameters/OrderKey"
+        - $ref: "#/components/parameters/TraceParent"
+        - $ref: "#/components/parameters/TraceState"
+      requestBody:
+        content: {"*/*": {schema: {type: string, format: binary}}}
+      responses:
+        "202":
+          description: Accepted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/send:
+    post:
+      operationId: sendBatch
+      tags: [Sending]
+      summary: Send many messages, with a result for each
+      x-access: sender
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BatchResults"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages:
+    get:
+      operationId: listMessages
+      tags: [History]
+      summary: List messages
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByName"
+        - $ref: "#/components/parameters/ByKey"
+        - $ref: "#/components/parameters/ByState"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessagePage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/{id}:
+    get:
+      operationId: getMessage
+      tags: [History]
+      summary: Show a message and its deliveries
+      description: "not_found until a node has read the message from its queue."
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/MessageID"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: cancelMessage
+      tags: [History]
+      summary: Cancel a message's waiting deliveries
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/MessageID"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/{id}/body:
+    get:
+      operationId: getBody
+      tags: [History]
+      summary: Download a message's body
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/MessageID"
+      responses:
+        "200":
+          description: Done.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/deliveries:
+    get:
+      operationId: listDeliveries
+      tags: [History]
+      summary: List deliveries
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByName"
+        - $ref: "#/components/parameters/ByConsumer"
+        - $ref: "#/components/parameters/ByState"
+        - $ref: "#/components/parameters/ByReason"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeliveryPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/dead:
+    get:
+      operationId: groupDead
+      tags: [History]
+      summary: Count dead deliveries by consumer and cause
+      x-access: reader
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeadGroups"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/replay:
+    post:
+      operationId: replay
+      tags: [History]
+      summary: Try deliveries again
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Replayed"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/cancel:
+    post:
+      operationId: cancel
+      tags: [History]
+      summary: Cancel waiting deliveries
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Cancel"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config:
+    get:
+      operationId: exportConfig
+      tags: [Configuration]
+      summary: Read the whole configuration
+      x-access: reader
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Configuration"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/apply:
+    post:
+      operationId: applyConfig
+      tags: [Configuration]
+      summary: Change many rows, all or nothing
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Apply"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Applied"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/messages:
+    get:
+      operationId: listMessageConfigs
+      tags: [Configuration]
+      summary: List the message names
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByName"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfigPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/messages/{name}:
+    get:
+      operationId: getMessageConfig
+      tags: [Configuration]
+      summary: Show a message name
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putMessageConfig
+      tags: [Configuration]
+      summary: Add or replace a message name
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+        "201":
+          description: Created.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchMessageConfig
+      tags: [Configuration]
+      summary: Change fields of a message name
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteMessageConfig
+      tags: [Configuration]
+      summary: Delete a message name and its consumers
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/consumers:
+    get:
+      operationId: listConsumerConfigs
+      tags: [Configuration]
+      summary: List the consumers
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByName"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfigPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createConsumerConfig
+      tags: [Configuration]
+      summary: Add a consumer
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
+      responses:
+        "201":
+          description: Created.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/consumers/{id}:
+    get:
+      operationId: getConsumerConfig
+      tags: [Configuration]
+      summary: Show a consumer
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchConsumerConfig
+      tags: [Configuration]
+      summary: Change fields of a consumer
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteConsumerConfig
+      tags: [Configuration]
+      summary: Delete a consumer
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/queues:
+    get:
+      operationId: listQueueConfigs
+      tags: [Configuration]
+      summary: List the queue settings
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByName"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfigPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/queues/{name}:
+    get:
+      operationId: getQueueConfig
+      tags: [Configuration]
+      summary: Show a queue setting
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putQueueConfig
+      tags: [Configuration]
+      summary: Add or replace a queue setting
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+        "201":
+          description: Created.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchQueueConfig
+      tags: [Configuration]
+      summary: Change fields of a queue setting
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteQueueConfig
+      tags: [Configuration]
+      summary: Delete a queue setting
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tasks:
+    post:
+      operationId: submitTask
+      tags: [Tasks]
+      summary: Submit a task
+      x-access: sender
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TaskSubmission"}}}
+      responses:
+        "202":
+          description: Accepted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listTasks
+      tags: [Tasks]
+      summary: List tasks
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByMission"
+        - $ref: "#/components/parameters/ByTaskState"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tasks/{missionID}:
+    get:
+      operationId: getTask
+      tags: [Tasks]
+      summary: Show a task
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/MissionID"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tasks/{missionID}/instructions:
+    post:
+      operationId: instructTask
+      tags: [Tasks]
+      summary: Instruct a task
+      x-access: sender
+      parameters:
+        - $ref: "#/components/parameters/MissionID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Instruction"}}}
+      responses:
+        "202":
+          description: Accepted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/InstructionReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/instructions:
+    post:
+      operationId: broadcast
+      tags: [Tasks]
+      summary: Instruct all workers
+      x-access: sender
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Instruction"}}}
+      responses:
+        "202":
+          description: Accepted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/InstructionReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/worker/{ticket}/start:
+    post:
+      operationId: reportStart
+      tags: [Workers]
+      summary: Ask whether to run a task
+      x-access: signed
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Ticket"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/StartReport"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/StartAnswer"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/worker/{ticket}/progress:
+    post:
+      operationId: reportProgress
+      tags: [Workers]
+      summary: Report a task's progress
+      x-access: signed
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Ticket"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ProgressReport"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/worker/{ticket}/end:
+    post:
+      operationId: reportEnd
+      tags: [Workers]
+      summary: Report a task's end
+      x-access: signed
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Ticket"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/EndReport"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/worker/{ticket}/answer:
+    post:
+      operationId: answerInstruction
+      tags: [Workers]
+      summary: Answer an instruction
+      x-access: signed
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Ticket"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {description: Any JSON., nullable: true}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [Monitoring]
+      summary: Show nodes, queues, consumers and problems
+      x-access: reader
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/rates:
+    get:
+      operationId: getRates
+      tags: [Monitoring]
+      summary: Count the last hour, for all nodes together
+      x-access: reader
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rates"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Monitoring]
+      summary: Scrape the Prometheus metrics
+      x-access: reader
+      responses:
+        "200":
+          description: Done.
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [Monitoring]
+      summary: See that the process lives
+      x-access: public
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Monitoring]
+      summary: See that a send would be accepted
+      x-access: public
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /debug/pprof/{profile}:
+    get:
+      operationId: getProfile
+      tags: [Monitoring]
+      summary: Take a Go profile
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Profile"
+      responses:
+        "200":
+          description: Done.
+          content: {"*/*": {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /openapi.yaml:
+    get:
+      operationId: getDescription
+      tags: [Monitoring]
+      summary: Read this description
+      x-access: anyone
+      responses:
+        "200":
+          description: Done.
+          content: {application/yaml: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/whoami:
+    get:
+      operationId: whoAmI
+      tags: [Access]
+      summary: Show the caller's role
+      x-access: anyone
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/login:
+    post:
+      operationId: logIn
+      tags: [Access]
+      summary: Trade a token for the console's cookie
+      x-access: public
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Login"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/logout:
+    post:
+      operationId: logOut
+      tags: [Access]
+      summary: End a login
+      x-access: anyone
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      tags: [Access]
+      summary: List tokens
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TokenPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      tags: [Access]
+      summary: Create a token
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}
+      responses:
+        "201":
+          description: Created.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      tags: [Access]
+      summary: Revoke a token
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/audit:
+    get:
+      operationId: listAudit
+      tags: [Access]
+      summary: List who changed what
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AuditEntryPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /:
+    get:
+      operationId: getConsole
+      tags: [Console]
+      summary: Open the console
+      x-access: public
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {text/html: {schema: {type: string}}}
+        "304":
+          description: Not changed.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /assets/{file}:
+    get:
+      operationId: getAsset
+      tags: [Console]
+      summary: Load a file of the console
+      x-access: public
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/File"
+      responses:
+        "200":
+          description: Done.
+          content: {"*/*": {schema: {type: string, format: binary}}}
+        "304":
+          description: Not changed.
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    login: {type: apiKey, in: cookie, name: jmsg_login}
+
+  responses:
+    Problem:
+      description: An error. Its code is stable, and a 503 has Retry-After.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  parameters:
+    Name: {name: name, in: path, required: true, schema: {type: string}, description: "Percent-encoded. Letter case does not count."}
+    MessageID: {name: id, in: path, required: true, schema: {type: string, format: uuid}, description: "A message's ID."}
+    RowID: {name: id, in: path, required: true, schema: {type: integer, format: int64}, description: "A row's ID."}
+    MissionID: {name: missionID, in: path, required: true, schema: {type: string}, description: "Percent-encoded."}
+    Ticket: {name: ticket, in: path, required: true, schema: {type: string}, description: "Part of the signed URL that the worker was given."}
+    File: {name: file, in: path, required: true, schema: {type: string}, description: "A file of the console."}
+    Profile: {name: profile, in: path, required: true, schema: {type: string}, description: "Such as heap, goroutine or profile."}
+    Limit: {name: limit, in: query, schema: {type: integer, format: int64}, description: "From 1 to 1,000."}
+    Cursor: {name: cursor, in: query, schema: {type: string}, description: "The next of the page before."}
+    ByName: {name: name, in: query, schema: {type: string}, description: "Only this name."}
+    ByKey: {name: key, in: query, schema: {type: string}, description: "An idempotency key."}
+    ByState: {name: state, in: query, schema: {type: string, enum: [waiting, running, delivered, dead, cancelled, any]}, description: "Only this state."}
+    ByReason: {name: reason, in: query, schema: {$ref: "#/components/schemas/Reason"}, description: "Only this reason."}
+    ByConsumer: {name: consumer, in: query, schema: {type: string}, description: "A row's ID, or a URL."}
+    Since: {name: since, in: query, schema: {type: string, format: date-time}, description: "Sent at this time or later."}
+    Until: {name: until, in: query, schema: {type: string, format: date-time}, description: "Sent before this time."}
+    ByMission: {name: mission, in: query, schema: {type: string}, description: "Only this mission."}
+    ByTaskState: {name: state, in: query, schema: {$ref: "#/components/schemas/TaskState"}, description: "Only this state."}
+    IdempotencyKey: {name: Idempotency-Key, in: header, schema: {type: string}, description: "The same name and key give the same ID, and are delivered once."}
+    Delay: {name: Jmsg-Delay, in: header, schema: {type: number}, description: "Seconds from now, up to a year."}
+    DeliverAt: {name: Jmsg-Deliver-At, in: header, schema: {type: string, format: date-time}, description: "In place of Jmsg-Delay."}
+    OrderKey: {name: Jmsg-Order-Key, in: header, schema: {type: string}, description: "For a name that is Ordered."}
+    TraceParent: {name: traceparent, in: header, schema: {type: string}, description: "W3C trace context."}
+    TraceState: {name: tracestate, in: header, schema: {type: string}, description: "W3C trace context."}
+
+  schemas:
+    Code:
+      type: string
+      enum: [invalid, unknown_message, too_large, unavailable, not_found, conflict, unauthorized, forbidden, needs_rabbitmq, internal]
+    Problem:
+      type: object
+      description: "An error, as RFC 9457 has it."
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer, format: int64}
+        code: {$ref: "#/components/schemas/Code"}
+        detail: {type: string, description: "What to change."}
+        field: {type: string, description: "The field, parameter or header at fault."}
+    State:
+      type: string
+      description: "A message is never running."
+      enum: [waiting, running, delivered, dead, cancelled]
+    Reason:
+      type: string
+      description: "Why a delivery waits, or ended without success."
+      enum: ["", retry, scheduled, replay, order, busy, paused, rate_limit, breaker_open, retry_after, queue_held, bad_config, no_connection, timeout, bad_status, rejected, denied, no_retry_status, filter_error, filtered, consumer_removed, no_consumers, unknown_message, unreadable, cancelled]
+    Receipt:
+      type: object
+      required: [id, status]
+      properties:
+        id: {type: string, format: uuid}
+        status: {type: string, enum: [queued, spooled]}
+    Batch:
+      type: object
+      description: "Up to 1,000 messages and 8 MiB."
+      required: [messages]
+      properties:
+        messages: {type: array, items: {$ref: "#/components/schemas/BatchMessage"}}
+    BatchMessage:
+      type: object
+      description: "Give body or bodyBase64, not both."
+      required: [name]
+      properties:
+        name: {type: string}
+        body: {description: Any JSON., nullable: true}
+        bodyBase64: {type: string}
+        contentType: {type: string}
+        contentEncoding: {type: string}
+        idempotencyKey: {type: string}
+        orderKey: {type: string}
+        deliverAt: {type: string, format: date-time}
+        meta: {type: object, additionalProperties: {type: string}}
+        traceparent: {type: string}
+        tracestate: {type: string}
+    BatchResults:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/BatchResult"}}
+    BatchResult:
+      type: object
+      description: "id and status if the message was accepted, else code and detail."
+      properties:
+        id: {type: string, format: uuid}
+        status: {type: string, enum: [queued, spooled]}
+        code: {$ref: "#/components/schemas/Code"}
+        detail: {type: string}
+    Message:
+      type: object
+      required: [id, name, idempotencyKey, sentAt, size, state, reason, deliveries]
+      properties:
+        id: {type: string, format: uuid}
+        name: {type: string}
+        idempotencyKey: {type: string}
+        sentAt: {type: string, format: date-time}
+        size: {type: integer, format: int64}
+        state: {$ref: "#/components/schemas/State"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        deliveries: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
+        contentType: {type: string}
+        contentEncoding: {type: string}
+        orderKey: {type: string}
+        deliverAt: {type: string, format: date-time}
+        meta: {type: object, additionalProperties: {type: string}}
+        error: {type: string}
+    MessagePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Message"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    Delivery:
+      type: object
+      required: [messageId, name, sentAt, consumerId, url, state, reason, nextAt, replays, attempts]
+      properties:
+        messageId: {type: string, format: uuid}
+        name: {type: string}
+        sentAt: {type: string, format: date-time}
+        consumerId: {type: integer, format: int64, description: "0 for a task's callback, and where there was no consumer."}
+        url: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        nextAt: {type: string, format: date-time, nullable: true}
+        replays: {type: integer, format: int64}
+        attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+    DeliveryPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    Attempt:
+      type: object
+      required: [at, status, error, response, durationMs, node]
+      properties:
+        at: {type: string, format: date-time}
+        status: {type: integer, format: int64, description: "0 if there was no answer."}
+        error: {type: string}
+        response: {type: string, description: "The first 1 KiB of a failed answer."}
+        durationMs: {type: integer, format: int64}
+        node: {type: string}
+    DeadGroups:
+      type: object
+      required: [items]
+      properties:
+        at: {type: string, format: date-time, description: "When they were counted; absent until the first count is done."}
+        items: {type: array, items: {$ref: "#/components/schemas/DeadGroup"}}
+    DeadGroup:
+      type: object
+      required: [name, consumerId, url, reason, count, firstAt, lastAt]
+      properties:
+        name: {type: string}
+        consumerId: {type: integer, format: int64}
+        url: {type: string}
+        reason: {$ref: "#/components/schemas/Reason"}
+        count: {type: integer, format: int64}
+        firstAt: {type: string, format: date-time}
+        lastAt: {type: string, format: date-time}
+        example: {$ref: "#/components/schemas/Attempt"}
+    Replay:
+      type: object
+      description: "At least one of id, name and consumer is needed."
+      properties:
+        id: {type: string, format: uuid}
+        name: {type: string}
+        consumer: {description: "A consumer's ID or URL.", oneOf: [{type: integer}, {type: string}]}
+        reason: {$ref: "#/components/schemas/Reason"}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        dryRun: {type: boolean}
+        state: {type: string, enum: [dead, waiting, delivered, cancelled, any], description: "dead unless given."}
+        toConsumer: {description: "A consumer's ID or URL.", oneOf: [{type: integer}, {type: string}]}
+    Cancel:
+      type: object
+      description: "At least one of id, name and consumer is needed."
+      properties:
+        id: {type: string, format: uuid}
+        name: {type: string}
+        consumer: {description: "A consumer's ID or URL.", oneOf: [{type: integer}, {type: string}]}
+        reason: {$ref: "#/components/schemas/Reason"}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        dryRun: {type: boolean}
+        state: {type: string, enum: [waiting]}
+    Replayed:
+      type: object
+      required: [replayed]
+      properties:
+        replayed: {type: integer, format: int64}
+    Cancelled:
+      type: object
+      required: [cancelled]
+      properties:
+        cancelled: {type: integer, format: int64}
+    MessageConfig:
+      type: object
+      description: "A null field has its default. Times are in seconds."
+      properties:
+        id: {type: integer, format: int64}
+        messageName: {type: string}
+        exchangeName: {type: string, nullable: true}
+        priority: {type: string, nullable: true}
+        useDelayRetry: {type: boolean, nullable: true}
+        delayTime: {type: integer, format: int64, nullable: true}
+        maxRetryCount: {type: integer, format: int64, nullable: true}
+        backoff: {type: number, nullable: true}
+        maxDelayTime: {type: integer, format: int64, nullable: true}
+        queueName: {type: string, nullable: true}
+        history: {type: string, nullable: true, description: "all or failures."}
+        ordered: {type: boolean, nullable: true}
+    MessageConfigPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/MessageConfig"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    ConsumerConfig:
+      type: object
+      description: "A null field has its default. Times are in seconds."
+      properties:
+        id: {type: integer, format: int64}
+        messageName: {type: string}
+        url: {type: string, description: "A password is read back as xxxxx."}
+        timeOut: {type: integer, format: int64, nullable: true}
+        paused: {type: boolean, nullable: true}
+        maxParallel: {type: integer, format: int64, nullable: true}
+        rateLimit: {type: number, nullable: true}
+        breakAfter: {type: integer, format: int64, nullable: true}
+        noRetryStatus: {type: string, nullable: true}
+        filter: {type: string, nullable: true}
+        successWhen: {type: string, nullable: true}
+        format: {type: string, nullable: true, description: "raw or cloudevents."}
+        headers: {type: object, additionalProperties: {type: string}, nullable: true, description: "Values are read back as xxxxx. Left out they stay, and null clears them."}
+        secret: {type: string, nullable: true, description: "Never read back. Left out it stays, and null clears it."}
+        hasSecret: {type: boolean}
+    ConsumerConfigPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ConsumerConfig"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    QueueConfig:
+      type: object
+      description: "A null field has its default."
+      properties:
+        id: {type: integer, format: int64}
+        queueName: {type: string}
+        qos: {type: integer, format: int64, nullable: true}
+        parallelCount: {type: integer, format: int64, nullable: true}
+        nodes: {type: string, nullable: true}
+        lastUpdateTime: {type: string, format: date-time}
+        lastUpdateUserName: {type: string}
+    QueueConfigPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/QueueConfig"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    Configuration:
+      type: object
+      required: [messages, consumers, queues]
+      properties:
+        messages: {type: array, items: {$ref: "#/components/schemas/MessageConfig"}}
+        consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerConfig"}}
+        queues: {type: array, items: {$ref: "#/components/schemas/QueueConfig"}}
+    Apply:
+      type: object
+      properties:
+        messages: {type: array, items: {$ref: "#/components/schemas/MessageConfig"}, nullable: true}
+        consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerConfig"}, nullable: true}
+        queues: {type: array, items: {$ref: "#/components/schemas/QueueConfig"}, nullable: true}
+        dryRun: {type: boolean}
+        prune: {type: boolean, description: "Also delete the rows that are not given."}
+    Applied:
+      type: object
+      required: [dryRun, changes]
+      properties:
+        dryRun: {type: boolean}
+        changes: {type: array, items: {$ref: "#/components/schemas/RowChange"}}
+    RowChange:
+      type: object
+      required: [action, kind, name, fields]
+      properties:
+        action: {type: string, enum: [create, update, delete]}
+        kind: {type: string, enum: [message, consumer, queue]}
+        name: {type: string}
+        url: {type: string}
+        fields: {type: array, items: {$ref: "#/components/schemas/FieldChange"}}
+    FieldChange:
+      type: object
+      required: [field, from, to]
+      properties:
+        field: {type: string}
+        from: {description: Any JSON., nullable: true}
+        to: {description: Any JSON., nullable: true}
+    Status:
+      type: object
+      required: [node, at, broker, database, nodes, queues, consumers, problems]
+      properties:
+        node: {type: string}
+        at: {type: string, format: date-time}
+        broker: {$ref: "#/components/schemas/BackEnd"}
+        database: {$ref: "#/components/schemas/BackEnd"}
+        nodes: {type: array, items: {$ref: "#/components/schemas/NodeStatus"}}
+        queues: {type: array, items: {$ref: "#/components/schemas/QueueStatus"}}
+        consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerStatus"}}
+        problems: {type: array, items: {$ref: "#/components/schemas/RowProblem"}}
+    BackEnd:
+      type: object
+      required: [kind, up, since]
+      properties:
+        kind: {type: string, enum: [rabbitmq, embedded, mysql, sqlite]}
+        up: {type: boolean}
+        since: {type: string, format: date-time}
+        error: {type: string}
+    NodeStatus:
+      type: object
+      required: [name, version, url, startedAt, seenAt, broker, sender]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        url: {type: string}
+        startedAt: {type: string, format: date-time}
+        seenAt: {type: string, format: date-time}
+        broker: {$ref: "#/components/schemas/BackEnd"}
+        sender: {$ref: "#/components/schemas/SenderStatus"}
+    SenderStatus:
+      type: object
+      required: [connections, spoolMessages, spoolBytes, blocked]
+      properties:
+        connections: {type: integer, format: int64}
+        spoolMessages: {type: integer, format: int64}
+        spoolBytes: {type: integer, format: int64}
+        blocked: {type: boolean}
+        heldNames: {type: array, items: {type: string}}
+    QueueStatus:
+      type: object
+      required: [name, depth, qos, parallelCount, held, nodes, messages]
+      properties:
+        name: {type: string}
+        depth: {type: integer, format: int64, nullable: true}
+        qos: {type: integer, format: int64}
+        parallelCount: {type: integer, format: int64}
+        held: {type: boolean}
+        nodes: {type: array, items: {type: string}}
+        messages: {type: array, items: {type: string}}
+    ConsumerStatus:
+      type: object
+      required: [id, messageName, url, queue, paused, waiting, dead, health, condition, diagnosis]
+      properties:
+        id: {type: integer, format: int64}
+        messageName: {type: string}
+        url: {type: string}
+        queue: {type: string}
+        paused: {type: boolean}
+        waiting: {type: integer, format: int64}
+        dead: {type: integer, format: int64}
+        nextAt: {type: string, format: date-time}
+        oldestAt: {type: string, format: date-time}
+        health: {$ref: "#/components/schemas/ConsumerHealth"}
+        condition: {type: string, enum: [ok, behind, failing, paused, blocked]}
+        diagnosis: {type: string}
+    ConsumerHealth:
+      type: object
+      required: [consumerId, running, slots, slow, attemptMs]
+      properties:
+        consumerId: {type: integer, format: int64}
+        running: {type: integer, format: int64}
+        slots: {type: integer, format: int64}
+        slow: {type: boolean}
+        attemptMs: {type: integer, format: int64}
+        waits: {$ref: "#/components/schemas/Reason"}
+        resumesAt: {type: string, format: date-time}
+        failingSince: {type: string, format: date-time}
+        failure: {$ref: "#/components/schemas/Reason"}
+        error: {type: string}
+    RowProblem:
+      type: object
+      required: [table, id, detail]
+      properties:
+        table: {type: string}
+        id: {type: integer, format: int64}
+        column: {type: string}
+        detail: {type: string}
+    Rates:
+      type: object
+      required: [stepSeconds, points]
+      properties:
+        stepSeconds: {type: integer, format: int64}
+        points: {type: array, items: {$ref: "#/components/schemas/RatePoint"}, description: "Oldest first, with no gaps."}
+    RatePoint:
+      type: object
+      description: "Counts for one step, but waiting is the size of the backlog at its end."
+      required: [at, sent, delivered, failed, dead, waiting]
+      properties:
+        at: {type: string, format: date-time}
+        sent: {type: integer, format: int64}
+        delivered: {type: integer, format: int64}
+        failed: {type: integer, format: int64}
+        dead: {type: integer, format: int64}
+        waiting: {type: integer, format: int64}
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, enum: [ok, ready]}
+    Role:
+      type: string
+      enum: [admin, reader, sender]
+    Grant:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        messages: {type: array, items: {type: string}, description: "Limits a sender to these names and missions, in which * matches anything."}
+    Token:
+      type: object
+      required: [id, name, role, createdAt]
+      properties:
+        id: {type: integer, format: int64}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        messages: {type: array, items: {type: string}}
+        createdAt: {type: string, format: date-time}
+        token: {type: string, description: "Only in the answer that creates it."}
+    TokenPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    Login:
+      type: object
+      required: [token]
+      properties:
+        token: {type: string}
+    Identity:
+      type: object
+      required: [name, role, open, node, version]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        messages: {type: array, items: {type: string}}
+        open: {type: boolean, description: "The node has no admin-token."}
+        node: {type: string}
+        version: {type: string}
+    AuditEntry:
+      type: object
+      required: [id, at, actor, from, node, action, target, detail]
+      properties:
+        id: {type: integer, format: int64}
+        at: {type: string, format: date-time}
+        actor: {type: string}
+        from: {type: string}
+        node: {type: string}
+        action: {type: string}
+        target: {type: string}
+        detail: {type: string}
+    AuditEntryPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    TaskState:
+      type: string
+      enum: [queued, running, paused, succeeded, failed, cancelled]
+    TaskCallbacks:
+      type: object
+      properties:
+        startMissionUrl: {type: string}
+        endMissionUrl: {type: string}
+    TaskSubmission:
+      type: object
+      required: [mission]
+      properties:
+        mission: {type: string}
+        missionID: {type: string}
+        stateCallBack: {$ref: "#/components/schemas/TaskCallbacks"}
+        stateParam: {description: Any JSON., nullable: true}
+        maxAttempts: {type: integer, format: int64}
+    TaskReceipt:
+      type: object
+      required: [missionID, state]
+      properties:
+        missionID: {type: string}
+        state: {$ref: "#/components/schemas/TaskState"}
+    Task:
+      type: object
+      required: [mission, missionID, state, attempt, progress, result, instructions, submittedAt]
+      properties:
+        mission: {type: string}
+        missionID: {type: string}
+        stateCallBack: {$ref: "#/components/schemas/TaskCallbacks"}
+        stateParam: {description: Any JSON., nullable: true}
+        maxAttempts: {type: integer, format: int64}
+        state: {$ref: "#/components/schemas/TaskState"}
+        attempt: {type: integer, format: int64}
+        worker: {type: string}
+        progress: {$ref: "#/components/schemas/TaskProgress"}
+        result: {description: Any JSON., nullable: true}
+        error: {type: string}
+        instructions: {type: array, items: {$ref: "#/components/schemas/TaskInstruction"}}
+        submittedAt: {type: string, format: date-time}
+        startedAt: {type: string, format: date-time}
+        finishedAt: {type: string, format: date-time}
+    TaskPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Task"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    TaskProgress:
+      type: object
+      required: [percent, note]
+      properties:
+        percent: {type: number}
+        note: {type: string}
+      nullable: true
+    Instruction:
+      type: object
+      required: [instruction]
+      properties:
+        instruction: {type: string, description: "cancel, pause, resume, or a word of the worker's own."}
+        param: {description: Any JSON., nullable: true}
+        callBackUrl: {type: string}
+    InstructionReceipt:
+      type: object
+      required: [instructionID]
+      properties:
+        instructionID: {type: string}
+        missionID: {type: string}
+        state: {$ref: "#/components/schemas/TaskState"}
+        tasks: {type: integer, format: int64}
+    TaskInstruction:
+      type: object
+      required: [instruction, instructionID, at, sent]
+      properties:
+        instruction: {type: string}
+        param: {description: Any JSON., nullable: true}
+        callBackUrl: {type: string}
+        instructionID: {type: string}
+        at: {type: string, format: date-time}
+        sent: {type: boolean}
+    StartReport:
+      type: object
+      required: [queue]
+      properties:
+        queue: {type: string}
+    StartAnswer:
+      type: object
+      required: [run]
+      properties:
+        run: {type: boolean}
+        attempt: {type: integer, format: int64}
+        paused: {type: boolean}
+        reason: {type: string}
+    ProgressReport:
+      type: object
+      required: [queue]
+      properties:
+        queue: {type: string}
+        percent: {type: number}
+        note: {type: string}
+        paused: {type: boolean}
+    EndReport:
+      type: object
+      required: [queue]
+      properties:
+        queue: {type: string}
+        state: {type: string, enum: [succeeded, failed, cancelled, queued], description: "succeeded unless given; queued hands the task back."}
+        result: {description: Any JSON., nullable: true}
+        error: {type: string}

@@ -1,0 +1,247 @@
+package api_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/model"
+	"github.com/jmsg-relay/jmsg/server/api"
+)
+
+func loadDescription(t *testing.T) *openapi3.T {
+	t.Helper()
+	doc, err := openapi3.NewLoader().LoadFromFile("openapi.yaml")
+	require.NoError(t, err)
+	require.NoError(t, doc.Validate(t.Context()))
+	return doc
+}
+
+func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {
+	t.Parallel()
+	served, described := map[string]any{}, map[string]any{}
+	parameter := regexp.MustCompile(`[:*](\w+)`)
+	for _, route := range api.Routes() {
+		served[route.Method+" "+parameter.ReplaceAllString(route.Path, "{$1}")] = string(route.Access)
+	}
+	for path, item := range loadDescription(t).Paths.Map() {
+		for method, operation := range item.Operations() {
+			described[method+" "+path] = operation.Extensions["x-access"]
+		}
+	}
+	require.Equal(t, served, described)
+}
+
+// examiner calls a real node, and holds each request and answer to the description.
+type examiner struct {
+	*testing.T
+	doc        *openapi3.T
+	url, token string
+	// untried has the operations that have not yet succeeded.
+	untried map[string]*routers.Route
+}
+
+const examinerToken = "an-admin-token-for-the-description"
+
+func newExaminer(t *testing.T, options testrig.NodeOptions) *examiner {
+	options.Flags = []string{"--admin-token", examinerToken}
+	e := &examiner{T: t, doc: loadDescription(t), url: testrig.NewNode(t, options).URL, token: examinerToken}
+	// The description leaves room for new fields. Here one that it lacks is a failure.
+	for _, schema := range e.doc.Components.Schemas {
+		schema.Value.AdditionalProperties.Has = new(false)
+	}
+	e.untried = e.routes()
+	return e
+}
+
+func (e *examiner) routes() map[string]*routers.Route {
+	routes := map[string]*routers.Route{}
+	for path, item := range e.doc.Paths.Map() {
+		for method, operation := range item.Operations() {
+			routes[operation.OperationID] = &routers.Route{Spec: e.doc, Path: path, PathItem: item, Method: method, Operation: operation}
+		}
+	}
+	return routes
+}
+
+var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+
+// call takes the value of the path's parameter, or else a query.
+func (e *examiner) call(status int, operation, value, body string) []byte {
+	e.Helper()
+	route := e.routes()[operation]
+	path, params := route.Path+value, map[string]string{}
+	if match := pathParameter.FindStringSubmatch(route.Path); match != nil {
+		path, params[match[1]] = strings.Replace(route.Path, match[0], value, 1), value
+	}
+	request, err := http.NewRequestWithContext(e.Context(), route.Method, e.url+path, strings.NewReader(body))
+	require.NoError(e, err)
+	request.Close = true
+	request.Header = http.Header{"Authorization": {"Bearer " + e.token}, "Content-Type": {"application/json"}}
+	options := &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, IncludeResponseStatus: true}
+	// A message's body is opaque bytes, whatever its type.
+	options.ExcludeRequestBody = operation == "send"
+	input := &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: params, Options: options}
+	if status < 300 {
+		assert.NoError(e, openapi3filter.ValidateRequest(e.Context(), input), operation)
+		assert.NotNil(e, route.Operation.Responses.Status(status), "%s has no %d", operation, status)
+		delete(e.untried, operation)
+	}
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(e, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	require.NoError(e, err)
+	assert.Equal(e, status, response.StatusCode, "%s: %.300s", operation, answer)
+	// The library has no decoder for pages and scripts.
+	options.ExcludeResponseBody = status < 300 && slices.Contains(route.Operation.Tags, "Console")
+	assert.NoError(e, openapi3filter.ValidateResponse(e.Context(), &openapi3filter.ResponseValidationInput{
+		RequestValidationInput: input, Status: response.StatusCode, Header: response.Header, Body: io.NopCloser(bytes.NewReader(answer)), Options: options,
+	}), operation)
+	return answer
+}
+
+func decoded[T any](e *examiner, answer []byte) (value T) {
+	e.Helper()
+	require.NoError(e, json.Unmarshal(answer, &value))
+	return value
+}
+
+func TestRealAnswersFitTheDescription(t *testing.T) {
+	t.Parallel()
+	broker := testrig.AMQP(t)
+	e := newExaminer(t, testrig.NodeOptions{AMQPURL: broker, MySQLDSN: testrig.MySQL(t)})
+	e.lists()
+	e.configuration()
+	e.history()
+	e.tasks(broker)
+	e.access()
+	e.lists()
+	e.call(204, "deleteQueueConfig", "main.default", "")
+	e.call(204, "deleteConsumerConfig", "1", "")
+	e.call(204, "deleteMessageConfig", "order", "")
+	require.Empty(t, slices.Sorted(maps.Keys(e.untried)))
+}
+
+func TestErrorsFitTheDescription(t *testing.T) {
+	t.Parallel()
+	e := newExaminer(t, testrig.NodeOptions{})
+	e.call(200, "getStatus", "", "")
+	e.call(404, "send", "nameless", "{}")
+	e.call(413, "send", "nameless", strings.Repeat("x", model.DefaultMaxMessageBytes+1))
+	e.call(400, "replay", "", `{"nmae": "order"}`)
+	e.call(404, "getMessage", model.NewID().String(), "")
+	e.call(501, "listTasks", "", "")
+	e.token = decoded[model.Token](e, e.call(201, "createToken", "", `{"name": "shop", "role": "sender"}`)).Token
+	e.call(403, "getMetrics", "", "")
+	e.token = "wrong"
+	for operation, route := range e.routes() {
+		if route.Operation.Security == nil {
+			e.call(401, operation, strings.Repeat("1", strings.Count(route.Path, "{")), "")
+		}
+	}
+}
+
+// lists calls all that takes no input.
+func (e *examiner) lists() {
+	for operation, route := range e.routes() {
+		if route.Method == http.MethodGet && !strings.Contains(route.Path, "{") {
+			e.call(200, operation, "", "")
+		}
+	}
+	e.call(200, "getProfile", "heap", "")
+	page := e.call(200, "getConsole", "", "")
+	e.call(200, "getAsset", string(regexp.MustCompile(`assets/([^"]+)"`).FindSubmatch(page)[1]), "")
+}
+
+func (e *examiner) configuration() {
+	failing := testrig.NewConsumer(e).Answer(testrig.Status(500, "no"))
+	e.call(201, "putMessageConfig", "order", `{}`)
+	e.call(200, "putMessageConfig", "order", `{"backoff": 1.5, "history": "all"}`)
+	e.call(200, "patchMessageConfig", "order", `{"useDelayRetry": false}`)
+	e.call(200, "getMessageConfig", "order", "")
+	e.call(201, "createConsumerConfig", "", `{"messageName": "order", "url": "`+failing.URL+`", "headers": {"A": "b"}, "secret": "whsec_c2VjcmV0"}`)
+	e.call(200, "patchConsumerConfig", "1", `{"timeOut": 5}`)
+	e.call(200, "getConsumerConfig", "1", "")
+	e.call(201, "putQueueConfig", "main.default", `{"qos": 10}`)
+	e.call(200, "patchQueueConfig", "main.default", `{"parallelCount": 2}`)
+	e.call(200, "getQueueConfig", "main.default", "")
+	e.call(200, "applyConfig", "", `{"messages": [{"messageName": "order"}, {"messageName": "new"}], "prune": true, "dryRun": true}`)
+	e.call(200, "applyConfig", "", `{"messages": []}`)
+}
+
+func (e *examiner) history() {
+	id := decoded[model.SendResult](e, e.call(202, "send", "order", "{}")).ID.String()
+	later := e.call(200, "sendBatch", "", `{"messages": [{"name": "nameless"}, {"name": "order", "body": 1, "idempotencyKey": "k", "orderKey": "o", "meta": {"a": "b"}}]}`)
+	require.Len(e, decoded[model.BatchResponse](e, later).Results, 2)
+	testrig.WaitFor(e, "two dead deliveries", func() bool {
+		groups := decoded[model.DeadGroups](e, e.call(200, "groupDead", "", ""))
+		return len(groups.Items) == 1 && groups.Items[0].Count == 2
+	})
+	e.call(200, "getMessage", id, "")
+	e.call(200, "getBody", id, "")
+	e.call(200, "listMessages", "?name=order&key=k&state=dead&limit=1&since=2020-01-01T00:00:00Z", "")
+	e.call(200, "patchConsumerConfig", "1", `{"paused": true}`)
+	e.call(200, "replay", "", `{"consumer": 1}`)
+	e.call(200, "listDeliveries", "?consumer=1&state=waiting&limit=1", "")
+	e.call(200, "getStatus", "", "")
+	e.call(200, "cancelMessage", id, "")
+	e.call(200, "cancel", "", `{"name": "order", "dryRun": true}`)
+}
+
+func (e *examiner) access() {
+	token := decoded[model.Token](e, e.call(201, "createToken", "", `{"name": "shop", "role": "sender", "messages": ["order*"]}`))
+	e.call(200, "logIn", "", `{"token": "`+token.Token+`"}`)
+	e.call(200, "listTokens", "", "")
+	e.call(204, "logOut", "", "")
+	e.call(204, "revokeToken", "1", "")
+}
+
+// tasks plays a worker.
+func (e *examiner) tasks(broker string) {
+	connection, err := amqp.Dial(broker)
+	require.NoError(e, err)
+	defer connection.Close()
+	channel, err := connection.Channel()
+	require.NoError(e, err)
+	_, err = channel.QueueDeclare("state.one", false, false, true, false, nil)
+	require.NoError(e, err)
+	take := func(queue string) (body []byte) {
+		testrig.WaitFor(e, "a message in "+queue, func() bool {
+			message, ok, err := channel.Get(queue, true)
+			require.NoError(e, err)
+			body = message.Body
+			return ok
+		})
+		return body
+	}
+	ticketOf := func(url string) string { return strings.Split(url, "/")[5] }
+	callback := testrig.NewConsumer(e).URL
+
+	e.call(202, "submitTask", "", `{"mission": "export", "missionID": "42", "stateParam": {}, "stateCallBack": {"endMissionUrl": "`+callback+`"}}`)
+	e.call(200, "getTask", "42", "")
+	urls := decoded[model.TaskMessage](e, take("task.export")).StateCallBack
+	e.call(200, "reportStart", ticketOf(urls.StartMissionURL), `{"queue": "state.one"}`)
+	e.call(200, "reportProgress", ticketOf(urls.ProgressMissionURL), `{"queue": "state.one", "percent": 12.5, "note": "reading"}`)
+	e.call(202, "instructTask", "42", `{"instruction": "hurry", "param": [1], "callBackUrl": "`+callback+`"}`)
+	e.call(200, "answerInstruction", ticketOf(decoded[model.InstructionMessage](e, take("state.one")).CallBackURL), `{"ok": true}`)
+	e.call(202, "broadcast", "", `{"instruction": "pause"}`)
+	e.call(409, "reportEnd", ticketOf(urls.EndMissionURL), `{"queue": "state.other"}`)
+	e.call(200, "reportEnd", ticketOf(urls.EndMissionURL), `{"queue": "state.one", "result": {"rows": 3}}`)
+	e.call(200, "reportStart", ticketOf(urls.StartMissionURL), `{"queue": "state.other"}`)
+	e.call(200, "listTasks", "?mission=export&state=succeeded", "")
+}
