@@ -141,6 +141,8 @@ func (l *link) confirm(confirmation amqp.Confirmation) {
 	f := l.flights[0]
 	l.flights[0], l.flights = nil, l.flights[1:]
 	switch {
+	case f.returned && f.exchange == model.EntryExchange:
+		f.outcome <- model.Errorf(model.CodeUnknownMessage, "the broker has no queue for %q; is the name in %s?", f.key, model.TableMessages)
 	case f.returned:
 		f.outcome <- model.Errorf(model.CodeUnknownMessage, "the broker has no queue for %q", f.key)
 	case !confirmation.Ack:

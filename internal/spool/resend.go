@@ -50,7 +50,12 @@ func (r *resender) pass(ctx context.Context) error {
 	if r.outage.cause() != nil && !r.probe(ctx) {
 		return errInterrupted
 	}
+	newest := r.spool.newest()
 	for seg, names := r.spool.next(0); seg != nil; seg, names = r.spool.next(seg.number) {
+		if seg.number > newest { // a pass must end under steady appends too, or held entries get no next try
+			signal(r.wake)
+			break
+		}
 		if r.holds.skipsAll(names) {
 			continue
 		}

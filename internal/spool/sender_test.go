@@ -29,6 +29,8 @@ type script struct {
 	errs    map[string]error
 	offered int
 	taken   []model.Message
+	// afterBatch, if set, runs before a batch is answered.
+	afterBatch func()
 }
 
 func (b *script) set(name string, err error) {
@@ -65,6 +67,9 @@ func (b *script) Publish(_ context.Context, m *model.Message) error {
 func (b *script) PublishBatch(ctx context.Context, messages []*model.Message) (errs []error) {
 	for _, m := range messages {
 		errs = append(errs, b.Publish(ctx, m))
+	}
+	if b.afterBatch != nil {
+		b.afterBatch()
 	}
 	return errs
 }
@@ -163,6 +168,24 @@ func TestAnUnknownNameIsKeptReportedRetriedAndBlocksNoOther(t *testing.T) {
 		require.NoError(t, s.Flush(t.Context()))
 		requireTaken(t, broker, append(known, unknown...)...)
 		require.Empty(t, s.Stats().Held)
+	})
+}
+
+func TestAHeldNameIsRetriedWhileAppendsNeverStop(t *testing.T) {
+	withSender(t, roomy, func(t *testing.T, s *Sender, broker *script) {
+		broker.afterBatch = func() {
+			time.Sleep(DefaultResendInterval / 4)
+			s.Send(t.Context(), message("a", "k", 1))
+		}
+		broker.set("", errAway)
+		s.SendBatch(t.Context(), []*model.Message{message("new", "", 1), message("a", "k", 1)})
+		broker.set("new", model.ErrUnknownMessage)
+		broker.set("", nil)
+		time.Sleep(2 * DefaultResendInterval)
+		broker.set("new", nil)
+		time.Sleep(10 * DefaultResendInterval)
+		_, taken := broker.seen()
+		require.True(t, slices.ContainsFunc(taken, func(m model.Message) bool { return m.Name == "new" }))
 	})
 }
 

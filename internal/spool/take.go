@@ -26,6 +26,12 @@ func (s *Spool) next(after uint64) (*segment, nameSet) {
 	return nil, nameSet{}
 }
 
+func (s *Spool) newest() uint64 {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.lastNumber
+}
+
 func (s *Spool) take(seg *segment) (*taken, error) {
 	s.writing.Lock()
 	if s.active == seg {
