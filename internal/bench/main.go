@@ -70,6 +70,16 @@ func runBench() error {
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
 
+	// Servers and nodes make their folders in this one, so an interrupt leaves none behind.
+	scratch, err := os.MkdirTemp("", "jmsg-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := os.Setenv("TMPDIR", scratch); err != nil {
+		return err
+	}
+
 	b, err := startBench(o)
 	if err != nil {
 		return err
