@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jmsg-relay/jmsg/conf"
+	"github.com/jmsg-relay/jmsg/internal/nodetest"
 	"github.com/jmsg-relay/jmsg/internal/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/server/api"
@@ -57,9 +59,9 @@ type examiner struct {
 
 const examinerToken = "an-admin-token-for-the-description"
 
-func newExaminer(t *testing.T, options testrig.NodeOptions) *examiner {
-	options.Flags = []string{"--admin-token", examinerToken}
-	e := &examiner{T: t, doc: loadDescription(t), url: testrig.NewNode(t, options).URL, token: examinerToken}
+func newExaminer(t *testing.T, settings conf.Settings) *examiner {
+	settings.AdminToken = examinerToken
+	e := &examiner{T: t, doc: loadDescription(t), url: nodetest.Start(t, settings).URL, token: examinerToken}
 	// The description leaves room for new fields. Here one that it lacks is a failure.
 	for _, schema := range e.doc.Components.Schemas {
 		schema.Value.AdditionalProperties.Has = new(false)
@@ -123,12 +125,12 @@ func decoded[T any](e *examiner, answer []byte) (value T) {
 
 func TestRealAnswersFitTheDescription(t *testing.T) {
 	t.Parallel()
-	broker := testrig.AMQP(t)
-	e := newExaminer(t, testrig.NodeOptions{AMQPURL: broker, MySQLDSN: testrig.MySQL(t)})
+	settings := nodetest.Servers(t)
+	e := newExaminer(t, settings)
 	e.lists()
 	e.configuration()
 	e.history()
-	e.tasks(broker)
+	e.tasks(settings.AMQPURLs[0])
 	e.access()
 	e.lists()
 	e.call(204, "deleteQueueConfig", "main.default", "")
@@ -139,7 +141,7 @@ func TestRealAnswersFitTheDescription(t *testing.T) {
 
 func TestErrorsFitTheDescription(t *testing.T) {
 	t.Parallel()
-	e := newExaminer(t, testrig.NodeOptions{})
+	e := newExaminer(t, nodetest.Embedded(t))
 	e.call(200, "getStatus", "", "")
 	e.call(404, "send", "nameless", "{}")
 	e.call(413, "send", "nameless", strings.Repeat("x", model.DefaultMaxMessageBytes+1))

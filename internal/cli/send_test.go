@@ -1,0 +1,93 @@
+package cli_test
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/jmsg-relay/jmsg/internal/nodetest"
+	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+func utf16(t *testing.T, text string) string {
+	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
+	return encoded
+}
+
+func TestSendTakesAnArgumentAFileOrInput(t *testing.T) {
+	term, consumer := newTerminal(t, nodetest.Embedded), testrig.NewConsumer(t)
+	term.Subscribe("a/b+é", consumer.URL)
+	for i, c := range []struct {
+		args              []string
+		body, contentType string
+	}{
+		{[]string{`{"a": 1}`}, `{"a": 1}`, "application/json"},
+		{[]string{"-f", term.file("\xff\xfe\x00")}, "\xff\xfe\x00", "application/octet-stream"},
+		{[]string{"--content-type", "text/plain"}, "piped\n", "text/plain"},
+	} {
+		term.piping("piped\n").ok(append([]string{"send", "a/b+é", "--meta", "shop=a=b", "--order-key", "o"}, c.args...)...)
+		got := consumer.Wait(t, i+1)[i]
+		assert.Equal(t, []string{c.body, c.contentType, "a=b", "o"},
+			[]string{string(got.Body), got.Header.Get("Content-Type"), got.Header.Get("Jmsg-Meta-Shop"), got.Header.Get("Jmsg-Order-Key")})
+	}
+}
+
+func TestLinesArriveUnchangedHoweverTheFileWasSaved(t *testing.T) {
+	term, consumer := newTerminal(t, nodetest.Embedded), testrig.NewConsumer(t)
+	term.Subscribe("order", consumer.URL)
+	const first, second = `{"id": 12345678901234567890,  "who": "<Zoë>"}`, `{"id": "b"}`
+	for _, content := range []string{first + "\n" + second, "\uFEFF" + first + "\r\n\r\n \uFEFF" + second + " \r\n", utf16(t, first+"\r\n"+second)} {
+		results := strings.Split(term.ok("send", "order", "--lines", "--key-field", "id", "--json", "-f", term.file(content)), "\n")
+		assert.Equal(t, model.KeyedID("order", "12345678901234567890"), parsed[model.SendResult](t, results[0]).ID)
+		assert.Equal(t, model.KeyedID("order", "b"), parsed[model.SendResult](t, results[1]).ID)
+	}
+	got := consumer.Wait(t, 2)
+	assert.ElementsMatch(t, []string{first, second}, []string{string(got[0].Body), string(got[1].Body)})
+}
+
+func TestABadLineInAFileStopsAllOfIt(t *testing.T) {
+	term := newTerminal(t, nodetest.Embedded)
+	const good = `{"name": "order"}` + "\n"
+	for line, want := range map[string]string{
+		"[":                             "jq -c",
+		"{}\r{}":                        "CR alone",
+		`"caf` + "\xe9\"":               "is not UTF-8",
+		`{"order": 1}`:                  `has an unknown field "order"`,
+		`{"name": "a", "orderKey": 1}`:  `a JSON number in "orderKey", which must be a string`,
+		`{"body": 1}`:                   "name is empty",
+		strings.Repeat("1", 6<<20+1000): "longer than the limit",
+	} {
+		assert.Regexp(t, `^\S+: line 2 .*`+want+`.*Nothing was sent$`, term.fails("send", "--lines", "-f", term.file(good+line)))
+	}
+	assert.Contains(t, term.fails("send", "--lines", "-f", term.file("\n")), "it is empty")
+	assert.Contains(t, term.piping(`{"id": null}`).fails("send", "order", "--lines", "--key-field", "id"), `line 1 has no string or number in the field "id"`)
+}
+
+func TestManyLinesGoInBatchesAndRefusalsAreListed(t *testing.T) {
+	term := newTerminal(t, nodetest.Embedded)
+	term.Call("PUT /v1/config/messages/order", "{}").Is(201)
+	term.Call("PUT /v1/config/queues/main.default", `{"parallelCount": 0}`).Is(201)
+	lines := strings.Repeat(`{"name": "order"}`+"\n", 1001) + `{"name": "nameless"}` + "\n" + `{"name": "order"}`
+	assert.Regexp(t, `^line 1002: .*unknown_message.*\nSent 1002 messages.\n.*refused 1 line$`, term.fails("send", "--lines", "-f", term.file(lines)))
+	assert.Regexp(t, `main.default +1002 `, term.ok("status"))
+}
+
+func TestAStreamIsSentAsItComesUpToABadLine(t *testing.T) {
+	term, consumer := newTerminal(t, nodetest.Embedded), testrig.NewConsumer(t)
+	term.Subscribe("order", consumer.URL)
+	in, feed := io.Pipe()
+	ended := make(chan error, 1)
+	go func() { ended <- term.execute(t.Context(), in, io.Discard, io.Discard, "send", "order", "--lines") }()
+	fmt.Fprintln(feed, `{"n": 1}`)
+	consumer.Wait(t, 1)
+	fmt.Fprintln(feed, "2\noops\n4")
+	require.ErrorContains(t, <-ended, "line 3 is not JSON")
+	assert.Equal(t, "2", string(consumer.Wait(t, 2)[1].Body))
+}

@@ -1,0 +1,59 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+type recordedRates struct {
+	now     time.Time
+	failure error
+	writes  [][]model.RatePoint
+	prunes  int
+}
+
+func (r *recordedRates) Now() time.Time { return r.now }
+
+func (r *recordedRates) SaveRates(_ context.Context, _ model.ID, points []model.RatePoint) error {
+	if r.failure == nil {
+		r.writes = append(r.writes, slices.Clone(points))
+	}
+	return r.failure
+}
+
+func (r *recordedRates) PruneRates(context.Context) error { r.prunes++; return nil }
+
+func TestRatesAreWrittenOnlyOnNewsAndOutlastAnOutage(t *testing.T) {
+	t.Parallel()
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	m, store := New("test", nil), &recordedRates{now: start}
+	w := m.NewRateWriter(store)
+	counts := model.Counts{At: start, ByRef: map[model.Ref]model.Count{1: {Waiting: 2}, 2: {Waiting: 3}}}
+	minute := func(sent int64, counts model.Counts) {
+		m.received.Add(sent)
+		w.Collect(counts)
+		require.Equal(t, store.failure, w.Save(t.Context()))
+		store.now = store.now.Add(time.Minute)
+	}
+	minute(1, counts)
+	minute(0, counts)
+	require.Equal(t, [][]model.RatePoint{{{At: start, Sent: 1, Waiting: 5}}}, store.writes)
+
+	store.failure = errors.New("away")
+	for range 100 {
+		minute(7, model.Counts{})
+	}
+	store.failure = nil
+	minute(0, counts)
+	require.Len(t, store.writes, 2)
+	require.Len(t, store.writes[1], model.RateSteps)
+	require.Equal(t, model.RatePoint{At: start.Add(101 * time.Minute), Sent: 7, Waiting: 5}, store.writes[1][model.RateSteps-1])
+	require.Equal(t, 2, store.prunes)
+}
