@@ -21,7 +21,7 @@ build:
 
 # Most tests wait for a server, so more of them run at once than there are cores.
 test: servers
-	.ci/install chromium promtool
+	.ci/install chromium curl promtool
 	go run ./internal/testrig/cmd/withservers go test $(RACE) -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
 
 # The cluster's configuration is for RabbitMQ 4. With CHAOS set, the campaign runs alone.

@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS jmsg_messages (
   body        longblob       NOT NULL,
   PRIMARY KEY (sent_at, id),
   UNIQUE KEY jmsg_messages_id (id),
-  KEY jmsg_messages_name (name_key, sent_at)
+  KEY jmsg_messages_name (name_key, sent_at, id)
 ) ENGINE=InnoDB;
 
 -- Every other delivery. The waiting rows are the backlog.
