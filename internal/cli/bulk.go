@@ -68,15 +68,16 @@ func checkLines(input io.Reader, format lineFormat) (int, error) {
 	if !ok {
 		return -1, nil
 	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return -1, err
+	start, err := file.Seek(0, io.SeekCurrent) // a shell may have read part of standard input
+	if err != nil {
+		return 0, err
 	}
 	total := 0
 	count := func(int, []byte) error { total++; return nil }
 	if err := readLines(file, format, count, func() error { return nil }); err != nil {
 		return 0, err
 	}
-	_, err := file.Seek(0, io.SeekStart)
+	_, err = file.Seek(start, io.SeekStart)
 	return total, err
 }
 

@@ -27,6 +27,8 @@ func Commands() []*cobra.Command {
 	return commands
 }
 
+var errInterrupted = errors.New("interrupted")
+
 // session is one run of a command.
 type session struct {
 	ctx  context.Context

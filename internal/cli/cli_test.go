@@ -140,6 +140,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"replay":                                  "--name or --consumer",
 		"cancel --name order --consumer=":         "it is empty",
 		"dead --since 2030-01-02":                 "a time with its zone",
+		"cancel --name order --since=":            "a time with its zone",
 		"pause 7":                                 "no consumer has",
 		"token lisp":                              "unknown command",
 		"task list":                               "(needs_rabbitmq)",
@@ -180,6 +181,7 @@ func TestTerminalEscapesShowAsText(t *testing.T) {
 			assert.Contains(t, strings.ToLower(got), `<b>\u202eorder`, command+form)
 		}
 	}
+	assert.Equal(t, "Nothing to change.\n", term.apply(term.ok("export"), "--prune"))
 	assert.Contains(t, term.ok("show", id.String()), `\x1b[2J\u009b31m\a\r\x7f`)
 	assert.Equal(t, nasty, parsed[model.MessageInfo](t, term.ok("show", id.String(), "--json")).Deliveries[0].Attempts[0].Response)
 	assert.Equal(t, nasty, term.ok("show", id.String(), "--body"), "a pipe gets the bytes")

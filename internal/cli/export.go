@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"bytes"
+	"errors"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -28,14 +31,20 @@ and apply keeps what is stored wherever the file has that.`,
 			if s.json {
 				return printJSON(s.out, config, "  ")
 			}
-			encoder := yaml.NewEncoder(s.out.to)
-			encoder.SetIndent(2)
-			if err := encoder.Encode(exported(reflect.ValueOf(config))); err != nil {
-				return err
-			}
-			return encoder.Close()
+			return printYAML(s.out, config)
 		}),
 	}
+}
+
+func printYAML(out printer, config model.Configuration) error {
+	var encoded bytes.Buffer
+	encoder := yaml.NewEncoder(&encoded)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(exported(reflect.ValueOf(config))), encoder.Close()); err != nil {
+		return err
+	}
+	// YAML has Go's escapes.
+	return out.document(encoded.Bytes(), func(r rune) string { return asText(string(r)) })
 }
 
 // maskSecrets marks where a secret belongs, so that a node that lacks it refuses the file and does not send unsigned.
@@ -54,7 +63,11 @@ func exported(value reflect.Value) *yaml.Node {
 	case model.Guarded[string]:
 		return exported(reflect.ValueOf(given.Value))
 	case model.Guarded[map[string]string]:
-		return exported(reflect.ValueOf(given.Value))
+		node.Kind = yaml.MappingNode
+		for _, name := range slices.Sorted(maps.Keys(given.Value)) {
+			node.Content = append(node.Content, exported(reflect.ValueOf(name)), exported(reflect.ValueOf(given.Value[name])))
+		}
+		return node
 	}
 	switch value = reflect.Indirect(value); value.Kind() {
 	case reflect.Slice:
@@ -74,7 +87,7 @@ func exported(value reflect.Value) *yaml.Node {
 			// Only this style escapes.
 			return &yaml.Node{Kind: yaml.ScalarNode, Value: value.String(), Style: yaml.DoubleQuotedStyle}
 		}
-		_ = node.Encode(value.Interface()) // text, numbers, booleans and maps of text always encode
+		_ = node.Encode(value.Interface()) // text, numbers and booleans always encode
 	}
 	return node
 }

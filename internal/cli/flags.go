@@ -36,12 +36,23 @@ func (t *pastTime) Set(text string) error {
 		*t = pastTime(time.Now().Add(-ago).UTC())
 		return nil
 	}
-	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
-	if err != nil {
-		return errors.New("give how long ago, such as 90m or 2d, or a time with its zone, such as 2030-01-31T09:00:00Z")
+	at, err := parseTime(text)
+	if err != nil || text == "" {
+		return errors.New("give how long ago, such as 90m or 2d, or " + timeForm)
 	}
-	*t = pastTime(at.UTC())
+	*t = pastTime(at)
 	return nil
+}
+
+const timeForm = "a time with its zone, such as 2030-01-31T09:00:00Z"
+
+// parseTime reads RFC 3339, also in lower case or with a space for the T. Empty text is the zero time.
+func parseTime(text string) (time.Time, error) {
+	if text = model.Trim(text); text == "" {
+		return time.Time{}, nil
+	}
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
+	return at.UTC(), err
 }
 
 // parseDuration reads a Go duration or a number of days, and none that is negative.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"os"
 
@@ -11,12 +12,32 @@ import (
 const standardInput = "-"
 
 // open opens a file, or standard input for "-", and says what to call it in an error.
+// Only a regular file, which can be read twice, comes as an *os.File.
 func (s *session) open(path string) (input io.ReadCloser, name string, err error) {
-	if path == standardInput {
-		return io.NopCloser(s.in), "standard input", nil
+	source, name := s.in, "standard input"
+	if path != standardInput {
+		if source, err = os.Open(path); err != nil {
+			return nil, "", err
+		}
+		name = path
 	}
-	file, err := os.Open(path)
-	return file, path, err
+	if file, ok := source.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, name, nil
+		}
+	}
+	return interruptible(s.ctx, source), name, nil
+}
+
+// interruptible lets Ctrl-C end a read that waits for a terminal or a pipe. The read itself ends with the process.
+func interruptible(ctx context.Context, source io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(errInterrupted) })
+	go func() {
+		_, err := io.Copy(writer, source)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 // decoded reads UTF-8, or what a byte order mark says.

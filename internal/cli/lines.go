@@ -99,6 +99,9 @@ func wholeMessage(line []byte) ([]byte, error) {
 	if given.Body != nil && given.BodyBase64 != "" {
 		return nil, errors.New("has both body and bodyBase64")
 	}
+	if _, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(given.BodyBase64, "=\r\n")); err != nil {
+		return nil, fmt.Errorf("has a bodyBase64 that is not standard base64: %w", err)
+	}
 	return line, checkMessage(given)
 }
 
@@ -107,6 +110,11 @@ func checkMessage(given model.BatchMessage) error {
 	m := model.Message{
 		Name: given.Name, ContentType: given.ContentType, ContentEncoding: given.ContentEncoding,
 		IdempotencyKey: given.IdempotencyKey, OrderKey: given.OrderKey, Meta: given.Meta,
+		TraceParent: given.TraceParent, TraceState: given.TraceState,
+	}
+	var err error
+	if m.DeliverAt, err = parseTime(given.DeliverAt); err != nil {
+		return fmt.Errorf("has the deliverAt %.40q; it must be %s", given.DeliverAt, timeForm)
 	}
 	if err := m.Normalize(time.Now()); err != nil {
 		return fmt.Errorf("cannot be sent: %w", err)

@@ -92,7 +92,7 @@ func (n *node) do(ctx context.Context, r request) ([]byte, error) {
 	defer cancel()
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, n.url+r.path, bytes.NewReader(r.body))
 	if err != nil {
-		return nil, n.unreached(err)
+		return nil, n.unreached(ctx, err)
 	}
 	if r.header != nil {
 		outgoing.Header = r.header
@@ -102,7 +102,7 @@ func (n *node) do(ctx context.Context, r request) ([]byte, error) {
 	}
 	response, err := n.client.Do(outgoing)
 	if err != nil {
-		return nil, n.unreached(err)
+		return nil, n.unreached(ctx, err)
 	}
 	defer response.Body.Close()
 	body, err := readAtMost(response.Body, maxAnswerBytes)
@@ -115,9 +115,12 @@ func (n *node) do(ctx context.Context, r request) ([]byte, error) {
 	return body, nil
 }
 
-func (n *node) unreached(err error) error {
+func (n *node) unreached(ctx context.Context, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return fmt.Errorf("%w before %s answered; it may still have acted", errInterrupted, n.shownURL)
 	}
 	return fmt.Errorf("no answer from %s: %w; check that a node runs there, or set --url", n.shownURL, err)
 }

@@ -92,23 +92,30 @@ func encodeJSON[T any](value T, indent string) ([]byte, error) {
 	return encoded.Bytes(), err
 }
 
-// printJSON also escapes the control characters that JSON allows in a string, since a terminal obeys them.
 func printJSON[T any](p printer, value T, indent string) error {
 	encoded, err := encodeJSON(value, indent)
 	if err != nil {
 		return err
 	}
+	return p.document(encoded, func(r rune) (escaped string) {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	})
+}
+
+// document prints JSON or YAML. Both allow characters between double quotes that a terminal obeys, and those go through escape.
+func (p printer) document(encoded []byte, escape func(rune) string) error {
 	var shown bytes.Buffer
 	for _, r := range string(encoded) {
 		if r == '\n' || unicode.IsGraphic(r) {
 			shown.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&shown, `\u%04x`, unit)
+		} else {
+			shown.WriteString(escape(r))
 		}
 	}
-	_, err = shown.WriteTo(p.to)
+	_, err := shown.WriteTo(p.to)
 	return err
 }
 

@@ -72,10 +72,8 @@ func (o *sendOptions) template(name string) (model.Message, error) {
 		m.Meta[name] = value
 	}
 	var err error
-	if o.at != "" {
-		if m.DeliverAt, err = time.Parse(time.RFC3339, o.at); err != nil {
-			return m, errors.New("--at must be a time with its zone, such as 2030-01-31T09:00:00Z")
-		}
+	if m.DeliverAt, err = parseTime(o.at); err != nil {
+		return m, errors.New("--at must be " + timeForm)
 	}
 	if o.delay != "" {
 		delay, err := parseDuration(o.delay)

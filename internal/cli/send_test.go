@@ -1,8 +1,10 @@
 package cli_test
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -56,13 +58,15 @@ func TestABadLineInAFileStopsAllOfIt(t *testing.T) {
 	term := newTerminal(t, nodetest.Embedded)
 	const good = `{"name": "order"}` + "\n"
 	for line, want := range map[string]string{
-		"[":                             "jq -c",
-		"{}\r{}":                        "CR alone",
-		`"caf` + "\xe9\"":               "is not UTF-8",
-		`{"order": 1}`:                  `has an unknown field "order"`,
-		`{"name": "a", "orderKey": 1}`:  `a JSON number in "orderKey", which must be a string`,
-		`{"body": 1}`:                   "name is empty",
-		strings.Repeat("1", 6<<20+1000): "longer than the limit",
+		"[":                            "jq -c",
+		"{}\r{}":                       "CR alone",
+		`"caf` + "\xe9\"":              "is not UTF-8",
+		`{"order": 1}`:                 `has an unknown field "order"`,
+		`{"name": "a", "orderKey": 1}`: `a JSON number in "orderKey", which must be a string`,
+		`{"name": "a", "deliverAt": "2030-01-31"}`: "a time with its zone",
+		`{"name": "a", "bodyBase64": "a_b"}`:       "not standard base64",
+		`{"body": 1}`:                              "name is empty",
+		strings.Repeat("1", 6<<20+1000):            "longer than the limit",
 	} {
 		assert.Regexp(t, `^\S+: line 2 .*`+want+`.*Nothing was sent$`, term.fails("send", "--lines", "-f", term.file(good+line)))
 	}
@@ -90,4 +94,25 @@ func TestAStreamIsSentAsItComesUpToABadLine(t *testing.T) {
 	fmt.Fprintln(feed, "2\noops\n4")
 	require.ErrorContains(t, <-ended, "line 3 is not JSON")
 	assert.Equal(t, "2", string(consumer.Wait(t, 2)[1].Body))
+}
+
+func TestAFileOnStandardInputIsCheckedFirst(t *testing.T) {
+	term := newTerminal(t, nodetest.Embedded)
+	file, err := os.Open(term.file("1\noops"))
+	require.NoError(t, err)
+	assert.ErrorContains(t, term.execute(t.Context(), file, io.Discard, io.Discard, "send", "order", "--lines"), "Nothing was sent")
+}
+
+func TestAnInterruptEndsTheWaitForInput(t *testing.T) {
+	term := newTerminal(t, nodetest.Embedded)
+	for _, command := range []string{"send order", "send order --lines", "apply -f -"} {
+		in, feed := io.Pipe()
+		ctx, interrupt := context.WithCancel(t.Context())
+		go func() {
+			fmt.Fprint(feed, "[1, 2") // returns once the command reads
+			interrupt()
+		}()
+		assert.ErrorContains(t, term.execute(ctx, in, io.Discard, io.Discard, strings.Fields(command)...), "interrupted", command)
+		feed.Close()
+	}
 }

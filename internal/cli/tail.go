@@ -4,10 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,12 +66,9 @@ func (t *tail) start(last int) error {
 }
 
 func (t *tail) follow() error {
-	ctx, stop := signal.NotifyContext(t.ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	t.ctx = ctx
 	for away := false; ; {
 		select {
-		case <-ctx.Done():
+		case <-t.ctx.Done():
 			return nil
 		case <-time.After(tailInterval):
 		}
@@ -86,7 +80,7 @@ func (t *tail) follow() error {
 			if err := t.print(t.news(page)); err != nil {
 				return err
 			}
-		case !away && ctx.Err() == nil:
+		case !away && t.ctx.Err() == nil:
 			t.notes.line("Waiting for the node: " + err.Error())
 		}
 		away = err != nil
