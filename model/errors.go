@@ -49,6 +49,11 @@ func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
+// Invalidf blames a JSON field, a query parameter or a header. The detail follows its name.
+func Invalidf(field, format string, args ...any) *Error {
+	return &Error{Code: CodeInvalid, Field: field, Detail: field + " " + fmt.Sprintf(format, args...)}
+}
+
 func (e *Error) Error() string { return e.Detail }
 
 // Is matches errors by their code.

@@ -178,7 +178,7 @@ func CheckMission(mission string) error { return CheckTaskName("mission", missio
 // CheckTaskName says why trimmed text cannot be the value of a field that names something of a task's.
 func CheckTaskName(field, name string) error {
 	if err := checkName(name); err != nil {
-		return &Error{Code: CodeInvalid, Field: field, Detail: field + " " + err.Error()}
+		return Invalidf(field, "%v", err)
 	}
 	return nil
 }

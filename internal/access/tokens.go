@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
@@ -27,23 +26,20 @@ func (k *Keyring) Create(ctx context.Context, grant model.Grant) (model.Token, e
 }
 
 func checkGrant(grant model.Grant) error {
-	invalid := func(field, format string, args ...any) error {
-		return &model.Error{Code: model.CodeInvalid, Field: field, Detail: field + " " + fmt.Sprintf(format, args...)}
-	}
 	badName := func(name string) bool { return model.CheckName(name) != nil }
 	switch {
 	case badName(grant.Name):
-		return invalid("name", "must have from 1 to %d bytes, and no control characters", model.MaxNameBytes)
+		return model.Invalidf("name", "must have from 1 to %d bytes, and no control characters", model.MaxNameBytes)
 	case model.NameKey(grant.Name) == AdminGrant.Name:
-		return invalid("name", "cannot be %s, which is how the audit log names that setting", AdminGrant.Name)
+		return model.Invalidf("name", "cannot be %s, which is how the audit log names that setting", AdminGrant.Name)
 	case !slices.Contains([]model.Role{model.RoleAdmin, model.RoleReader, model.RoleSender}, grant.Role):
-		return invalid("role", "must be admin, reader or sender")
+		return model.Invalidf("role", "must be admin, reader or sender")
 	case len(grant.Messages) > 0 && grant.Role != model.RoleSender:
-		return invalid("messages", "limits only a sender; leave it out for the role %s", grant.Role)
+		return model.Invalidf("messages", "limits only a sender; leave it out for the role %s", grant.Role)
 	case grant.Role == model.RoleSender && grant.Messages != nil && len(grant.Messages) == 0:
-		return invalid("messages", "is empty, which could mean all names or none; leave it out for all")
+		return model.Invalidf("messages", "is empty, which could mean all names or none; leave it out for all")
 	case len(grant.Messages) > maxPatterns || slices.ContainsFunc(grant.Messages, badName):
-		return invalid("messages", "must list up to %d names, in which * matches anything", maxPatterns)
+		return model.Invalidf("messages", "must list up to %d names, in which * matches anything", maxPatterns)
 	}
 	return nil
 }

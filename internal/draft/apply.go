@@ -80,7 +80,7 @@ func (t Table[R, E]) match(rows *model.Rows, entries []E, identify func(E) (key,
 	for i, entry := range entries {
 		k, _ := identify(entry)
 		if first, repeated := places[k]; repeated {
-			return nil, invalid(t.path(i), "repeats "+t.path(first))
+			return nil, model.Invalidf(t.path(i), "repeats %s", t.path(first))
 		}
 		places[k], ids[i] = i, byKey[k]
 		delete(unclaimed, ids[i])

@@ -68,7 +68,7 @@ func (d *Draft) Check(interpret func(model.Rows) *model.Config) error {
 		switch {
 		case !changed && slices.ContainsFunc(known, func(p model.Problem) bool { return sameCell(p, problem) }):
 		case at >= 0:
-			return invalid(d.edits[at].path+field, strings.TrimPrefix(problem.Detail, problem.Column+" "))
+			return model.Invalidf(d.edits[at].path+field, "%s", strings.TrimPrefix(problem.Detail, problem.Column+" "))
 		default:
 			return model.Errorf(model.CodeConflict, "this would break row %d of %s: %s", problem.ID, problem.Table, problem.Detail)
 		}
@@ -86,8 +86,4 @@ func fieldOf(column string) string {
 		return strings.ToLower(column)
 	}
 	return strings.ToLower(column[:1]) + column[1:]
-}
-
-func invalid(field, detail string) *model.Error {
-	return &model.Error{Code: model.CodeInvalid, Field: field, Detail: field + " " + detail}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"strings"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -89,11 +88,8 @@ func unmaskHeaders(given map[string]string, cell string) (string, *model.Error) 
 	if maps.Equal(headers, stored) {
 		return cell, nil
 	}
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false) // people read this cell with SQL
-	_ = encoder.Encode(headers)  // strings always encode
-	return strings.TrimSpace(encoded.String()), nil
+	encoded, _ := model.EncodeJSON(headers) // strings always encode
+	return string(encoded), nil
 }
 
 func changedSecrets(old, row model.ConsumerRow) (fields []string) {

@@ -88,7 +88,7 @@ func (t Table[R, E]) put(d *Draft, id int64, entry E, means func(string) bool, p
 	old, exists := t.Get(&d.Rows, id)
 	row, failure := t.row(entry, old)
 	if failure != nil {
-		return row, invalid(path+failure.Field, failure.Detail)
+		return row, model.Invalidf(path+failure.Field, "%s", failure.Detail)
 	}
 	rows, fields := t.Rows(&d.Rows), t.differences(old, row)
 	fields = append(fields, t.overwriteUnreadable(d, id, means, fields)...)

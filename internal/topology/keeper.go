@@ -97,15 +97,6 @@ func (k *Keeper) Problems() []model.Problem { return slices.Clone(k.report.Load(
 // Suspect has the next Maintain declare everything again, as when a known name came back unroutable.
 func (k *Keeper) Suspect() { k.suspect.Store(true) }
 
-// Sync brings the broker in line with the configuration tables as they are now.
-// When it returns nil, every name that is not among the Problems can be sent.
-func (k *Keeper) Sync(ctx context.Context) error {
-	return k.inTurn(ctx, func() error {
-		brokerErr := k.connect(ctx)
-		return errors.Join(brokerErr, k.sync(ctx, brokerErr == nil))
-	})
-}
-
 // Maintain syncs if the configuration has changed, the broker has come back or a repair is due. Call it
 // every second with the last good configuration, from which it repairs while the database is away.
 func (k *Keeper) Maintain(ctx context.Context, config *model.Config) error {

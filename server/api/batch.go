@@ -56,12 +56,12 @@ func (a *API) prepare(r *request, given *model.BatchMessage, now time.Time) (*mo
 	}
 	switch {
 	case given.Body != nil && given.BodyBase64 != "":
-		return nil, invalidf("body", "and bodyBase64 cannot both be given")
+		return nil, model.Invalidf("body", "and bodyBase64 cannot both be given")
 	case given.Body != nil:
 		m.Body, m.ContentType = given.Body, cmp.Or(m.ContentType, "application/json")
 	default:
 		if m.Body, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(given.BodyBase64, "=\r\n")); err != nil {
-			return nil, invalidf("bodyBase64", "is not standard base64: %v", err)
+			return nil, model.Invalidf("bodyBase64", "is not standard base64: %v", err)
 		}
 	}
 	if m.DeliverAt, err = parseTime("deliverAt", given.DeliverAt); err != nil {
@@ -109,5 +109,5 @@ func expectToken(decoder *json.Decoder, expected json.Token) error {
 	case isText && key != "messages" && expected != json.Delim('['):
 		return unknownField(model.Clip(key, 100))
 	}
-	return invalidf("messages", `must be given once, as in {"messages": [{"name": "order.created", "body": {}}]}`)
+	return model.Invalidf("messages", `must be given once, as in {"messages": [{"name": "order.created", "body": {}}]}`)
 }

@@ -112,7 +112,7 @@ func (t configTable[R, E]) settleName(entry *E, spelling string) error {
 	if model.Trim(*name) == "" {
 		*name = spelling
 	} else if model.NameKey(*name) != model.NameKey(spelling) {
-		return invalidf(t.nameField, "is not the name in the path; leave it out")
+		return model.Invalidf(t.nameField, "is not the name in the path; leave it out")
 	}
 	return nil
 }

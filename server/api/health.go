@@ -29,7 +29,7 @@ func (a *API) status(r *request) error { return reply(r, http.StatusOK, a.Node.S
 // profile serves the runtime's profiles, but not the command line, which may hold secrets.
 func (a *API) profile(r *request) error {
 	if seconds, _ := strconv.ParseFloat(r.Query("seconds"), 64); seconds > maxProfileSeconds {
-		return invalidf("seconds", "must be at most %d", maxProfileSeconds)
+		return model.Invalidf("seconds", "must be at most %d", maxProfileSeconds)
 	}
 	switch r.param("profile") {
 	case "/profile":

@@ -45,7 +45,7 @@ func decodeJSON[T any](body []byte, into *T) error {
 }
 
 func newDecoder(body []byte) (*json.Decoder, error) {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	body = withoutBOM(body)
 	// The decoder would put U+FFFD in place of what it cannot read.
 	if !utf8.Valid(body) {
 		return nil, model.Errorf(model.CodeInvalid, "the body must be JSON in UTF-8")
@@ -57,6 +57,8 @@ func newDecoder(body []byte) (*json.Decoder, error) {
 	decoder.DisallowUnknownFields()
 	return decoder, nil
 }
+
+func withoutBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
 
 func expectEnd(decoder *json.Decoder) error {
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
@@ -74,7 +76,7 @@ func jsonError(err error, path string) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The decoder names an embedded struct as if it were a field.
 		field := strings.TrimPrefix(mismatch.Field, "Configuration.")
-		return invalidf(within(field), "must be %s", jsonKind(mismatch.Type))
+		return model.Invalidf(within(field), "must be %s", jsonKind(mismatch.Type))
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		name, _ := strconv.Unquote(quoted)

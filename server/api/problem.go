@@ -57,10 +57,3 @@ func (r *request) fail(err error) {
 	r.Header("Content-Type", "application/problem+json")
 	r.PureJSON(status, problem{Title: http.StatusText(status), Status: status, Error: *coded})
 }
-
-// invalidf blames a JSON field, a query parameter or a header. The detail follows its name.
-func invalidf(field, format string, args ...any) *model.Error {
-	failure := model.Errorf(model.CodeInvalid, format, args...)
-	failure.Field, failure.Detail = field, field+" "+failure.Detail
-	return failure
-}

@@ -29,16 +29,16 @@ func parseList(rawQuery string, usualLimit int, filters ...string) (listQuery, e
 	known := append(filters, "limit", "cursor")
 	for name, given := range values {
 		if !slices.Contains(known, name) {
-			return listQuery{}, invalidf(model.Clip(name, 60), "is not a parameter of this route, which takes %s", strings.Join(known, ", "))
+			return listQuery{}, model.Invalidf(model.Clip(name, 60), "is not a parameter of this route, which takes %s", strings.Join(known, ", "))
 		}
 		if len(given) > 1 {
-			return listQuery{}, invalidf(name, "is given %d times", len(given))
+			return listQuery{}, model.Invalidf(name, "is given %d times", len(given))
 		}
 		given[0] = model.Trim(given[0])
 	}
 	limit, err := strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(usualLimit)))
 	if err != nil || limit < 1 || limit > model.MaxPageSize {
-		return listQuery{}, invalidf("limit", "must be from 1 to %d", model.MaxPageSize)
+		return listQuery{}, model.Invalidf("limit", "must be from 1 to %d", model.MaxPageSize)
 	}
 	return listQuery{values, limit, values.Get("cursor")}, nil
 }
@@ -47,7 +47,7 @@ func parseList(rawQuery string, usualLimit int, filters ...string) (listQuery, e
 func (q listQuery) below() (int64, error) {
 	id, err := strconv.ParseInt(cmp.Or(q.cursor, "9223372036854775807"), 10, 64)
 	if err != nil {
-		return 0, invalidf("cursor", `must be the "next" of an earlier answer`)
+		return 0, model.Invalidf("cursor", `must be the "next" of an earlier answer`)
 	}
 	return id, nil
 }
@@ -79,7 +79,7 @@ func parseTime(field, text string) (time.Time, error) {
 	// In a query, the plus of an offset that was not encoded has become a space.
 	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1))
 	if err != nil {
-		return at, invalidf(field, "must be %s", timeForm)
+		return at, model.Invalidf(field, "must be %s", timeForm)
 	}
 	// With its offset, the year 0 can fall before what JSON and SQL can hold. Nothing here is older than 1970.
 	if epoch := time.Unix(0, 0); at.Before(epoch) && !at.IsZero() {
@@ -92,7 +92,7 @@ func parseTime(field, text string) (time.Time, error) {
 func (r *request) idParam() (int64, error) {
 	id, err := strconv.ParseInt(r.param("id"), 10, 64)
 	if err != nil {
-		return 0, invalidf("id", "must be a whole number")
+		return 0, model.Invalidf("id", "must be a whole number")
 	}
 	return id, nil
 }

@@ -79,7 +79,7 @@ func readSendHeaders(header http.Header, now time.Time, m *model.Message) (err e
 		}
 		if single != nil {
 			if *single = values[0]; len(values) > 1 {
-				return invalidf(name, "is given %d times", len(values))
+				return model.Invalidf(name, "is given %d times", len(values))
 			}
 		}
 	}
@@ -102,7 +102,7 @@ func readOtherHeader(name string, values []string, m *model.Message) error {
 		return nil
 	}
 	if strings.HasPrefix(name, "Jmsg-") {
-		return invalidf(model.Clip(name, 60), "is not a header of a send; there are %s, %s, %s and %s*",
+		return model.Invalidf(model.Clip(name, 60), "is not a header of a send; there are %s, %s, %s and %s*",
 			model.HeaderDelay, model.HeaderDeliverAt, model.HeaderOrderKey, model.HeaderMetaPrefix)
 	}
 	return nil
@@ -113,11 +113,11 @@ func dueTime(delay, deliverAt string, now time.Time) (time.Time, error) {
 		return parseTime(model.HeaderDeliverAt, deliverAt)
 	}
 	if deliverAt != "" {
-		return time.Time{}, invalidf(model.HeaderDelay, "and %s cannot both be given", model.HeaderDeliverAt)
+		return time.Time{}, model.Invalidf(model.HeaderDelay, "and %s cannot both be given", model.HeaderDeliverAt)
 	}
 	seconds, err := strconv.ParseFloat(delay, 64)
 	if inRange := seconds >= 0 && seconds <= model.MaxDelay.Seconds(); err != nil || !inRange {
-		return time.Time{}, invalidf(model.HeaderDelay, "must be a number of seconds from 0 to %.0f, which is a year", model.MaxDelay.Seconds())
+		return time.Time{}, model.Invalidf(model.HeaderDelay, "must be a number of seconds from 0 to %.0f, which is a year", model.MaxDelay.Seconds())
 	}
 	if seconds == 0 {
 		return time.Time{}, nil

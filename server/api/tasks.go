@@ -54,7 +54,7 @@ func (a *API) listTasks(r *request) error {
 	}
 	filter := model.TaskFilter{Mission: query.Get("mission"), State: model.TaskState(model.NameKey(query.Get("state")))}
 	if state := filter.State; state != "" && state != model.TaskQueued && !state.Active() && !state.Finished() {
-		return invalidf("state", "must be queued, running, paused, succeeded, failed or cancelled")
+		return model.Invalidf("state", "must be queued, running, paused, succeeded, failed or cancelled")
 	}
 	page, err := a.Store.Tasks(r.ctx(), filter, below, query.limit)
 	if err != nil {

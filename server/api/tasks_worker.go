@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -43,5 +42,3 @@ func (a *API) answerInstruction(r *request) error {
 	}
 	return reply(r, http.StatusOK, struct{}{})
 }
-
-func withoutBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
