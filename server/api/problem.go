@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"strconv"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -49,11 +50,14 @@ func (r *request) fail(err error) {
 	switch status {
 	case http.StatusServiceUnavailable:
 		r.Header("Retry-After", "1")
-	case http.StatusRequestEntityTooLarge:
-		r.Header("Connection", "close") // or net/http would wait for the rest of the body before it answers
 	case http.StatusUnauthorized:
 		r.Header("WWW-Authenticate", `Bearer realm="jmsg"`)
 	}
-	r.Header("Content-Type", "application/problem+json")
-	r.PureJSON(status, problem{Title: http.StatusText(status), Status: status, Error: *coded})
+	if r.leavesBodyUnread() {
+		r.Header("Connection", "close") // or net/http would wait for the rest of the body before it answers
+		defer r.discardBody()
+	}
+	answer, _ := model.EncodeJSON(problem{Title: http.StatusText(status), Status: status, Error: *coded}) // text always encodes
+	r.Header("Content-Length", strconv.Itoa(len(answer)+1))
+	r.Data(status, "application/problem+json", append(answer, '\n'))
 }

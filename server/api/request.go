@@ -20,6 +20,8 @@ const (
 	smallBodyBytes = 64 << 10
 	maxBodiesBytes = 32 << 20
 	bodyWait       = 5 * time.Second
+	// The rest of a refused body is thrown away up to this size, for at most bodyWait.
+	maxDiscardBytes = 64 << 20
 )
 
 // request is one call of a route.
@@ -29,6 +31,8 @@ type request struct {
 	caller model.Token
 	// held is this request's share of API.bodies.
 	held int64
+	// bodyRead says that the body was read to its end, or until it failed.
+	bodyRead bool
 }
 
 func (r *request) ctx() context.Context { return r.Request.Context() }
@@ -68,6 +72,7 @@ func (r *request) body(limit int) ([]byte, error) {
 	}
 	body := make([]byte, length)
 	_, err := io.ReadFull(r.Request.Body, body)
+	r.bodyRead = true
 	return body, readError(err)
 }
 
@@ -85,7 +90,22 @@ func (r *request) chunkedBody(limit int) ([]byte, error) {
 	if len(body) > limit {
 		return nil, model.Errorf(model.CodeTooLarge, "the body has more than the limit of %d bytes", limit)
 	}
+	r.bodyRead = true
 	return body, readError(err)
+}
+
+// leavesBodyUnread is false on HTTP/2, which can end one request without harm to its answer.
+func (r *request) leavesBodyUnread() bool {
+	return !r.bodyRead && r.Request.ContentLength != 0 && r.Request.ProtoMajor == 1
+}
+
+// discardBody sends the answer, and then lets the caller finish writing. Closing a connection
+// with bytes unread resets it, and the caller would see a broken pipe in place of the answer.
+func (r *request) discardBody() {
+	r.Writer.Flush()
+	if http.NewResponseController(r.Writer).SetReadDeadline(time.Now().Add(bodyWait)) == nil {
+		_, _ = io.CopyN(io.Discard, r.Request.Body, maxDiscardBytes) // the connection closes whatever comes of it
+	}
 }
 
 func (r *request) hold(bytes int64) error {

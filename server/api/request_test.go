@@ -108,6 +108,22 @@ func TestOversizedRequestsAreRefusedBeforeTheyEnd(t *testing.T) {
 	assert.Equal(t, 431, exchange(t, n, head("/v1/send/a")+"A: "+strings.Repeat("x", 40<<10)))
 }
 
+func TestASenderThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
+	t.Parallel()
+	settings := nodetest.Embedded(t)
+	settings.AdminToken = "the-admin-token"
+	n := nodetest.Start(t, settings)
+	body := strings.Repeat("x", 12<<20) // more than the sockets' buffers hold
+	for headers, status := range map[string]int{
+		"Authorization: Bearer the-admin-token":                      413,
+		"Authorization: Bearer the-admin-token\r\nConnection: close": 413,
+		"Authorization: Bearer mistyped":                             401,
+	} {
+		request := fmt.Sprintf("POST /v1/send/a HTTP/1.1\r\nHost: localhost\r\n%s\r\nContent-Length: %d\r\n\r\n%s", headers, len(body), body)
+		assert.Equal(t, status, exchange(t, n, request), headers)
+	}
+}
+
 func TestLargeBodiesGiveTheirRoomBack(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, nodetest.Embedded(t))
