@@ -15,7 +15,7 @@ import (
 type group struct {
 	data      []byte
 	count     int
-	names     nameSet
+	kinds     kindSet
 	orderKeys []string
 	// err is set when done is closed.
 	done chan struct{}
@@ -60,7 +60,7 @@ func (s *Spool) enqueue(messages []*model.Message) (*group, error) {
 	s.bytes += added
 	g.count += len(messages)
 	for _, m := range messages {
-		g.names.add(m)
+		g.kinds.add(kindOf(m))
 		if m.OrderKey != "" {
 			g.orderKeys = append(g.orderKeys, m.OrderKey)
 			s.keys.add(m.OrderKey, 1)
@@ -156,7 +156,7 @@ func (s *Spool) account(g *group) {
 	if g.err == nil {
 		s.active.size += int64(len(g.data))
 		s.active.waiting += g.count
-		s.active.names.merge(g.names)
+		s.active.kinds.merge(g.kinds)
 		s.waiting += int64(g.count)
 	} else {
 		s.bytes -= int64(len(g.data))

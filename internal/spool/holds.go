@@ -28,43 +28,32 @@ type hold struct {
 	whole bool
 }
 
-func (h *holds) add(m *model.Message, err error) {
+func (h *holds) add(k kind, err error) {
 	refused := errors.Is(err, model.ErrUnavailable)
-	h.orderKeys = h.orderKeys || refused && m.OrderKey != ""
+	h.orderKeys = h.orderKeys || refused && k.ordered
 	if h.names == nil {
 		h.names = map[string]hold{}
 	}
-	if key := model.NameKey(m.Name); len(h.names) < maxHolds && !h.names[key].whole {
-		h.names[key] = hold{err: err, whole: refused || errors.Is(err, model.ErrUnknownMessage)}
+	if len(h.names) < maxHolds && !h.names[k.nameKey].whole {
+		h.names[k.nameKey] = hold{err: err, whole: refused || errors.Is(err, model.ErrUnknownMessage)}
 	}
 }
 
 // skips reports whether an entry must wait, and if so makes those that must not overtake it wait too.
-func (h *holds) skips(m *model.Message) bool {
-	if h.orderKeys && m.OrderKey != "" {
+func (h *holds) skips(k kind) bool {
+	if h.orderKeys && k.ordered {
 		return true
 	}
-	held := h.names[model.NameKey(m.Name)]
+	held := h.names[k.nameKey]
 	if held.whole {
-		h.add(m, held.err)
+		h.add(k, held.err)
 	}
 	return held.whole
 }
 
 // skipsAll reports whether a segment need not be read.
-func (h *holds) skipsAll(names nameSet) bool {
-	if names.tooMany || len(names.keys) == 0 {
-		return false
-	}
-	refused := false
-	for _, key := range names.keys {
-		if !h.names[key].whole {
-			return false
-		}
-		refused = refused || errors.Is(h.names[key].err, model.ErrUnavailable)
-	}
-	h.orderKeys = h.orderKeys || refused && names.ordered
-	return true
+func (h *holds) skipsAll(set kindSet) bool {
+	return !set.tooMany && len(set.kinds) > 0 && !slices.ContainsFunc(set.kinds, func(k kind) bool { return !h.skips(k) })
 }
 
 func (h *holds) list() []Held {

@@ -51,12 +51,12 @@ func (r *resender) pass(ctx context.Context) error {
 		return errInterrupted
 	}
 	newest := r.spool.newest()
-	for seg, names := r.spool.next(0); seg != nil; seg, names = r.spool.next(seg.number) {
+	for seg, kinds := r.spool.next(0); seg != nil; seg, kinds = r.spool.next(seg.number) {
 		if seg.number > newest { // a pass must end under steady appends too, or held entries get no next try
 			signal(r.wake)
 			break
 		}
-		if r.holds.skipsAll(names) {
+		if r.holds.skipsAll(kinds) {
 			continue
 		}
 		t, err := r.spool.take(seg)
@@ -89,7 +89,7 @@ func (r *resender) sendSegment(ctx context.Context, t *taken) error {
 	size := 0
 	for i := range t.entries {
 		e := &t.entries[i]
-		if r.holds.skips(&e.Message) {
+		if r.holds.skips(kindOf(&e.Message)) {
 			continue
 		}
 		if window, size = append(window, e), size+len(e.record); len(window) < r.window && size < maxWindowBytes {
@@ -140,7 +140,7 @@ func (r *resender) sort(window []*entry, results []error) (confirmed []*entry) {
 			confirmed = append(confirmed, window[i])
 			r.log.write(m, statusResent, nil)
 		case !publish.IsOutage(err):
-			r.holds.add(m, err)
+			r.holds.add(kindOf(m), err)
 		}
 	}
 	return confirmed

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -33,38 +32,7 @@ type segment struct {
 	number  uint64
 	size    int64
 	waiting int
-	names   nameSet
-}
-
-// nameSet holds the name keys in a segment, so that one with only held names need not be read.
-type nameSet struct {
-	keys    []string
-	tooMany bool
-	// ordered says that an entry has an order key.
-	ordered bool
-}
-
-func (s *nameSet) add(m *model.Message) {
-	s.ordered = s.ordered || m.OrderKey != ""
-	s.addKey(model.NameKey(m.Name))
-}
-
-func (s *nameSet) addKey(key string) {
-	const limit = 32
-	switch {
-	case s.tooMany || slices.Contains(s.keys, key):
-	case len(s.keys) == limit:
-		s.keys, s.tooMany = nil, true
-	default:
-		s.keys = append(s.keys, key)
-	}
-}
-
-func (s *nameSet) merge(other nameSet) {
-	s.tooMany, s.ordered = s.tooMany || other.tooMany, s.ordered || other.ordered
-	for _, key := range other.keys {
-		s.addKey(key)
-	}
+	kinds   kindSet
 }
 
 // entry is a waiting message in a segment that has been read.

@@ -140,6 +140,25 @@ func TestAnOrderKeyNeverOvertakesTheSpool(t *testing.T) {
 	})
 }
 
+func TestSendsBehindARefusedOrderKeyShareAFile(t *testing.T) {
+	withSender(t, roomy, func(t *testing.T, s *Sender, broker *script) {
+		broker.set("full", errRefused)
+		sent := []*model.Message{message("full", "k", 1)}
+		for range 10 {
+			sent = append(sent, message("a", "k", 1))
+		}
+		for _, m := range sent {
+			require.Equal(t, Result{Spooled: true}, s.Send(t.Context(), m))
+			tick()
+		}
+		files, _ := segmentFiles(t, s.options.Dir)
+		require.Len(t, files, 2, "a file that is read takes no more appends")
+		broker.set("full", nil)
+		tick()
+		requireTaken(t, broker, sent...)
+	})
+}
+
 func TestAnUnknownNameIsKeptReportedRetriedAndBlocksNoOther(t *testing.T) {
 	withSender(t, Options{MaxBytes: 400_000}, func(t *testing.T, s *Sender, broker *script) {
 		broker.set("", errAway)

@@ -128,7 +128,7 @@ func (s *Spool) loadSegment(number uint64) error {
 	}
 	seg := &segment{number: number, size: int64(c.size), waiting: len(c.entries)}
 	for i := range c.entries {
-		seg.names.add(&c.entries[i].Message)
+		seg.kinds.add(kindOf(&c.entries[i].Message))
 		s.keys.add(c.entries[i].OrderKey, 1)
 	}
 	s.segments = append(s.segments, seg)

@@ -14,16 +14,16 @@ type taken struct {
 	segment *segment
 }
 
-// next returns the oldest segment with a number above after, and the names in it.
-func (s *Spool) next(after uint64) (*segment, nameSet) {
+// next returns the oldest segment with a number above after, and the kinds in it.
+func (s *Spool) next(after uint64) (*segment, kindSet) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, seg := range s.segments {
 		if seg.number > after {
-			return seg, seg.names
+			return seg, seg.kinds
 		}
 	}
-	return nil, nameSet{}
+	return nil, kindSet{}
 }
 
 func (s *Spool) newest() uint64 {
@@ -80,11 +80,11 @@ func (s *Spool) finish(t *taken, entries []*entry) error {
 
 // release gives back the space of finished entries: all of the file, or most of it if a few entries must stay.
 func (s *Spool) release(t *taken) error {
-	var names nameSet
+	var kinds kindSet
 	size := segmentHeadBytes
 	for i := range t.entries {
 		if e := &t.entries[i]; !e.done {
-			names.add(&e.Message)
+			kinds.add(kindOf(&e.Message))
 			size += len(e.record)
 		}
 	}
@@ -92,7 +92,7 @@ func (s *Spool) release(t *taken) error {
 		if err := os.Remove(s.path(t.segment.number, segmentSuffix)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
-		s.resize(t.segment, 0, names)
+		s.resize(t.segment, 0, kinds)
 		s.forget(t.segment)
 		return nil
 	}
@@ -101,18 +101,18 @@ func (s *Spool) release(t *taken) error {
 	} else if err := s.putFile(t.segment.number, t.remainder()); err != nil {
 		return err
 	}
-	s.resize(t.segment, int64(size), names)
+	s.resize(t.segment, int64(size), kinds)
 	return nil
 }
 
-func (s *Spool) resize(seg *segment, size int64, names nameSet) {
+func (s *Spool) resize(seg *segment, size int64, kinds kindSet) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if size < seg.size {
 		s.trouble = nil
 	}
 	s.bytes += size - seg.size
-	seg.size, seg.names = size, names
+	seg.size, seg.kinds = size, kinds
 }
 
 func (s *Spool) forget(seg *segment) {
