@@ -1,6 +1,9 @@
 package client
 
-import "github.com/jmsg-relay/jmsg/model"
+import (
+	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/model"
+)
 
 // The errors of a send, for errors.Is.
 var (
@@ -13,6 +16,8 @@ var (
 	// ErrUnavailable says that the message was neither confirmed nor spooled. It may arrive all the
 	// same, so send it again with the same IdempotencyKey.
 	ErrUnavailable error = model.ErrUnavailable
+	// ErrRefused comes with ErrUnavailable where the broker is there, and the message's queue is full or down.
+	ErrRefused = publish.ErrRefused
 	// ErrSpoolFull is like ErrUnavailable, where the spool is at MaxSpoolBytes or its disk is full.
 	ErrSpoolFull error = model.ErrSpoolFull
 	// ErrClosed says that Close was called.

@@ -21,10 +21,12 @@ type row struct {
 	err          error
 }
 
-// isDue holds for a row that is not put off, nor behind one of its name and order key that is.
+// isDue holds for a row that is not put off, nor behind one of its order key that is. A row that its
+// queue refused holds up all of its key, and any other only those of its name.
 const isDue = `(retry_at IS NULL OR retry_at <= UTC_TIMESTAMP(6)) AND (order_key IS NULL OR NOT EXISTS (
   SELECT 1 FROM {table} AS older FORCE INDEX (by_order_key)
-  WHERE older.order_key = mine.order_key AND older.retry_at > UTC_TIMESTAMP(6) AND older.name = mine.name AND older.id < mine.id))`
+  WHERE older.order_key = mine.order_key AND older.retry_at > UTC_TIMESTAMP(6) AND older.id < mine.id
+    AND (older.refused OR older.name = mine.name)))`
 
 // claimRows always reads from the lowest ID, because IDs do not commit in order.
 const claimRows = `SELECT id, name, order_key, headers, body, retry_at IS NOT NULL FROM {table} AS mine

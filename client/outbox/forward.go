@@ -93,8 +93,10 @@ func send(ctx context.Context, c *client.Client, rows []*row) {
 	}
 }
 
+// isOutage reports whether an error concerns every row, and not this one.
 func isOutage(err error) bool {
-	return errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrSpoolFull) || errors.Is(err, client.ErrClosed)
+	return errors.Is(err, client.ErrUnavailable) && !errors.Is(err, client.ErrRefused) ||
+		errors.Is(err, client.ErrSpoolFull) || errors.Is(err, client.ErrClosed)
 }
 
 // settle goes row by row: a statement for many may scan the table, and wait for rows that others hold.
@@ -107,8 +109,9 @@ func (o *Outbox) settle(ctx context.Context, tx *sql.Tx, rows []*row) (err error
 			if !r.failedBefore {
 				o.options.Logger.Error("jmsg: a message stays in the outbox, and is tried again", "row", r.id, "error", r.err)
 			}
-			_, err = tx.ExecContext(ctx, o.sql("UPDATE {table} SET retry_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND, last_error = ? WHERE id = ?"),
-				o.options.RetryInterval.Microseconds(), []byte(model.Clip(r.err.Error(), 1000)), r.id)
+			_, err = tx.ExecContext(ctx,
+				o.sql("UPDATE {table} SET retry_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND, last_error = ?, refused = ? WHERE id = ?"),
+				o.options.RetryInterval.Microseconds(), []byte(model.Clip(r.err.Error(), 1000)), errors.Is(r.err, client.ErrRefused), r.id)
 		}
 		if err != nil {
 			return err

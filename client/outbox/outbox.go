@@ -25,7 +25,7 @@ type Options struct {
 	MaxMessageBytes int
 	// PollInterval is how often an idle forwarder looks for rows. The default is 200 ms.
 	PollInterval time.Duration
-	// RetryInterval is the wait for a row that was turned down, as for an unknown name. The default is 30 s.
+	// RetryInterval is the wait for a row that was turned down, as for an unknown name or a full queue. The default is 30 s.
 	RetryInterval time.Duration
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
@@ -67,6 +67,7 @@ func (o *Outbox) Schema() string {
   body MEDIUMBLOB NOT NULL,
   retry_at DATETIME(6) NULL,
   last_error VARBINARY(1000) NULL,
+  refused BOOLEAN NOT NULL DEFAULT FALSE,
   KEY by_order_key (order_key, retry_at)
 ) ENGINE=InnoDB`)
 }

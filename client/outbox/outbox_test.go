@@ -151,6 +151,26 @@ func TestAnUnknownNameWaitsAndKeepsItsOrder(t *testing.T) {
 	require.Equal(t, []string{first, second}, s.forward())
 }
 
+func TestAFullQueueHoldsUpOnlyItsRowsAndTheirOrderKeys(t *testing.T) {
+	s := newShop(t)
+	_, err := s.channel.QueueDeclare("full", true, false, false, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	require.NoError(t, errors.Join(err, s.channel.QueueBind("full", "b", model.EntryExchange, false, nil)))
+	tx := s.begin()
+	first := s.write(tx, "b", "k")
+	for range 99 {
+		s.write(tx, "b", "")
+	}
+	second, free := s.write(tx, "a", "k"), s.write(tx, "a", "other")
+	require.NoError(t, tx.Commit())
+	require.Equal(t, []string{free}, append(s.forward(), s.forward()...))
+
+	require.NoError(t, s.channel.QueueUnbind("full", "b", model.EntryExchange, nil))
+	s.bind("b")
+	_, err = s.db.Exec("UPDATE jmsg_outbox SET retry_at = UTC_TIMESTAMP() WHERE refused AND order_key = 'k'")
+	require.NoError(t, err)
+	require.Equal(t, []string{first, second}, s.forward())
+}
+
 func TestARowThatAnotherForwarderHoldsIsNotOvertaken(t *testing.T) {
 	s := newShop(t)
 	first, second, free := s.write(s.db, "a", "k"), s.write(s.db, "a", "k"), s.write(s.db, "a", "other")
