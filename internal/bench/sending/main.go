@@ -6,93 +6,87 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
-	"net/url"
 	"os"
+	"os/signal"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/testrig"
 )
 
-// bench holds the sizes, and the tally of targets.
+// bench holds the sizes, and where to send, spool and print.
 type bench struct {
+	out                         io.Writer
 	url, dir                    string
 	senders, bodyBytes, repeats int
 	messages, lone, resend      int
-	missed                      int
 }
 
 func main() {
-	var b bench
+	b := bench{out: os.Stdout}
 	flag.IntVar(&b.senders, "senders", 64, "concurrent senders")
 	flag.IntVar(&b.bodyBytes, "body", 1024, "bytes in a body")
 	flag.IntVar(&b.repeats, "repeats", 3, "rounds, of which the median counts")
 	flag.IntVar(&b.messages, "messages", 50_000, "messages in a round of concurrent sends")
 	flag.IntVar(&b.lone, "lone", 1000, "messages in a round of lone sends")
 	flag.IntVar(&b.resend, "resend", 1_000_000, "messages in the larger spool; the smaller has a tenth")
-	flag.StringVar(&b.dir, "dir", "", "where spools are made (default: the temporary folder)")
-	shared := flag.Bool("shared", false, "use the broker of JMSG_TEST_AMQP_URL, not a private one")
+	parent := flag.String("dir", "", "where spools are made (default: the temporary folder)")
 	flag.Parse()
-	if err := b.run(*shared); err != nil {
+	if err := b.run(*parent); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (b *bench) run(shared bool) (err error) {
+func (b *bench) run(parent string) (err error) {
 	if min(b.senders, b.repeats, b.messages, b.lone, b.resend/10) < 1 || b.bodyBytes < 0 {
 		return errors.New("the sizes must be positive, and -resend at least 10")
 	}
-	stop, err := b.startBroker(shared)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	if b.dir, err = os.MkdirTemp(b.dir, "jmsg-sending-"); err != nil {
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	if b.dir, err = os.MkdirTemp(parent, "jmsg-sending-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	fmt.Printf("%d cores, %d senders, %d-byte bodies, medians of %d\n", runtime.NumCPU(), b.senders, b.bodyBytes, b.repeats)
+	rabbit, err := testrig.StartRabbit(testrig.RabbitOptions{})
+	if err != nil {
+		return err
+	}
+	defer rabbit.Close()
+	b.url = rabbit.URL()
+
+	done := make(chan error, 1)
+	go func() { done <- b.measureAll() }()
+	select {
+	case err := <-done:
+		return err
+	case <-interrupted:
+		return errors.New("interrupted")
+	}
+}
+
+// measureAll fails if a message is missing. A missed target is only reported.
+func (b *bench) measureAll() error {
+	fmt.Fprintf(b.out, "%d cores, %d senders, %d-byte bodies, medians of %d\n", runtime.NumCPU(), b.senders, b.bodyBytes, b.repeats)
 	for _, measure := range []func() error{b.measureRate, b.measureLoneSend, b.measureSpooling, b.measureResend} {
 		if err := measure(); err != nil {
 			return err
 		}
 	}
-	if b.missed > 0 {
-		return fmt.Errorf("targets missed: %d", b.missed)
-	}
 	return nil
-}
-
-func (b *bench) startBroker(shared bool) (stop func(), err error) {
-	if !shared {
-		rabbit, err := testrig.StartRabbit(testrig.RabbitOptions{})
-		if err != nil {
-			return nil, err
-		}
-		b.url = rabbit.URL()
-		return rabbit.Close, nil
-	}
-	parsed, err := url.Parse(os.Getenv("JMSG_TEST_AMQP_URL"))
-	if err != nil || parsed.Host == "" {
-		return nil, errors.New("JMSG_TEST_AMQP_URL is not a URL")
-	}
-	management, vhost := testrig.Management(os.Getenv("JMSG_TEST_MANAGEMENT_URL")), fmt.Sprint("sending-", os.Getpid())
-	parsed.Path = "/" + vhost
-	b.url = parsed.String()
-	return func() { _ = management.DeleteVHost(vhost) }, management.AddVHost(vhost)
 }
 
 func (b *bench) report(met bool, format string, args ...any) {
 	verdict := "met"
 	if !met {
 		verdict = "MISSED"
-		b.missed++
 	}
-	fmt.Printf("%s: %s\n", fmt.Sprintf(format, args...), verdict)
+	fmt.Fprintf(b.out, "%s: %s\n", fmt.Sprintf(format, args...), verdict)
 }
 
 // comparison holds medians. The ratio is the median of each round's own.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -67,37 +66,42 @@ func (b *bench) syncEach() (float64, error) {
 	})
 }
 
-// measureResend runs once for each size, as it takes long and memory varies little.
+// measureResend runs once for each size, as it takes long. The verdict is by the 90th percentile,
+// since the run with ten times the samples would have the higher peak by chance alone.
 func (b *bench) measureResend() error {
 	small, err := b.resendHeap(b.resend / 10)
 	if err != nil {
 		return err
 	}
 	large, err := b.resendHeap(b.resend)
-	if err == nil {
-		b.report(large <= 1.1*small, "live heap: %.1f MiB beside %.1f MiB, ratio %.2f (target 1, within a tenth)", large, small, large/small)
+	if ratio := large.usual / small.usual; err == nil {
+		b.report(ratio <= 1.1, "live heap, 90th percentile: %.1f MiB for %d, %.1f MiB for %d, ratio %.2f; peaks %.1f and %.1f MiB (target 1, within a tenth)",
+			large.usual, b.resend, small.usual, b.resend/10, ratio, large.peak, small.peak)
 	}
 	return err
 }
 
-func (b *bench) resendHeap(count int) (mebibytes float64, err error) {
+// resendHeap counts the opening of the spool too, in time and in memory.
+func (b *bench) resendHeap(count int) (used heap, err error) {
 	if err := b.fillSpool(count); err != nil {
-		return 0, err
+		return used, err
 	}
 	before := b.spoolBytes()
 	var took time.Duration
-	err = b.onRoute(count, func() error {
-		return b.withClient(b.url, func(c *client.Client) (err error) {
-			start := time.Now()
-			mebibytes, err = heapWhileFlushing(c)
-			took = time.Since(start)
-			return err
+	err = b.onRoute(count, func() (err error) {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+		defer cancel()
+		start := time.Now()
+		used, err = heapDuring(func() error {
+			return b.withClient(b.url, func(c *client.Client) error { return c.Flush(ctx) })
 		})
+		took = time.Since(start)
+		return err
 	})
 	if after := b.spoolBytes(); err == nil {
 		b.report(after == 0, "resending %d: %.0f/s, disk from %d MiB to %d bytes (target 0)", count, float64(count)/took.Seconds(), before>>20, after)
 	}
-	return mebibytes, err
+	return used, err
 }
 
 func (b *bench) fillSpool(count int) error {
@@ -111,23 +115,26 @@ func (b *bench) fillSpool(count int) error {
 	})
 }
 
-// heapWhileFlushing returns the 90th percentile of the live heap. The peak would favour the
-// shorter run, which has fewer samples.
-func heapWhileFlushing(c *client.Client) (mebibytes float64, err error) {
+// heap is the 90th percentile and the peak of the live heap, in MiB.
+type heap struct{ usual, peak float64 }
+
+// heapDuring samples what the latest collection found alive.
+func heapDuring(work func() error) (heap, error) {
 	runtime.GC()
+	done := make(chan error, 1)
+	go func() { done <- work() }()
 	var samples []float64
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for deadline := time.Now().Add(time.Hour); time.Now().Before(deadline); {
-		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Millisecond)
-		err = c.Flush(ctx)
-		cancel()
+	for {
 		metrics.Read(live)
-		if samples = append(samples, float64(live[0].Value.Uint64())/(1<<20)); err == nil {
+		samples = append(samples, float64(live[0].Value.Uint64())/(1<<20))
+		select {
+		case err := <-done:
 			slices.Sort(samples)
-			return samples[len(samples)*9/10], nil
+			return heap{usual: samples[len(samples)*9/10], peak: slices.Max(samples)}, err
+		case <-time.After(20 * time.Millisecond):
 		}
 	}
-	return 0, fmt.Errorf("resending: %w", err)
 }
 
 func (b *bench) spoolBytes() (size int64) {
