@@ -17,6 +17,7 @@ import (
 type Config struct {
 	// URLs are the nodes of one RabbitMQ cluster (amqp:// or amqps://, with user and password),
 	// or jmsg nodes (http:// or https://). The client stays with one until it fails.
+	// An element may be a comma-separated list.
 	URLs []string
 	// Token is sent to jmsg nodes.
 	Token string
@@ -89,21 +90,8 @@ func (c *Config) check() error {
 	return nil
 }
 
-// tidy splits URLs at the commas between them, as they come from one environment variable.
 func (c *Config) tidy() {
-	var urls []string
-	for _, list := range c.URLs {
-		for i, part := range strings.Split(list, ",") {
-			switch {
-			case model.Trim(part) == "":
-			case i > 0 && len(urls) > 0 && !strings.Contains(part, "://"): // a comma in a password
-				urls[len(urls)-1] += "," + part
-			default:
-				urls = append(urls, model.Trim(part))
-			}
-		}
-	}
-	c.URLs, c.Token = urls, model.Trim(c.Token)
+	c.URLs, c.Token = publish.SplitURLs(c.URLs), model.Trim(c.Token)
 	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, model.DefaultMaxMessageBytes)
 }
 

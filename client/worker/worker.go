@@ -40,7 +40,7 @@ type Handler func(ctx context.Context, task *Task) error
 
 // Config says how a worker runs. URLs and Handlers must be set.
 type Config struct {
-	// URLs are the nodes of one RabbitMQ cluster.
+	// URLs are the nodes of one RabbitMQ cluster. An element may be a comma-separated list.
 	URLs []string
 	// Handlers has one for each mission that the worker takes.
 	Handlers map[string]Handler
@@ -101,18 +101,20 @@ func newWorker(config Config) (*worker, error) {
 		handlers[mission] = handler
 	}
 	config.Handlers, config.Grace, config.Logger = handlers, cmp.Or(config.Grace, defaultGrace), cmp.Or(config.Logger, slog.Default())
-	dialer, err := publish.NewDialer(publish.DialOptions{URLs: config.URLs, Name: "jmsg worker", Heartbeat: config.RequestedHeartbeat, TLS: config.TLS})
+	dialer, err := publish.NewDialer(publish.DialOptions{
+		URLs: publish.SplitURLs(config.URLs), Name: "jmsg worker", Heartbeat: config.RequestedHeartbeat, TLS: config.TLS,
+	})
 	return &worker{Config: config, dialer: dialer, missions: slices.Sorted(maps.Keys(handlers)), nodes: newNodes(config.HTTPClient, config.Logger)}, err
 }
 
 // serve runs one connection after another, and logs an error once for as long as it repeats.
 func (w *worker) serve(ctx context.Context) {
 	for logged := ""; ctx.Err() == nil; pause(ctx, reconnectPause) {
-		s, err := w.connect(ctx)
+		c, err := w.connect(ctx)
 		if err == nil {
 			logged = ""
-			err = s.takeTasks(ctx)
-			s.close()
+			err = c.takeTasks(ctx)
+			c.close()
 		}
 		if ctx.Err() == nil && err.Error() != logged {
 			logged = err.Error()

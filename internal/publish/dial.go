@@ -59,6 +59,22 @@ type Dialer struct {
 // broker is a URL, and the form of it that may be shown.
 type broker struct{ url, shown string }
 
+// SplitURLs splits lists at the commas between URLs, as they come from one environment variable.
+func SplitURLs(lists []string) (urls []string) {
+	for _, list := range lists {
+		for i, part := range strings.Split(list, ",") {
+			switch {
+			case model.Trim(part) == "":
+			case i > 0 && len(urls) > 0 && !strings.Contains(part, "://"): // a comma in a password
+				urls[len(urls)-1] += "," + part
+			default:
+				urls = append(urls, model.Trim(part))
+			}
+		}
+	}
+	return urls
+}
+
 // NewDialer checks the URLs. It does no I/O.
 func NewDialer(options DialOptions) (*Dialer, error) {
 	options.Heartbeat = cmp.Or(options.Heartbeat, DefaultHeartbeat)

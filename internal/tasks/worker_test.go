@@ -215,7 +215,7 @@ func TestAWorkerThatLosesItsConnectionStopsItsTaskAndComesBack(t *testing.T) {
 			cause <- context.Cause(ctx)
 		}
 		return ctx.Err()
-	}, func(c *worker.Config) { c.URLs = []string{url} })
+	}, func(c *worker.Config) { c.URLs = []string{"amqp://" + testrig.FreeAddr() + "/, " + url} })
 	s.submit("1")
 	require.ErrorIs(t, await(t, cause), worker.ErrLost)
 	assert.Equal(t, 2, s.awaitState("1", model.TaskSucceeded).Attempt)
