@@ -54,6 +54,8 @@ type Dialer struct {
 	options DialOptions
 	brokers []broker
 	current atomic.Int64
+	// failure is why the latest dial has failed so far, until one succeeds.
+	failure atomic.Pointer[error]
 }
 
 // broker is a URL, and the form of it that may be shown.
@@ -110,30 +112,43 @@ func parseBroker(text string) (broker, bool) {
 	return broker{url: text, shown: uri.Scheme + "://" + address + "/" + url.PathEscape(uri.Vhost)}, true
 }
 
-// Dial tries three times, or each URL once if there are more. ctx bounds the dial only.
-// The error matches model.ErrUnavailable, and holds no password.
+// Dial tries three times, or each URL once if there are more or access is refused. ctx bounds the
+// dial only. The error matches model.ErrUnavailable, and holds no password.
 func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	return d.dial(ctx, func(socket net.Conn) net.Conn { return &timedSocket{socket, d.options.SendTimeout} })
 }
 
 func (d *Dialer) dial(ctx context.Context, wrap func(net.Conn) net.Conn) (*Conn, error) {
-	first := int(d.current.Load())
+	first, tries := int(d.current.Load()), max(dialTries, len(d.brokers))
 	var failure error
-	for try := range max(dialTries, len(d.brokers)) {
+	for try := 0; ; try++ {
 		index := (first + try) % len(d.brokers)
 		conn, err := d.try(ctx, index, wrap)
 		if err == nil {
+			d.failure.Store(nil)
 			return conn, nil
 		}
 		d.leave(index)
 		if !errors.Is(failure, ErrAccess) {
 			failure = err
+			d.failure.Store(&err)
 		}
-		if try+1 == max(dialTries, len(d.brokers)) || !pause(ctx, dialPause) {
-			break
+		if errors.Is(err, ErrAccess) {
+			tries = len(d.brokers)
+		}
+		if try+1 >= tries || !pause(ctx, dialPause) {
+			return nil, failure
 		}
 	}
-	return nil, failure
+}
+
+// explain adds the latest failure to the error of a caller that gave up on a dial. The broker
+// takes 3 s to refuse a password, so a hasty caller would never learn of it.
+func (d *Dialer) explain(gaveUp error) error {
+	if failure := d.failure.Load(); failure != nil {
+		return Unavailable("%w; before that: %w", gaveUp, *failure)
+	}
+	return Unavailable("%w", gaveUp)
 }
 
 // leave makes the next dial start at the URL after this one.

@@ -30,10 +30,25 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 
 func TestAWrongVirtualHostIsAnAccessError(t *testing.T) {
 	t.Parallel()
-	_, err := dial(t, DialOptions{Timeout: testrig.Patience}, testrig.AMQP(t)+"-missing")
+	proxy, url := testrig.ProxyURL(t, testrig.AMQP(t)+"-missing")
+	_, err := dial(t, DialOptions{Timeout: testrig.Patience}, url)
+	require.EqualValues(t, 1, proxy.Accepted(), "asking again would not help")
 	require.ErrorIs(t, err, ErrAccess)
 	require.ErrorIs(t, err, model.ErrUnavailable)
 	require.NotContains(t, err.Error(), testrig.Password)
+}
+
+func TestACallerThatGivesUpOnADialLearnsOfTheRefusalBefore(t *testing.T) {
+	t.Parallel()
+	proxy, url := testrig.ProxyURL(t, testrig.AMQP(t)+"-missing")
+	p := newPool(t, Options{}, url)
+	require.ErrorIs(t, p.Ping(t.Context()), ErrAccess)
+	proxy.Stall()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := p.Ping(ctx)
+	require.ErrorIs(t, err, context.Canceled)
+	require.ErrorIs(t, err, ErrAccess)
 }
 
 func TestAPeerThatSaysNothingIsTriedThreeTimes(t *testing.T) {

@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -134,9 +135,9 @@ func (p *Pool) borrow(ctx context.Context, timeout <-chan time.Time) (*link, int
 		select {
 		case <-changed:
 		case <-timeout:
-			return nil, 0, Unavailable("no connection to the broker within the send timeout of %v", p.options.SendTimeout)
+			return nil, 0, p.dialer.explain(fmt.Errorf("no connection to the broker within the send timeout of %v", p.options.SendTimeout))
 		case <-ctx.Done():
-			return nil, 0, Unavailable("connecting to the broker: %w", ctx.Err())
+			return nil, 0, p.dialer.explain(fmt.Errorf("connecting to the broker: %w", ctx.Err()))
 		}
 	}
 }
