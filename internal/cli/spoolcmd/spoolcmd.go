@@ -19,12 +19,21 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+const whichFolder = "give one folder: a client's FailedLogBaseDir, or the folder spool in a node's data-dir"
+
 // New returns the command.
 func New() *cobra.Command {
 	command := listCommand("spool FOLDER")
 	command.Short = "List or send the spool of a stopped client or node"
 	command.AddCommand(listCommand("list FOLDER"), sendCommand(), dropCommand())
 	return command
+}
+
+func oneFolder(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New(whichFolder)
+	}
+	return nil
 }
 
 // listed is a line of the list.
@@ -39,7 +48,7 @@ type listed struct {
 func listCommand(use string) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use: use, Short: "List the waiting messages, oldest first", Args: cobra.ExactArgs(1),
+		Use: use, Short: "List the waiting messages, oldest first", Args: oneFolder,
 		RunE: func(command *cobra.Command, args []string) error {
 			out, count := command.OutOrStdout(), 0
 			var writeErr error
@@ -69,7 +78,7 @@ func listCommand(use string) *cobra.Command {
 func dropCommand() *cobra.Command {
 	var name string
 	command := &cobra.Command{
-		Use: "drop FOLDER --name NAME", Short: "Delete the waiting messages of one name, for good", Args: cobra.ExactArgs(1),
+		Use: "drop FOLDER --name NAME", Short: "Delete the waiting messages of one name, for good", Args: oneFolder,
 		RunE: func(command *cobra.Command, args []string) error {
 			if model.Trim(name) == "" {
 				return errors.New("--name must say which messages to drop")
@@ -95,7 +104,7 @@ func dropCommand() *cobra.Command {
 func sendCommand() *cobra.Command {
 	var config client.Config
 	command := &cobra.Command{
-		Use: "send FOLDER --url URL", Short: "Send the waiting messages to the broker or to a node", Args: cobra.ExactArgs(1),
+		Use: "send FOLDER --url URL", Short: "Send the waiting messages to the broker or to a node", Args: oneFolder,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(config.URLs) == 0 {
 				config.URLs = []string{firstSet("JMSG_AMQP_URL", "JMSG_URL")}
@@ -179,5 +188,5 @@ func checkFolder(dir string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s is not a spool; give a client's FailedLogBaseDir, or the folder spool in a node's data-dir", dir)
+	return fmt.Errorf("%s is not a spool; %s", dir, whichFolder)
 }

@@ -52,6 +52,7 @@ func TestListSendAndDropAStoppedProgramsSpool(t *testing.T) {
 		{[]string{"send", dir, "--url", nowhere}, "0 sent, 2 waiting", "connecting to"},
 		{[]string{"send", dir, "--url", broker}, "1 sent, 1 waiting", `"typo" was turned down`},
 		{[]string{"list", dir, "--json"}, `^{"id":"` + results[0].ID + `","name":"typo".*}\n$`, ""},
+		{[]string{"send"}, "^$", "give one folder"},
 		{[]string{"drop", dir}, "^$", "--name"},
 		{[]string{"drop", dir, "--name", "TYPO"}, "1 dropped", ""},
 		{[]string{"send", dir, "--url", broker}, "0 sent, 0 waiting", ""},
