@@ -63,7 +63,7 @@ type Guarded[T any] struct {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (g Guarded[T]) MarshalJSON() ([]byte, error) { return json.Marshal(g.Value) }
+func (g Guarded[T]) MarshalJSON() ([]byte, error) { return EncodeJSON(g.Value) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (g *Guarded[T]) UnmarshalJSON(data []byte) error {

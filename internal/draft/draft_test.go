@@ -43,6 +43,14 @@ func TestApplyFollowsAnIDToAChangedURL(t *testing.T) {
 	assert.Equal(t, map[int64]string{5: "http://mended.example", 0: "http://new.example", 4: "http://u:pw2@a.example/x"}, urls)
 }
 
+func TestAChangeShowsAValueAsItWasWritten(t *testing.T) {
+	d := draft.New(sampleRows())
+	entry := draft.Consumers.Entry(d.Rows.Consumers[0])
+	entry.Filter = new("body.a > 1 && body.b < 2")
+	require.NoError(t, draft.Consumers.Put(d, 4, entry, draft.AllFields))
+	assert.Equal(t, `"body.a > 1 && body.b < 2"`, string(d.Changes()[0].Fields[0].To))
+}
+
 func TestApplyRefusesAnEntryGivenTwice(t *testing.T) {
 	err := draft.New(model.Rows{}).Apply(model.Configuration{Queues: []model.QueueEntry{{QueueName: "a"}, {QueueName: " A"}}}, false)
 	assert.EqualError(t, err, "queues[1] repeats queues[0]")

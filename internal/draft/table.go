@@ -190,7 +190,7 @@ func (t Table[R, E]) differences(old, row R) []model.FieldChange {
 // fieldsOf returns an entry's fields that a request can set, with a masked secret.
 func fieldsOf[E any](entry E) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{"headers": null, "secret": null}
-	encoded, _ := json.Marshal(entry) // entries hold nothing that JSON lacks
+	encoded, _ := model.EncodeJSON(entry) // entries hold nothing that JSON lacks
 	_ = json.Unmarshal(encoded, &fields)
 	if fields["hasSecret"] != nil {
 		fields["secret"] = json.RawMessage(`"` + model.Masked + `"`)
