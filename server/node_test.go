@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -118,6 +120,20 @@ func TestAnOlderSchemaStopsANodeThatMayNotMigrate(t *testing.T) {
 		assert.True(t, changed)
 		nodetest.Start(t, settings)
 	})
+}
+
+func TestOtherUsersCannotReadTheDatabaseFiles(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no permission bits")
+	}
+	t.Parallel()
+	settings := nodetest.Embedded(t)
+	nodetest.Start(t, settings)
+	for _, name := range []string{"jmsg.db", "jmsg.db-wal"} {
+		info, err := os.Stat(filepath.Join(settings.DataDir, name))
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o600), info.Mode(), name)
+	}
 }
 
 func TestAStartThatFailsSaysWhyAndHoldsNothing(t *testing.T) {

@@ -62,10 +62,15 @@ func lockFolder(dir string) (*flock.Flock, error) {
 }
 
 func openStore(settings conf.Settings) (*store.Store, error) {
-	if settings.Embedded() {
-		return store.OpenSQLite(filepath.Join(settings.DataDir, databaseFile))
+	if !settings.Embedded() {
+		return store.OpenMySQL(settings.MySQLDSN)
 	}
-	return store.OpenMySQL(settings.MySQLDSN)
+	// SQLite would make the file, which holds bodies and secrets, readable by all. It reports any failure here itself.
+	path := filepath.Join(settings.DataDir, databaseFile)
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
+	return store.OpenSQLite(path)
 }
 
 func (n *Node) openStore() (err error) {
