@@ -17,7 +17,7 @@ import (
 
 func newCheckCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "check", Short: "List the queues and bindings that the tables mean, and the bad rows", GroupID: groupNode, Args: cobra.NoArgs,
+		Use: "check", Short: "List the queues and bindings that the tables mean, and the bad rows", GroupID: groupNode, Args: onlyFlags,
 		Long: `List the queues and bindings that the configuration tables mean, and the bad rows.
 
 It changes nothing, needs no broker, and also reads tables that are not adopted yet.

@@ -11,7 +11,7 @@ func newDemoCommand() *cobra.Command {
 	// The demo reads neither the environment nor a file, so that it cannot write its rows to a real database.
 	options := demo.Options{Settings: conf.Defaults(), Version: buildVersion()}
 	command := &cobra.Command{
-		Use: "demo", Short: "Show a delivery and a retry, on a node in a temporary folder", GroupID: groupNode, Args: cobra.NoArgs,
+		Use: "demo", Short: "Show a delivery and a retry, on a node in a temporary folder", GroupID: groupNode, Args: onlyFlags,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.Out, options.Logs = command.OutOrStdout(), command.ErrOrStderr()
 			return demo.Run(command.Context(), options)

@@ -46,3 +46,11 @@ func newRootCommand() *cobra.Command {
 	}
 	return root
 }
+
+// onlyFlags does not repeat the stray word, which may be part of a password that lacked its quotes.
+func onlyFlags(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes only flags, written as --name=value; see %s --help", command.Name(), command.CommandPath())
+	}
+	return nil
+}

@@ -33,6 +33,18 @@ func TestTheDemoShowsARetryAlsoWhenItsPortIsTaken(t *testing.T) {
 	}
 }
 
+func TestAMistypedCommandSaysWhatToChange(t *testing.T) {
+	for line, advice := range map[string]string{
+		"serve --migrate false":                     "--name=value",
+		"check --mysql-dsn user:half secret@tcp()/": "--name=value",
+		"demo --listen :0":                          "use jmsg serve",
+	} {
+		_, err := runCommand(t, strings.Fields(line)...)
+		require.ErrorContains(t, err, advice)
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}
+
 func TestMigrateAndCheck(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data")
 	t.Setenv("JMSG_DATA_DIR", dir)

@@ -11,7 +11,7 @@ import (
 
 func newMigrateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "migrate", Short: "Create or adopt the tables, and bring them up to date", GroupID: groupNode, Args: cobra.NoArgs,
+		Use: "migrate", Short: "Create or adopt the tables, and bring them up to date", GroupID: groupNode, Args: onlyFlags,
 		Example: "  jmsg migrate --config jmsg.yaml\n  jmsg migrate --config jmsg.yaml --print > pending.sql",
 	}
 	settings := bindSettings(command, "data-dir", "mysql-dsn")

@@ -13,7 +13,7 @@ import (
 
 func newServeCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "serve", Short: "Run a node", GroupID: groupNode, Args: cobra.NoArgs,
+		Use: "serve", Short: "Run a node", GroupID: groupNode, Args: onlyFlags,
 		Long: `Run a node: the API, the console and the relay.
 
 With no settings it keeps everything in one SQLite file. With --amqp-url and --mysql-dsn

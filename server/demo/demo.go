@@ -47,6 +47,9 @@ type demo struct {
 
 // Run runs the demo until ctx ends.
 func Run(ctx context.Context, options Options) error {
+	if !model.IsLoopback(options.Settings.Listen) {
+		return errors.New("the demo has no token, so it listens only on loopback, such as 127.0.0.1:7480; for another address use jmsg serve")
+	}
 	dir, err := os.MkdirTemp("", "jmsg-demo-")
 	if err != nil {
 		return err
