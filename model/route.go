@@ -70,10 +70,10 @@ func (r *Route) place(row MessageRow, check *rowCheck, exchanges, queues spellin
 }
 
 func checkExchangeName(name string) error {
-	switch key := NameKey(name); {
-	case key == "":
+	switch NameKey(name) {
+	case "":
 		return errors.New("is empty")
-	case key == EntryExchange || key == EntryExchange+".instructions":
+	case EntryExchange, EntryExchange + ".instructions":
 		return errors.New("is one of jmsg's own exchanges")
 	}
 	return checkText(name, maxShortString)
