@@ -93,6 +93,7 @@ func TestApplyNamesTheLineAndChangesNothing(t *testing.T) {
 		assert.Contains(t, got, want, last)
 		assert.NotContains(t, got, "hush")
 	}
+	assert.Contains(t, term.piping("```yaml\n"+start).fails("apply", "-f", "-"), "line 1: found character")
 	bomb := "messages:\n- &m {messageName: " + strings.Repeat("x", 100_000) + "}\n" + strings.Repeat("- *m\n", 1000)
 	assert.Contains(t, term.piping(bomb).fails("apply", "-f", "-"), "with its aliases written out")
 	assert.Contains(t, term.piping("# nothing\n").fails("apply", "-f", "-", "--prune"), "it has no messages")

@@ -85,7 +85,8 @@ func newProgressBar(to io.Writer, total int, visible bool) *progressbar.Progress
 	return progressbar.NewOptions(cmp.Or(total, -1),
 		progressbar.OptionSetWriter(to), progressbar.OptionSetVisibility(visible), progressbar.OptionSetDescription("sending"),
 		progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("messages"),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionSetRenderBlankState(true))
 }
 
 // bulk sends lines in batches, one after another, so that they keep their order.

@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -23,8 +24,28 @@ func Commands() []*cobra.Command {
 		flags.String("token", "", "a token of the node, else $JMSG_TOKEN")
 		flags.String("ca", "", "a PEM `file` with the authority of an HTTPS node, else $JMSG_CA")
 		flags.Bool("json", false, "print JSON in place of a table")
+		explainArgs(command)
 	}
 	return commands
+}
+
+// explainArgs answers a wrong number of arguments with the command's form. Cobra would count them, or call one an unknown command.
+func explainArgs(command *cobra.Command) {
+	for _, member := range command.Commands() {
+		explainArgs(member)
+	}
+	if check := command.Args; check != nil && !command.HasSubCommands() {
+		command.Args = func(command *cobra.Command, args []string) error {
+			if check(command, args) != nil {
+				return wrongArgs(command)
+			}
+			return nil
+		}
+	}
+}
+
+func wrongArgs(command *cobra.Command) error {
+	return fmt.Errorf("use: %s; see %s --help", command.UseLine(), command.CommandPath())
 }
 
 var errInterrupted = errors.New("interrupted")

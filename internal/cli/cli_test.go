@@ -114,7 +114,7 @@ func TestFindAFailureAndMendIt(t *testing.T) {
 
 	consumer.Answer(testrig.Status(200, ""))
 	assert.Contains(t, term.ok("pause", consumer.URL), "Paused consumer 1")
-	assert.Regexp(t, `\n1 +order .* paused`, term.ok("status"))
+	assert.Regexp(t, `\n1 +order .*\d  +paused(;|\n)`, term.ok("status"))
 	assert.Equal(t, "Would replay 1 delivery.\n", term.ok("replay", "--name", "order", "--dry-run"))
 	assert.Equal(t, "Replayed 1 delivery.\n", term.ok("replay", id.String()))
 	assert.Contains(t, term.ok("resume", "--name", "ORDER"), "Resumed consumer 1")
@@ -135,7 +135,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		"send order {} --meta a":                  "name=value",
 		"send order --lines --key k":              "--key-field",
 		"send --lines --delay 1h":                 "go in the line",
-		"show 42":                                 "is not a message ID",
+		"show 42":                                 "for an idempotency key, use --key",
+		"apply jmsg.yaml":                         "use: jmsg apply -f FILE",
+		"task show":                               "use: jmsg task show ID",
 		"show --key k":                            "no message with the key",
 		"replay":                                  "--name or --consumer",
 		"cancel --name order --consumer=":         "it is empty",

@@ -73,6 +73,10 @@ var anchorName = regexp.MustCompile(`unknown anchor '.*' referenced`)
 
 func syntaxError(err error) error {
 	detail := anchorName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "a value starts with *, and names no anchor")
+	// The parser names every line but the first.
+	if strings.HasPrefix(detail, "found ") || strings.HasPrefix(detail, "mapping values ") {
+		detail = "line 1: " + detail
+	}
 	return fmt.Errorf("%s; this must be YAML: use plain spaces, not tabs or no-break spaces, and put quotes around a value that holds \": \" or starts with a symbol", detail)
 }
 

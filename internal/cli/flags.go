@@ -44,7 +44,7 @@ func (t *pastTime) Set(text string) error {
 	return nil
 }
 
-const timeForm = "a time with its zone, such as 2030-01-31T09:00:00Z"
+const timeForm = "a time with its zone, such as 2030-01-31T09:00:00Z or 2030-01-31T10:00:00+01:00"
 
 // parseTime reads RFC 3339, also in lower case or with a space for the T. Empty text is the zero time.
 func parseTime(text string) (time.Time, error) {

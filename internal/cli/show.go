@@ -52,7 +52,11 @@ func showCommand() *cobra.Command {
 func findMessage(s *session, key, name string) (model.ID, error) {
 	switch {
 	case len(s.args) == 1 && key == "" && name == "":
-		return model.ParseID(s.args[0])
+		id, err := model.ParseID(s.args[0])
+		if err != nil {
+			err = fmt.Errorf("%w; for an idempotency key, use --key", err)
+		}
+		return id, err
 	case len(s.args) == 1 || key == "":
 		return model.ID{}, errors.New("give either a message's ID, or its idempotency key with --key")
 	}

@@ -32,11 +32,7 @@ func printStatus(out printer, status model.Status) {
 	}))
 	out.section("QUEUE\tDEPTH\tQOS\tPARALLEL\tNODES", rowsOf(status.Queues, queueRow))
 	out.section("CONSUMER\tMESSAGE\tURL\tWAITING\tDEAD\tCONDITION", rowsOf(status.Consumers, func(c model.ConsumerStatus) []string {
-		condition := string(c.Condition)
-		if c.Condition != model.ConditionOK {
-			condition += ": " + c.Diagnosis
-		}
-		return []string{number(c.ID), c.MessageName, c.URL, number(c.Waiting), number(c.Dead), condition}
+		return []string{number(c.ID), c.MessageName, c.URL, number(c.Waiting), number(c.Dead), conditionOf(c)}
 	}))
 	out.section("TABLE\tROW\tPROBLEM", rowsOf(status.Problems, func(p model.Problem) []string {
 		return []string{p.Table, numberIfAny(p.ID), p.Detail}
@@ -44,6 +40,17 @@ func printStatus(out printer, status model.Status) {
 	if len(status.Consumers) == 0 && status.Database.Up {
 		out.line("")
 		out.line("There are no consumers yet. `jmsg apply --help` shows how to add one.")
+	}
+}
+
+func conditionOf(c model.ConsumerStatus) string {
+	switch condition := string(c.Condition); {
+	case c.Condition == model.ConditionOK:
+		return condition
+	case strings.HasPrefix(c.Diagnosis, condition):
+		return c.Diagnosis
+	default:
+		return condition + ": " + c.Diagnosis
 	}
 }
 

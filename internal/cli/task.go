@@ -156,7 +156,7 @@ func instructCommand(word, short string) *cobra.Command {
 			args = slices.Insert(args, 0, word)
 		}
 		if !all && len(s.args) == 0 || len(args) == 0 || len(args) > 2 || word != "" && len(args) > 1 {
-			return fmt.Errorf("use: jmsg task %s", command.Use)
+			return wrongArgs(command)
 		}
 		instruction.Instruction = args[0]
 		if instruction.Param, err = jsonArg(args[1:]); err != nil {
