@@ -17,6 +17,8 @@ type Config struct {
 	routes    map[string]*Route
 	consumers map[Ref]*Consumer
 	queues    map[string]Queue
+	// ordered has the consumers of ordered names at each URL.
+	ordered map[string][]Ref
 }
 
 // Expressions compiles the columns that hold an expression.
@@ -39,6 +41,7 @@ func NewConfig(rows Rows, expressions Expressions) *Config {
 		routes:    make(map[string]*Route, len(rows.Messages)),
 		consumers: make(map[Ref]*Consumer, len(rows.Consumers)),
 		queues:    make(map[string]Queue, len(rows.Queues)),
+		ordered:   map[string][]Ref{},
 	}
 	exchanges, queues := spellings{}, spellings{}
 	for _, row := range rows.Messages {

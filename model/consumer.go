@@ -76,6 +76,9 @@ func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
 	consumer.Invalid = check.failed || consumer.Route.Invalid
 	if consumer.Route != nil {
 		consumer.Route.Consumers = append(consumer.Route.Consumers, consumer)
+		if consumer.Route.Ordered {
+			c.ordered[consumer.ShownURL] = append(c.ordered[consumer.ShownURL], consumer.Ref)
+		}
 	}
 	c.Consumers = append(c.Consumers, consumer)
 	c.consumers[consumer.Ref] = consumer

@@ -118,8 +118,18 @@ type Delivery struct {
 	Tries, Spent int
 	Replays      int
 	// Order names the line in which the delivery waits its turn, or is zero.
-	Order    ID
+	Order ID
+	// Scope is set until a consumer's ordered delivery is recorded.
+	Scope    *OrderScope
 	Attempts []Attempt
+}
+
+// OrderScope finds the line that an order key got under a consumer's earlier URL.
+type OrderScope struct {
+	// Key stands for the queue and the order key.
+	Key ID
+	// Peers are the consumers that have the delivery's URL today.
+	Peers []Ref
 }
 
 // NewDelivery returns the message's delivery to the consumer, waiting and due now.
@@ -133,6 +143,12 @@ func NewDelivery(m *Message, c *Consumer, now time.Time) Delivery {
 // OrderLine names the line of an order key at one URL. Names that share a queue share it.
 func OrderLine(queue, url, orderKey string) ID {
 	return deriveID("order", []byte(NameKey(queue)), []byte(url), []byte(orderKey))
+}
+
+// JoinOrder has the delivery wait behind the key's earlier ones to the consumer's URL.
+func (d *Delivery) JoinOrder(config *Config, c *Consumer, orderKey string) {
+	d.Reason, d.Order = ReasonOrder, OrderLine(c.Route.Queue, c.ShownURL, orderKey)
+	d.Scope = &OrderScope{Key: OrderLine(c.Route.Queue, "", orderKey), Peers: config.ordered[c.ShownURL]}
 }
 
 // AddAttempt appends to the bounded list, and never writes to memory that a copy of d shares.

@@ -17,6 +17,7 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/store/storetest"
 	"github.com/jmsg-relay/jmsg/internal/testrig"
 	"github.com/jmsg-relay/jmsg/model"
+	"github.com/jmsg-relay/jmsg/relay"
 )
 
 func TestAKeysMessagesSucceedInOrderOnTwoNodes(t *testing.T) {
@@ -59,6 +60,43 @@ func TestAKeysMessagesSucceedInOrderOnTwoNodes(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		assert.Equal(t, want, succeeded)
+	})
+}
+
+func TestOrderHoldsAcrossAChangeOfURL(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		before, after := testrig.NewConsumer(t).Answer(testrig.Status(500, "no")), testrig.NewConsumer(t)
+		g := newRig(t, s, before.URL)
+		g.change(func(rows *model.Rows) {
+			rows.Messages[0].Ordered, rows.Messages[0].DelayTime = new(true), new(int64(3600))
+			other := rows.Messages[0]
+			other.ID, other.MessageName = 2, "refund"
+			rows.Messages = append(rows.Messages, other)
+			rows.Consumers = append(rows.Consumers, model.ConsumerRow{ID: 2, MessageName: "refund", URL: before.URL})
+		})
+		send := func(name, key, body string) {
+			g.send(1, func(r *model.Received) { r.Name, r.OrderKey, r.Body = name, key, []byte(body) })
+		}
+		send("order", "k", "first")
+		testrig.WaitFor(t, "the failure", func() bool {
+			waiting := g.deliveries(model.StateWaiting)
+			return len(waiting) == 1 && waiting[0].Reason == model.ReasonRetry
+		})
+		g.change(func(rows *model.Rows) { rows.Consumers[0].URL, rows.Consumers[1].URL = after.URL, after.URL })
+		send("refund", "k", "second")
+		send("order", "k", "third")
+		send("order", "another", "unrelated")
+		g.waitFor(1, model.StateDelivered)
+
+		retry := model.Selection{Name: "order", State: model.StateWaiting}
+		_, err := s.Replay(t.Context(), model.ReplayRequest{Selection: retry}, relay.NewConfig(g.rows))
+		require.NoError(t, err)
+		var bodies []string
+		for _, request := range after.Wait(t, 4) {
+			bodies = append(bodies, string(request.Body))
+		}
+		assert.Equal(t, []string{"unrelated", "first", "second", "third"}, bodies)
 	})
 }
 

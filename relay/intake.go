@@ -14,10 +14,8 @@ func (r *Relay) intake(ctx context.Context, hands []*hand) bool {
 	config := r.currentConfig()
 	if slices.ContainsFunc(hands, func(h *hand) bool { return h.Flaw == nil && lacksConsumers(config.Route(h.Name)) }) {
 		// Another node may be ahead of this one, and have accepted the message for a new row.
-		for r.options.Reload(ctx) != nil {
-			if !pause(ctx, storeRetryPause) {
-				return false
-			}
+		if !r.reload(ctx) {
+			return false
 		}
 		config = r.currentConfig()
 	}
@@ -31,6 +29,24 @@ func (r *Relay) intake(ctx context.Context, hands []*hand) bool {
 	for _, h := range hands {
 		h.dispatch()
 	}
+	return true
+}
+
+// reload waits for the tables for as long as the database is away. Tables that cannot be read from a database
+// that answers must not hold up the queue, so then the last configuration soon counts. It reports false if ctx ended.
+func (r *Relay) reload(ctx context.Context) bool {
+	const tries = 20
+	for r.options.Reload(ctx) != nil {
+		if _, err := r.store.Backlog(ctx); err != nil {
+			r.badReloads.Store(0)
+		} else if r.badReloads.Add(1) >= tries {
+			return true
+		}
+		if !pause(ctx, storeRetryPause) {
+			return false
+		}
+	}
+	r.badReloads.Store(0)
 	return true
 }
 
@@ -81,7 +97,7 @@ func (h *hand) fanOut(config *model.Config, node string, now time.Time) {
 		case h.DeliverAt.After(now):
 			d.Reason, d.DueAt = model.ReasonScheduled, h.DeliverAt
 		case route.Ordered && h.OrderKey != "":
-			d.Reason, d.Order = model.ReasonOrder, model.OrderLine(route.Queue, consumer.ShownURL, h.OrderKey)
+			d.JoinOrder(config, consumer, h.OrderKey)
 		}
 	}
 }

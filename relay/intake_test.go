@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/store/storetest"
 	"github.com/jmsg-relay/jmsg/internal/testrig"
 	"github.com/jmsg-relay/jmsg/model"
+	"github.com/jmsg-relay/jmsg/relay"
 )
 
 func reasons(deliveries []model.Delivery) (found []model.Reason) {
@@ -42,6 +44,16 @@ func TestTheTablesAreReadAgainBeforeANameCountsAsUnknown(t *testing.T) {
 	g.mu.Unlock()
 	g.send(1)
 	g.waitFor(1, model.StateDelivered)
+}
+
+func TestUnreadableTablesHoldUpNoQueue(t *testing.T) {
+	consumer := testrig.NewConsumer(t)
+	g := onSQLite(t, consumer.URL)
+	g.unreadable.Store(true)
+	g.send(1, func(r *model.Received) { r.Name = "unknown" })
+	g.send(1)
+	g.waitFor(1, model.StateDelivered)
+	assert.Equal(t, model.ReasonUnknownMessage, g.waitFor(1, model.StateDead)[0].Reason)
 }
 
 func TestCopiesOfAMessageAreDeliveredOnce(t *testing.T) {
@@ -96,7 +108,11 @@ func TestDeliveriesOfABadRowWaitAndMeetItsMendedFilter(t *testing.T) {
 	g.send(2)
 	assert.Equal(t, model.ReasonBadConfig, g.waitFor(2, model.StateWaiting)[0].Reason)
 	g.change(func(rows *model.Rows) { rows.Consumers[0].Filter = "body >= 1" })
-	assert.Equal(t, model.ReasonFiltered, g.waitFor(1, model.StateCancelled)[0].Reason)
+	filtered, err := g.store.Message(t.Context(), g.waitFor(1, model.StateCancelled)[0].MessageID, relay.NewConfig(g.rows))
+	require.NoError(t, err)
+	assert.Equal(t, model.StateDelivered, filtered.State, "as if the filter had been there from the start")
+	assert.Equal(t, model.ReasonFiltered, filtered.Reason)
+	assert.Empty(t, filtered.Deliveries)
 	assert.Equal(t, "1", string(consumer.Wait(t, 1)[0].Body))
 }
 

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/model"
@@ -24,8 +25,8 @@ import (
 type Broker interface {
 	// Consume hands take the source's messages, in order and from one goroutine, with at most
 	// prefetch of them unacknowledged. When ctx ends it hands over no more, waits until every message
-	// that it did hand over is acknowledged or the broker is closed, gives the rest back, and
-	// returns nil. If the subscription is lost it returns the cause at once, and later acks do nothing.
+	// that it did hand over is acknowledged (it may give up after 30 s) or the broker is closed, gives
+	// the rest back, and returns nil. If the subscription is lost it returns the cause at once, and later acks do nothing.
 	Consume(ctx context.Context, source model.Source, prefetch int, take func(model.Received)) error
 }
 
@@ -89,6 +90,8 @@ type Relay struct {
 	pollNow                      chan struct{}
 	// claimSlots bounds the claims under way, so that the recorder always finds a connection.
 	claimSlots chan struct{}
+	// badReloads counts the reloads in a row that failed although the database answered.
+	badReloads atomic.Int64
 
 	mu       sync.Mutex
 	config   *model.Config

@@ -102,7 +102,8 @@ type rig struct {
 	relay  *relay.Relay
 	mu     sync.Mutex
 	// rows stand for the tables.
-	rows model.Rows
+	rows       model.Rows
+	unreadable atomic.Bool
 }
 
 // newRig starts a relay with the name "order", retried at once, and a consumer row for each URL.
@@ -129,7 +130,13 @@ func onSQLite(t *testing.T, urls ...string) *rig {
 func (g *rig) start() {
 	started := relay.New(relay.Options{
 		Broker: g.broker, Store: g.store, Node: "a", Logger: slog.New(slog.DiscardHandler),
-		Reload: func(context.Context) error { g.change(func(*model.Rows) {}); return nil },
+		Reload: func(context.Context) error {
+			if g.unreadable.Load() {
+				return errors.New("a table is missing")
+			}
+			g.change(func(*model.Rows) {})
+			return nil
+		},
 	})
 	g.relay = started
 	g.change(func(*model.Rows) {})

@@ -23,7 +23,7 @@ func (s *Store) SyncClock(ctx context.Context) error {
 	// The clock was read between the question and the answer. The offset moves only as far as it
 	// must to agree with that, so a slow answer does not make Now jump.
 	theirs := fromMicros(micros)
-	low, high := theirs.Sub(time.Now()), theirs.Sub(before)+time.Millisecond
+	low, high := time.Until(theirs), theirs.Sub(before)+time.Millisecond
 	s.clockOffset.Store(min(max(s.clockOffset.Load(), int64(low)), int64(high)))
 	return nil
 }

@@ -96,7 +96,7 @@ func TestThePrintedScriptDoesWhatMigrateWould(t *testing.T) {
 
 		// Goose goes on from the script's version table.
 		runSQL(t, s, "DROP TABLE jmsg_messages", "DROP TABLE jmsg_deliveries", "DROP TABLE jmsg_order_lines", "DROP TABLE jmsg_order_places",
-			"DELETE FROM jmsg_migrations WHERE version_id = 2")
+			"DROP TABLE jmsg_order_members", "DELETE FROM jmsg_migrations WHERE version_id = 2")
 		require.ErrorContains(t, s.CheckSchema(t.Context()), "0002_history.sql")
 		require.NoError(t, s.Migrate(t.Context()))
 		assert.Contains(t, listTables(t, s), "jmsg_messages")

@@ -16,13 +16,16 @@ import (
 //
 // A replayed delivery is outside the order: whoever revives one clears its Order.
 func (s *Store) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]model.Due, error) {
+	joining := slices.DeleteFunc(slices.Clone(added), func(d *model.Delivery) bool { return d.Order.IsZero() || d.State.Finished() })
+	members, err := followLines(tx, joining)
+	if err != nil {
+		return nil, err
+	}
 	var lines, leaving []model.ID
-	var joining []any
-	for _, d := range added {
-		if !d.Order.IsZero() && !d.State.Finished() {
-			d.DueAt = model.Never
-			lines, joining = append(lines, d.Order), append(joining, d.Order[:], d.ID[:])
-		}
+	var places []any
+	for _, d := range joining {
+		d.DueAt = model.Never
+		lines, places = append(lines, d.Order), append(places, d.Order[:], d.ID[:])
 	}
 	for _, d := range changed {
 		if !d.Order.IsZero() && d.State.Finished() {
@@ -33,13 +36,15 @@ func (s *Store) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]mo
 		return nil, err
 	}
 	// Locking in one order keeps two writers from a deadlock.
-	slices.SortFunc(lines, func(a, b model.ID) int { return bytes.Compare(a[:], b[:]) })
-	lines = slices.Compact(lines)
+	lines = distinct(lines)
 	_, lineArgs := idList(lines)
 	if err := s.dialect.insert(tx, "jmsg_order_lines", "line", lineArgs, s.dialect.upsert("line")); err != nil {
 		return nil, err
 	}
-	if err := s.dialect.insert(tx, "jmsg_order_places", "line,delivery_id", joining, ""); err != nil {
+	if err := s.dialect.insert(tx, "jmsg_order_members", "order_key,ref,line", members, s.dialect.upsert("line")); err != nil {
+		return nil, err
+	}
+	if err := s.dialect.insert(tx, "jmsg_order_places", "line,delivery_id", places, ""); err != nil {
 		return nil, err
 	}
 	if err := execByID(tx, "DELETE FROM jmsg_order_places WHERE delivery_id IN ", leaving); err != nil {
@@ -78,5 +83,14 @@ func (s *Store) promoteHeads(tx *gorm.DB, lines []model.ID) ([]model.Due, error)
 	if err != nil {
 		return nil, err
 	}
+	if err := execByID(tx, "DELETE FROM jmsg_order_members WHERE line IN ", empty); err != nil {
+		return nil, err
+	}
 	return due, execByID(tx, "DELETE FROM jmsg_order_lines WHERE line IN ", empty)
+}
+
+// distinct sorts the IDs, and leaves out repeats.
+func distinct(ids []model.ID) []model.ID {
+	slices.SortFunc(ids, func(a, b model.ID) int { return bytes.Compare(a[:], b[:]) })
+	return slices.Compact(ids)
 }

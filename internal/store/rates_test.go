@@ -15,7 +15,7 @@ func TestRatesSumProcessesAndCarryTheLevel(t *testing.T) {
 		// The start of a step, so that the hour stays the same while the test runs.
 		now := time.Now().UTC().Truncate(time.Minute)
 		s.clockOffset.Store(int64(time.Until(now.Add(time.Second))))
-		ago := func(minutes time.Duration) time.Time { return now.Add(-minutes * time.Minute) }
+		ago := func(minutes int) time.Time { return now.Add(-time.Duration(minutes) * time.Minute) }
 		first, second := model.NewID(), model.NewID()
 		save := func(process model.ID, points ...model.RatePoint) {
 			require.NoError(t, s.SaveRates(t.Context(), process, points))

@@ -85,12 +85,26 @@ func (s *Store) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, e
 		return nil, err
 	}
 	due, err := s.saveInOrder(tx, added, changed)
+	if err != nil {
+		return nil, err
+	}
 	for _, d := range slices.Concat(added, changed) {
 		if d.State == model.StateWaiting && d.Lease == 0 && !d.DueAt.Equal(model.Never) {
 			due = append(due, model.Due{Ref: d.Ref, At: d.DueAt})
 		}
 	}
-	return due, err
+	return due, s.deleteFiltered(tx, changed)
+}
+
+// deleteFiltered leaves no trace of a delivery that a filter turned down before any attempt, as on the fast path.
+func (s *Store) deleteFiltered(tx *gorm.DB, changed []*model.Delivery) error {
+	var ids []model.ID
+	for _, d := range changed {
+		if d.Reason == model.ReasonFiltered && len(d.Attempts) == 0 {
+			ids = append(ids, d.ID)
+		}
+	}
+	return s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, ids)
 }
 
 // absentRecords returns the records to write, and marks those whose message another record brought.

@@ -17,9 +17,9 @@ func (s *Service) checkSubmission(t *model.TaskSubmission) error {
 	t.MaxAttempts = cmp.Or(t.MaxAttempts, model.DefaultMaxTaskAttempts)
 	switch {
 	case t.MaxAttempts < 1 || t.MaxAttempts > model.MaxTaskAttempts:
-		return invalidf("maxAttempts", "is %d; it must be from 1 to %d", t.MaxAttempts, model.MaxTaskAttempts)
+		return model.Invalidf("maxAttempts", "is %d; it must be from 1 to %d", t.MaxAttempts, model.MaxTaskAttempts)
 	case t.MissionID == "." || t.MissionID == "..":
-		return invalidf("missionID", "cannot be %q, which no URL's path can hold", t.MissionID)
+		return model.Invalidf("missionID", "cannot be %q, which no URL's path can hold", t.MissionID)
 	}
 	return cmp.Or(
 		model.CheckMission(t.Mission),
@@ -49,11 +49,11 @@ func (s *Service) checkCallback(field string, text *string) error {
 	to, err := model.ParseURL(*text)
 	switch {
 	case err != nil:
-		return invalidf(field, "%v", err)
+		return model.Invalidf(field, "%v", err)
 	case to.User != nil:
-		return invalidf(field, "must have no user or password, since the task and the history show it")
+		return model.Invalidf(field, "must have no user or password, since the task and the history show it")
 	case !s.mayCall(to):
-		return invalidf(field, "names the host %q, which is not among the callback-hosts", to.Hostname())
+		return model.Invalidf(field, "names the host %q, which is not among the callback-hosts", to.Hostname())
 	}
 	return nil
 }
@@ -71,14 +71,14 @@ func (s *Service) mayCall(to *url.URL) bool {
 // checkWorker keeps a task's URLs from being a way to publish to any queue.
 func checkWorker(queue string) error {
 	if !strings.HasPrefix(queue, model.WorkerQueuePrefix) {
-		return invalidf("queue", "must name the worker's own queue, which starts with %q", model.WorkerQueuePrefix)
+		return model.Invalidf("queue", "must name the worker's own queue, which starts with %q", model.WorkerQueuePrefix)
 	}
 	return model.CheckTaskName("queue", queue)
 }
 
 func checkProgress(report model.ProgressReport) error {
 	if report.Percent != nil && (*report.Percent < 0 || *report.Percent > 100) {
-		return invalidf("percent", "is %v; it must be from 0 to 100", *report.Percent)
+		return model.Invalidf("percent", "is %v; it must be from 0 to 100", *report.Percent)
 	}
 	return checkWorker(report.Queue)
 }
@@ -86,7 +86,7 @@ func checkProgress(report model.ProgressReport) error {
 func checkEnd(report *model.EndReport) error {
 	report.State = model.TaskState(model.NameKey(string(report.State)))
 	if report.State != "" && report.State != model.TaskQueued && !report.State.Finished() {
-		return invalidf("state", "is %.40q; it must be succeeded, failed, cancelled or queued", report.State)
+		return model.Invalidf("state", "is %.40q; it must be succeeded, failed, cancelled or queued", report.State)
 	}
 	return cmp.Or(checkWorker(report.Queue), checkSize("result", report.Result, model.MaxTaskJSONBytes))
 }
@@ -95,13 +95,7 @@ func checkSize(field string, value json.RawMessage, limit int) error {
 	if len(value) <= limit {
 		return nil
 	}
-	failure := invalidf(field, "has %d bytes, and the limit is %d", len(value), limit)
+	failure := model.Invalidf(field, "has %d bytes, and the limit is %d", len(value), limit)
 	failure.Code = model.CodeTooLarge
-	return failure
-}
-
-func invalidf(field, format string, args ...any) *model.Error {
-	failure := model.Errorf(model.CodeInvalid, format, args...)
-	failure.Field, failure.Detail = field, field+" "+failure.Detail
 	return failure
 }

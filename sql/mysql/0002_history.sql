@@ -62,3 +62,12 @@ CREATE TABLE IF NOT EXISTS jmsg_order_places (
   UNIQUE KEY jmsg_order_places_delivery (delivery_id),
   KEY jmsg_order_places_line (line, place)
 ) ENGINE=InnoDB;
+
+-- The line that each consumer has joined for a queue's order key, which it keeps if its URL changes.
+CREATE TABLE IF NOT EXISTS jmsg_order_members (
+  order_key binary(16) NOT NULL,
+  ref       bigint     NOT NULL,
+  line      binary(16) NOT NULL,
+  PRIMARY KEY (order_key, ref),
+  KEY jmsg_order_members_line (line)
+) ENGINE=InnoDB;

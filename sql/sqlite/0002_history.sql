@@ -52,3 +52,11 @@ CREATE TABLE jmsg_order_places (
 );
 CREATE UNIQUE INDEX jmsg_order_places_delivery ON jmsg_order_places (delivery_id);
 CREATE INDEX jmsg_order_places_line ON jmsg_order_places (line, place);
+
+CREATE TABLE jmsg_order_members (
+  order_key BLOB    NOT NULL,
+  ref       INTEGER NOT NULL,
+  line      BLOB    NOT NULL,
+  PRIMARY KEY (order_key, ref)
+) WITHOUT ROWID;
+CREATE INDEX jmsg_order_members_line ON jmsg_order_members (line);

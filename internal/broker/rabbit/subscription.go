@@ -18,6 +18,8 @@ const (
 	twinSettleTime = 250 * time.Millisecond
 	// ackLinger is the longest that an ack waits for others. Each frame costs both sides as much as a message does.
 	ackLinger = 10 * time.Millisecond
+	// leavePatience bounds the wait for the last acks. A message that the database refuses never gets one.
+	leavePatience = 30 * time.Second
 )
 
 var errCancelled = errors.New("the broker ended the subscription, as it does when the queue is deleted")
@@ -177,10 +179,12 @@ func (s *subscription) send(patient bool) {
 
 // finish waits for the acks of what was handed over, sends them, and leaves.
 func (s *subscription) finish() error {
-	for s.flush(); !s.ledger.settled() && s.broker.open.Err() == nil; s.flush() {
+	patience, cancel := context.WithTimeout(s.broker.open, leavePatience)
+	defer cancel()
+	for s.flush(); !s.ledger.settled() && patience.Err() == nil; s.flush() {
 		select {
 		case <-s.ledger.marks:
-		case <-s.broker.open.Done():
+		case <-patience.Done():
 		case closed := <-s.closed:
 			return s.lost(closed)
 		case _, ok := <-s.cancelled:
