@@ -62,6 +62,17 @@ const (
 	ReasonCancelled       Reason = "cancelled"
 )
 
+// Reasons lists them all.
+func Reasons() []Reason {
+	return []Reason{
+		ReasonRetry, ReasonScheduled, ReasonReplay, ReasonOrder, ReasonBusy, ReasonPaused, ReasonRateLimit, ReasonBreakerOpen,
+		ReasonRetryAfter, ReasonQueueHeld, ReasonBadConfig,
+		ReasonNoConnection, ReasonTimeout, ReasonBadStatus, ReasonRejected, ReasonDenied,
+		ReasonNoRetryStatus, ReasonFilterError, ReasonFiltered, ReasonConsumerRemoved, ReasonNoConsumers, ReasonUnknownMessage,
+		ReasonUnreadable, ReasonCancelled,
+	}
+}
+
 // The limits of what the history keeps of a delivery's attempts.
 const (
 	MaxKeptResponseBytes = 1024

@@ -220,6 +220,7 @@ func TestWhatCannotBeReplayedOrCancelledIsRefused(t *testing.T) {
 			{Selection: model.Selection{ID: model.NewID()}}:                        model.ErrNotFound,
 			{Selection: model.Selection{Name: " ", State: model.StateAny}}:         model.ErrInvalid,
 			{Selection: model.Selection{Name: "Order", State: model.StateRunning}}: model.ErrInvalid,
+			{Selection: model.Selection{Name: "Order", Reason: "tiemout"}}:         model.ErrInvalid,
 			{Selection: model.Selection{Name: "Order"}, ToConsumer: "99"}:          model.ErrInvalid,
 			{Selection: model.Selection{Name: "Order"}, ToConsumer: billingURL}:    model.ErrInvalid,
 		} {

@@ -44,6 +44,9 @@ func newSelection(asked model.Selection, config *model.Config) (sel selection, e
 	if err != nil {
 		return sel, err
 	}
+	if sel.reason != "" && !slices.Contains(model.Reasons(), sel.reason) {
+		return sel, invalid("reason", "the reason %.40q is not one of %v", asked.Reason, model.Reasons())
+	}
 	if sel.sent, err = parseSpan(asked.Since, asked.Until); err != nil {
 		return sel, err
 	}
