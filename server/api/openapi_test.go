@@ -145,7 +145,7 @@ func TestErrorsFitTheDescription(t *testing.T) {
 	e.call(200, "getStatus", "", "")
 	e.call(404, "send", "nameless", "{}")
 	e.call(413, "send", "nameless", strings.Repeat("x", model.DefaultMaxMessageBytes+1))
-	e.call(400, "replay", "", `{"nmae": "order"}`)
+	e.call(400, "replay", "", `{"title": "order"}`)
 	e.call(404, "getMessage", model.NewID().String(), "")
 	e.call(501, "listTasks", "", "")
 	e.token = decoded[model.Token](e, e.call(201, "createToken", "", `{"name": "shop", "role": "sender"}`)).Token
