@@ -57,7 +57,7 @@ func TestAnExpressionsCostIsBounded(t *testing.T) {
 	assert.ErrorContains(t, err, "memory budget")
 	for _, source := range []string{
 		`let a = name + name; a == ""`, `repeat(name, 1000000) == ""`, `reduce(body, #acc + #acc, "x") == ""`, `len(map(body, name + "x")) > 0`,
-		strings.Repeat("true && ", 500) + "true", `nmae == "x"`, `name`, `(`,
+		strings.Repeat("true && ", 500) + "true", `title == "x"`, `name`, `(`,
 	} {
 		_, err := expressions{}.Filter(source)
 		assert.ErrorContains(t, err, "not a valid expression", "%.40s", source)
