@@ -200,6 +200,9 @@ type Batch struct {
 	Changes []Change
 }
 
+// RoundBatches are the numbers of records that a store writes at the least cost, the largest first.
+var RoundBatches = [...]int{512, 256, 128, 64}
+
 // Change replaces a backlog row, if Lease is still that row's token.
 type Change struct {
 	Delivery Delivery

@@ -136,7 +136,7 @@ func (l *lane) claim(claim model.Claim) {
 	config := r.currentConfig()
 	jobs := make([]*job, len(rows))
 	for i, row := range rows {
-		jobs[i] = &job{message: row.Message, delivery: row.Delivery, fromBacklog: true, probe: claim.LeastTried}
+		jobs[i] = &job{message: row.Message, delivery: row.Delivery, fromBacklog: true, committed: true, probe: claim.LeastTried}
 		r.screen(jobs[i], config.Consumer(claim.Ref))
 	}
 	r.mu.Lock()
@@ -155,7 +155,7 @@ func (l *lane) claim(claim model.Claim) {
 
 func (r *Relay) claimRows(claim model.Claim) ([]model.Claimed, time.Time, error) {
 	// Outcomes go first: after an outage their leases have lapsed, and a claim would repeat them.
-	if !r.recorder.awaitRoom(r.caller.open) {
+	if !r.recorders.awaitRoom(r.caller.open) {
 		return nil, model.Never, nil
 	}
 	r.claimSlots <- struct{}{}

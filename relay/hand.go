@@ -45,8 +45,8 @@ func (h *hand) settleOne() {
 		return
 	}
 	relay := h.queue.relay
-	undelivered := func(j *job) bool { return j.delivery.State != model.StateDelivered }
-	if h.onlyFailures && !h.MaybeSeen && !slices.ContainsFunc(h.jobs, undelivered) {
+	delivered := !slices.ContainsFunc(h.jobs, func(j *job) bool { return j.delivery.State != model.StateDelivered })
+	if h.onlyFailures && !h.MaybeSeen && delivered {
 		h.acknowledge()
 		return
 	}
@@ -57,7 +57,7 @@ func (h *hand) settleOne() {
 		}
 		h.record.Deliveries[i] = j.delivery
 	}
-	relay.recorder.add(entry{hand: h})
+	relay.recorders.messages.add(entry{hand: h, mayLinger: delivered && h.queue.inHand < h.queue.settings.QOS/4})
 }
 
 func (h *hand) acknowledge() {
@@ -78,6 +78,7 @@ func (r *Relay) recorded(w written) {
 	}
 	for _, h := range w.hands {
 		for _, j := range h.jobs {
+			j.committed = true
 			if j.phase == phasePromised {
 				j.lane.keepPromise(j, w.refused || h.record.Duplicate)
 			}

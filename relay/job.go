@@ -32,6 +32,8 @@ type job struct {
 	hand *hand
 	// slowPlace says that it has one of the places in the prefetch that slow lanes share.
 	slowPlace bool
+	// committed says that its message is written. Until then a change to its row must queue behind the message.
+	committed bool
 	// fromBacklog marks a claimed job, and probe one that was claimed to test an open breaker.
 	fromBacklog, probe bool
 }
@@ -54,7 +56,11 @@ func (r *Relay) conclude(j *job) {
 	j.phase = phaseDone
 	if lease := j.delivery.Lease; lease != 0 {
 		r.letGo(j)
-		r.recorder.add(entry{change: &model.Change{Delivery: j.delivery, Lease: lease}})
+		recorder := r.recorders.messages
+		if j.committed {
+			recorder = r.recorders.changes
+		}
+		recorder.add(entry{change: &model.Change{Delivery: j.delivery, Lease: lease}})
 	}
 	j.settle()
 }

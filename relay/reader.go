@@ -71,7 +71,7 @@ func (rd *reader) feedIntake(ctx context.Context, arrivals <-chan model.Received
 		case <-ctx.Done():
 			return
 		case first := <-arrivals:
-			if !rd.relay.recorder.awaitRoom(ctx) {
+			if !rd.relay.recorders.awaitRoom(ctx) {
 				return
 			}
 			hands := make([]*hand, 1+len(arrivals))

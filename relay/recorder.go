@@ -12,18 +12,21 @@ import (
 )
 
 const (
-	// A batch ends at so many entries or bytes, well within what one statement may hold.
-	maxBatchEntries = 1000
-	maxBatchBytes   = 2 << 20
-	// maxPending is the length of the recorder's line at which intake and claims wait.
-	maxPending      = 2 * maxBatchEntries
+	// maxBatchBytes is well within what one statement may hold.
+	maxBatchBytes = 2 << 20
+	// maxPending is the length of a recorder's line at which intake and claims wait.
+	maxPending      = 2000
 	storeRetryPause = 250 * time.Millisecond
+	// recordLinger is how long an entry that holds nothing up waits for others to share its commit.
+	recordLinger = 10 * time.Millisecond
 )
 
 // entry is a message to record, or else a change to a backlog row.
 type entry struct {
 	hand   *hand
 	change *model.Change
+	// mayLinger says that no attempt waits for it, and no queue for its place in the prefetch.
+	mayLinger bool
 }
 
 // size estimates the bytes that the entry adds to a batch.
@@ -48,12 +51,13 @@ type written struct {
 }
 
 // recorder writes entries in the order in which they came. A batch is whatever gathered
-// while the last one was being written, so a lone entry waits for nothing.
+// while the last one was being written.
 type recorder struct {
 	store Store
 	log   *slog.Logger
 	after func(written)
-	wake  chan struct{}
+	// wake tells of an entry, and hurry of one that must not linger.
+	wake, hurry chan struct{}
 
 	mu sync.Mutex
 	// pending includes the batch that is being written.
@@ -63,8 +67,13 @@ type recorder struct {
 	progress chan struct{}
 }
 
-func newRecorder(store Store, log *slog.Logger, after func(written)) *recorder {
-	return &recorder{store: store, log: log, after: after, wake: make(chan struct{}, 1), progress: make(chan struct{})}
+func (r *Relay) startRecorder() *recorder {
+	rc := &recorder{
+		store: r.store, log: r.log, after: r.recorded,
+		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), progress: make(chan struct{}),
+	}
+	r.background.Go(func() { rc.run(r.life) })
+	return rc
 }
 
 func (rc *recorder) add(e entry) {
@@ -72,22 +81,33 @@ func (rc *recorder) add(e entry) {
 	rc.pending = append(rc.pending, e)
 	rc.mu.Unlock()
 	signal(rc.wake)
+	if !e.mayLinger {
+		signal(rc.hurry)
+	}
 }
 
+// recorders write side by side: one the messages, and the other the changes to rows that are committed.
+type recorders struct{ messages, changes *recorder }
+
 // awaitRoom waits until the store keeps up. It reports false if ctx ended first.
-func (rc *recorder) awaitRoom(ctx context.Context) bool {
-	return rc.await(ctx, func() bool { return !rc.failing && len(rc.pending) < maxPending })
+func (rs recorders) awaitRoom(ctx context.Context) bool {
+	return rs.await(ctx, func(rc *recorder) bool { return !rc.failing && len(rc.pending) < maxPending })
 }
 
 // flush waits until all is written. It reports false if ctx ended first.
-func (rc *recorder) flush(ctx context.Context) bool {
-	return rc.await(ctx, func() bool { return len(rc.pending) == 0 })
+func (rs recorders) flush(ctx context.Context) bool {
+	return rs.await(ctx, func(rc *recorder) bool { return len(rc.pending) == 0 })
 }
 
-func (rc *recorder) await(ctx context.Context, ready func() bool) bool {
+// await takes the messages first, since writing one can lead to a change.
+func (rs recorders) await(ctx context.Context, ready func(*recorder) bool) bool {
+	return rs.messages.await(ctx, ready) && rs.changes.await(ctx, ready)
+}
+
+func (rc *recorder) await(ctx context.Context, ready func(*recorder) bool) bool {
 	for {
 		rc.mu.Lock()
-		done, progress := ready(), rc.progress
+		done, progress := ready(rc), rc.progress
 		rc.mu.Unlock()
 		if done {
 			return true
@@ -102,36 +122,52 @@ func (rc *recorder) await(ctx context.Context, ready func() bool) bool {
 
 func (rc *recorder) run(ctx context.Context) {
 	for {
-		batch := rc.nextBatch()
-		if len(batch) == 0 {
-			select {
-			case <-rc.wake:
-				continue
-			case <-ctx.Done():
-				return
-			}
-		}
-		if !rc.write(ctx, batch) {
+		select {
+		case <-rc.wake:
+		case <-ctx.Done():
 			return
 		}
-		rc.mu.Lock()
-		rc.pending, rc.failing = slices.Delete(rc.pending, 0, len(batch)), false
-		close(rc.progress)
-		rc.progress = make(chan struct{})
-		rc.mu.Unlock()
+		select {
+		case <-rc.hurry:
+		case <-time.After(recordLinger):
+		}
+		for batch := rc.nextBatch(); len(batch) > 0; batch = rc.nextBatch() {
+			if !rc.write(ctx, batch) {
+				return
+			}
+			rc.drop(len(batch))
+		}
 	}
+}
+
+func (rc *recorder) drop(written int) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	rc.pending, rc.failing = slices.Delete(rc.pending, 0, written), false
+	close(rc.progress)
+	rc.progress = make(chan struct{})
 }
 
 func (rc *recorder) nextBatch() []entry {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	size := 0
-	for i, e := range rc.pending {
-		if size += e.size(); i == maxBatchEntries || i > 0 && size > maxBatchBytes {
-			return rc.pending[:i]
+	batch := rc.pending[:roundDown(len(rc.pending))]
+	for i, e := range batch {
+		if size += e.size(); i > 0 && size > maxBatchBytes {
+			return batch[:i]
 		}
 	}
-	return rc.pending
+	return batch
+}
+
+func roundDown(entries int) int {
+	for _, round := range model.RoundBatches {
+		if entries >= round {
+			return round
+		}
+	}
+	return entries
 }
 
 // write tries until the store takes the entries or refuses them. It reports false if ctx ended first.

@@ -32,6 +32,20 @@ func TestALostCommitAnswerDoesNotMakeAMessageItsOwnDuplicate(t *testing.T) {
 	assert.Equal(t, 1, consumer.Count())
 }
 
+func TestAnOutcomeDoesNotOvertakeItsMessage(t *testing.T) {
+	answer, recording, record := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	consumer := testrig.NewConsumer(t).Answer(gated(answer))
+	g := onSQLite(t, consumer.URL)
+	g.store.beforeRecords.Store(new(func() { close(recording); <-record }))
+	g.send(1)
+	<-recording // the request has outlasted the fast path, and goes on under a lease
+	close(answer)
+	testrig.WaitFor(t, "the request's end", func() bool { return g.relay.Health()[0].Running == 0 })
+	close(record)
+	g.waitFor(1, model.StateDelivered)
+	assert.Equal(t, 1, consumer.Count())
+}
+
 func TestARefusedMessageStaysInTheBrokerAndBlocksNoOther(t *testing.T) {
 	g := onSQLite(t, testrig.NewConsumer(t).URL)
 	g.send(41, func(r *model.Received) {

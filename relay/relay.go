@@ -76,11 +76,11 @@ type Attempted struct {
 
 // Relay is the engine of one node.
 type Relay struct {
-	options  Options
-	store    Store
-	log      *slog.Logger
-	caller   *caller
-	recorder *recorder
+	options   Options
+	store     Store
+	log       *slog.Logger
+	caller    *caller
+	recorders recorders
 
 	// life ends when Stop is through, and with it every wait for the store or the broker.
 	life context.Context
@@ -88,7 +88,7 @@ type Relay struct {
 	// reading counts the readers, working the attempts and claims, and background the rest.
 	reading, working, background sync.WaitGroup
 	pollNow                      chan struct{}
-	// claimSlots bounds the claims under way, so that the recorder always finds a connection.
+	// claimSlots bounds the claims under way, so that the recorders always find a connection.
 	claimSlots chan struct{}
 	// badReloads counts the reloads in a row that failed although the database answered.
 	badReloads atomic.Int64
@@ -118,8 +118,7 @@ func New(options Options) *Relay {
 	}
 	r.life, r.end = context.WithCancel(context.Background())
 	r.callbacks = newCallbackQueue(r)
-	r.recorder = newRecorder(r.store, r.log, r.recorded)
-	r.background.Go(func() { r.recorder.run(r.life) })
+	r.recorders = recorders{messages: r.startRecorder(), changes: r.startRecorder()}
 	r.background.Go(r.pollBacklog)
 	return r
 }

@@ -63,8 +63,10 @@ func (b *scriptedBroker) Consume(ctx context.Context, _ model.Source, prefetch i
 type watchedStore struct {
 	*store.Store
 	away, loseAnswer atomic.Bool
-	mu               sync.Mutex
-	written          map[model.ID]model.Delivery
+	// beforeRecords, if set, runs before each write of messages.
+	beforeRecords atomic.Pointer[func()]
+	mu            sync.Mutex
+	written       map[model.ID]model.Delivery
 }
 
 var errAway = errors.New("the database is away")
@@ -76,12 +78,15 @@ func (s *watchedStore) Write(ctx context.Context, batch model.Batch) ([]model.Du
 	if slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return string(r.Message.Body) == "refused" }) {
 		return nil, model.ErrInvalid
 	}
+	if before := s.beforeRecords.Load(); before != nil && len(batch.Records) > 0 {
+		(*before)()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	due, err := s.Store.Write(ctx, batch)
 	if err != nil || s.loseAnswer.Swap(false) {
 		return nil, errors.Join(err, errAway)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, record := range batch.Records {
 		for _, d := range record.Deliveries {
 			if !record.Duplicate {

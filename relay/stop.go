@@ -30,7 +30,7 @@ func (r *Relay) Stop(ctx context.Context) error {
 	case <-waited(&r.reading):
 	case <-finish.Done():
 	}
-	flushed := r.recorder.flush(finish)
+	flushed := r.recorders.flush(finish)
 	r.end()
 	r.background.Wait()
 	if !flushed {

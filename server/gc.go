@@ -7,9 +7,9 @@ import (
 )
 
 // A node's live heap is small and its garbage plentiful, so the runtime's default would collect
-// many times a second. The heap may instead grow ninefold, as long as that stays within memoryTarget.
+// many times a second. The heap may instead grow sixfold, as long as that stays within memoryTarget.
 const (
-	gcPercent    = 800
+	gcPercent    = 500
 	memoryTarget = 88 << 20
 	// runtimeOverhead is what the limit counts beside heap and stacks.
 	runtimeOverhead = 16 << 20

@@ -58,14 +58,17 @@ func (d dialect) upsert(columns ...string) string {
 // insert adds rows, whose values follow each other in args, in as few statements as it can.
 func (d dialect) insert(tx *gorm.DB, table, columns string, args []any, suffix string) error {
 	width := strings.Count(columns, ",") + 1
-	row := "," + marks(width)
 	for chunk := range slices.Chunk(args, d.maxArgs/width*width) {
-		query := "INSERT INTO " + table + " (" + columns + ") VALUES " + strings.Repeat(row, len(chunk)/width)[1:] + suffix
-		if _, err := exec(tx, query, chunk...); err != nil {
+		if _, err := exec(tx, insertStatement(table, columns, len(chunk)/width)+suffix, chunk...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func insertStatement(table, columns string, rows int) string {
+	row := "," + marks(strings.Count(columns, ",")+1)
+	return "INSERT INTO " + table + " (" + columns + ") VALUES " + strings.Repeat(row, rows)[1:]
 }
 
 // marks returns n placeholders in brackets.

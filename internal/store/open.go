@@ -30,11 +30,12 @@ const (
 
 // sessionSettings override the server's and the DSN's. The short wait_timeout releases the locks of a
 // frozen node, and the waits for locks end before ioTimeout does. The SQL mode refuses a value that
-// does not fit, where a lax one would cut it.
+// does not fit, where a lax one would cut it. A binary client spares the server from looking for
+// multi-byte characters in every body; text is still UTF-8, which is the connection's character set.
 var sessionSettings = []string{
 	"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 	"SET SESSION autocommit = 1, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', " +
-		"sql_safe_updates = 0, wait_timeout = 10, innodb_lock_wait_timeout = 3, lock_wait_timeout = 5",
+		"character_set_client = 'binary', sql_safe_updates = 0, wait_timeout = 10, innodb_lock_wait_timeout = 3, lock_wait_timeout = 5",
 }
 
 // OpenMySQL returns the store in a MySQL or MariaDB database. It does not connect, so its only error is a bad DSN.

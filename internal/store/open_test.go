@@ -34,7 +34,7 @@ func TestTheSessionIgnoresSettingsThatWouldHarmIt(t *testing.T) {
 	t.Parallel()
 	s := openMySQL(t, testrig.MySQL(t)+"?charset=latin1&time_zone='%2B08:00'&sql_mode='ANSI,NO_BACKSLASH_ESCAPES'&autocommit=0&wait_timeout=9999")
 	assert.Equal(t, "utf8mb4 +00:00 10 0", selectText(t, s.db,
-		"SELECT CONCAT_WS(' ', @@character_set_client, @@time_zone, @@wait_timeout, INSTR(@@sql_mode, 'ANSI'))"))
+		"SELECT CONCAT_WS(' ', @@character_set_connection, @@time_zone, @@wait_timeout, INSTR(@@sql_mode, 'ANSI'))"))
 
 	runSQL(t, s, "CREATE TABLE t (n int)")
 	require.NoError(t, s.transact(t.Context(), func(tx *gorm.DB) error {
@@ -43,6 +43,15 @@ func TestTheSessionIgnoresSettingsThatWouldHarmIt(t *testing.T) {
 		assert.Equal(t, "1", selectText(t, tx, "SELECT COUNT(*) FROM t"), "a transaction reads what is committed")
 		return nil
 	}))
+}
+
+func TestTextReachesAColumnInThatColumnsCharacterSet(t *testing.T) {
+	t.Parallel()
+	s := openMySQL(t, testrig.MySQL(t))
+	runSQL(t, s, "CREATE TABLE t (old varchar(9) CHARACTER SET latin1, new varchar(9) CHARACTER SET utf8mb4)")
+	_, err := exec(s.db.WithContext(t.Context()), "INSERT INTO t VALUES (?, ?)", "é", "é📦")
+	require.NoError(t, err)
+	assert.Equal(t, "E9 C3A9F09F93A6 é", selectText(t, s.db, "SELECT CONCAT_WS(' ', HEX(old), HEX(new), old) FROM t WHERE old = 'É'"))
 }
 
 func TestAStoreOutlastsAServerThatIsAwayOrStalls(t *testing.T) {

@@ -33,11 +33,11 @@ func (s *Store) Write(ctx context.Context, batch model.Batch) ([]model.Due, erro
 	}
 	var err error
 	if !look && s.isOneStatement(batch) {
-		err = s.autocommit(ctx, write)
+		err = s.writeDelivered(ctx, batch.Records)
 	} else {
 		err = s.transact(ctx, write)
 	}
-	for try := 0; (isDuplicateKey(err) || isLockConflict(err)) && try < 5; try++ {
+	for try := 0; (isDuplicateKey(err) || isLockConflict(err) || isTooManyPrepared(err)) && try < 5; try++ {
 		look = true
 		err = s.transact(ctx, write)
 	}
@@ -57,15 +57,21 @@ func (s *Store) recordIn(tx *gorm.DB, records []*model.Record) error {
 }
 
 func (s *Store) isOneStatement(batch model.Batch) bool {
-	needsRow := func(d model.Delivery) bool { return d.State != model.StateDelivered }
-	return len(batch.Changes) == 0 && len(batch.Records)*messageColumnCount <= s.dialect.maxArgs &&
-		!slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return slices.ContainsFunc(r.Deliveries, needsRow) })
+	return len(batch.Changes) == 0 && len(batch.Records)*messageColumnCount <= s.dialect.maxArgs && len(deliveriesWithRows(batch.Records)) == 0
 }
 
-func (s *Store) autocommit(ctx context.Context, statement func(*gorm.DB) error) error {
+// writeDelivered needs no transaction, and so makes one round trip.
+func (s *Store) writeDelivered(ctx context.Context, records []*model.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return statement(s.db.WithContext(ctx))
+	args, err := s.messageRows(records)
+	if err != nil {
+		return err
+	}
+	if s.server != nil && slices.Contains(model.RoundBatches[:], len(records)) {
+		return s.insertPrepared(ctx, args)
+	}
+	return s.dialect.insert(s.db.WithContext(ctx), "jmsg_messages", messageColumns, args, "")
 }
 
 func (s *Store) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, error) {
@@ -76,10 +82,14 @@ func (s *Store) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, e
 			return nil, err
 		}
 	}
-	added, err := s.insertMessages(tx, records)
+	args, err := s.messageRows(records)
+	if err == nil {
+		err = s.dialect.insert(tx, "jmsg_messages", messageColumns, args, "")
+	}
 	if err != nil {
 		return nil, err
 	}
+	added := deliveriesWithRows(records)
 	changed, err := s.heldChanges(tx, batch.Changes, added)
 	if err != nil {
 		return nil, err
@@ -140,9 +150,23 @@ func tokensByID(tx *gorm.DB, query string, ids []model.ID, suffix string) (map[m
 	})
 }
 
-// insertMessages writes the records' message rows, and returns the deliveries that need rows of their own.
-func (s *Store) insertMessages(tx *gorm.DB, records []*model.Record) ([]*model.Delivery, error) {
-	var rows []*model.Delivery
+// deliveriesWithRows returns, in the records' order, the deliveries that did not succeed on the fast path.
+func deliveriesWithRows(records []*model.Record) (rows []*model.Delivery) {
+	for _, record := range records {
+		for i := range record.Deliveries {
+			if d := &record.Deliveries[i]; d.State != model.StateDelivered {
+				rows = append(rows, d)
+			}
+		}
+	}
+	return rows
+}
+
+// messageRows returns the values of the records' message rows. They are in the table's
+// order, since a page that is filled out of order splits, and is left half empty.
+func (s *Store) messageRows(records []*model.Record) ([]any, error) {
+	records = slices.Clone(records)
+	slices.SortFunc(records, func(a, b *model.Record) int { return a.Message.SentAt.Compare(b.Message.SentAt) })
 	var fast []fastDelivery
 	args, now := make([]any, 0, messageColumnCount*len(records)), s.Now().UnixMicro()
 	for _, record := range records {
@@ -151,8 +175,6 @@ func (s *Store) insertMessages(tx *gorm.DB, records []*model.Record) ([]*model.D
 			if d := &record.Deliveries[i]; d.State == model.StateDelivered {
 				a := d.Attempts[0]
 				fast = append(fast, fastDelivery{d.ConsumerID, d.URL, a.At.UnixMicro(), a.Status, a.DurationMs, a.Node})
-			} else {
-				rows = append(rows, d)
 			}
 		}
 		m := record.Message
@@ -170,7 +192,7 @@ func (s *Store) insertMessages(tx *gorm.DB, records []*model.Record) ([]*model.D
 		}
 		args = append(args, m.SentAt.UnixMicro(), m.ID[:], model.NameKey(m.Name), m.Name, len(m.Body), now, record.Token, envelope, delivered, body)
 	}
-	return rows, s.dialect.insert(tx, "jmsg_messages", messageColumns, args, "")
+	return args, nil
 }
 
 // heldChanges locks the changes' rows, and returns the new content of those whose lease holds.

@@ -33,6 +33,7 @@ type Store struct {
 	configNames atomic.Pointer[tableNames]
 	counts      cached[model.Counts]
 	deadGroups  cached[deadCounts]
+	inserts     preparedInserts
 	bounds      bounds
 	pruning     pruning
 }
