@@ -25,7 +25,6 @@ type bench struct {
 type trial struct {
 	name string
 	run  func(*bench) (result, error)
-	long bool // runs only -long-rounds times, in the last rounds
 }
 
 func startBench(o options) (*bench, error) {
@@ -62,9 +61,6 @@ func (b *bench) run(chosen []scenario) error {
 	trials, all := trialsOf(chosen), results{}
 	for round := 1; round <= b.rounds; round++ {
 		for _, t := range trials {
-			if t.long && round <= b.rounds-b.longRounds {
-				continue
-			}
 			r, err := t.run(b)
 			if err != nil {
 				return fmt.Errorf("%s: %w", t.name, err)

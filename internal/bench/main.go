@@ -19,7 +19,7 @@ import (
 
 // options are the flags.
 type options struct {
-	rounds, longRounds int
+	rounds             int
 	size, large, paced int
 	qos, parallel      int
 	binary             string
@@ -39,7 +39,6 @@ func main() {
 func parseFlags() options {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each trial")
-	flag.IntVar(&o.longRounds, "long-rounds", 1, "runs of the trials that take minutes")
 	flag.IntVar(&o.size, "size", 60_000, "messages in a drain")
 	flag.IntVar(&o.large, "large", 1_000_000, "messages in a large history or backlog")
 	flag.IntVar(&o.paced, "paced", 5000, "messages sent at 500 a second")
@@ -60,7 +59,7 @@ func parseFlags() options {
 
 func runBench() error {
 	o := parseFlags()
-	if min(o.rounds, o.longRounds, o.qos, o.parallel) < 1 || min(o.size, o.large/10, o.paced) < 100 {
+	if min(o.rounds, o.qos, o.parallel) < 1 || min(o.size, o.large/10, o.paced) < 100 {
 		return errors.New("-size and -paced must be at least 100, -large 1000, and the other numbers 1")
 	}
 	chosen, err := chooseScenarios(flag.Args())

@@ -27,14 +27,14 @@ var (
 	fanOutDrain   = &trial{name: "drain, three consumers", run: drain{consumers: 3}.run}
 	crowdedDrain  = &trial{name: "drain, large configuration", run: drain{crowded: true}.run}
 	crowdedIdle   = &trial{name: "idle, large configuration", run: idleCrowded}
-	longDrain     = &trial{name: "drain, ten times as many", run: drain{times: 10}.run, long: true}
+	longDrain     = &trial{name: "drain, ten times as many", run: drain{times: 10}.run}
 
 	historyDrain = &trial{name: "drain, large history", run: drainBesideHistory}
 	historyPages = &trial{name: "pages, large history", run: readPages}
 
 	parkedDrain  = &trial{name: "drain, large paused backlog", run: drainBesideBacklog}
 	smallBacklog = &trial{name: "backlog, a tenth", run: drainSmallBacklog}
-	largeBacklog = &trial{name: "backlog, large", run: drainLargeBacklog, long: true}
+	largeBacklog = &trial{name: "backlog, large", run: drainLargeBacklog}
 
 	bareSends = &trial{name: "sends, bare handler", run: sendBare}
 	restSends = &trial{name: "sends", run: sendREST}
