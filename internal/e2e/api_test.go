@@ -216,7 +216,7 @@ func (n *node) awaitState(id, state string) (m message) {
 	return m
 }
 
-// list reads every page of a list.
+// list reads every page of a list. Deliveries can resume before the API sees that the database is back, so it waits for that.
 func list[T any](n *node, pathAndQuery string) (items []T) {
 	n.t.Helper()
 	for cursor := ""; ; {
@@ -224,7 +224,13 @@ func list[T any](n *node, pathAndQuery string) (items []T) {
 			Items []T    `json:"items"`
 			Next  string `json:"next"`
 		}
-		n.call(http.MethodGet, pathAndQuery+"&limit=500&cursor="+cursor, nil, &page)
+		var a answer
+		testrig.WaitFor(n.t, "the database", func() bool {
+			a = n.request(http.MethodGet, pathAndQuery+"&limit=500&cursor="+cursor, nil)
+			return a.code != http.StatusServiceUnavailable
+		})
+		require.Equal(n.t, http.StatusOK, a.code, "%s: %s", pathAndQuery, a.body)
+		require.NoError(n.t, json.Unmarshal(a.body, &page), "%s", a.body)
 		items = append(items, page.Items...)
 		if cursor = page.Next; cursor == "" {
 			return items
