@@ -37,6 +37,7 @@ func freezeBroker(choose brokerChoice) func(*trial) error {
 		if err != nil {
 			return err
 		}
+		t.mend = func() error { return t.awaitCopies(broker) }
 		return inTurn(broker.Freeze, t.hold(4, 22), broker.Thaw)
 	}
 }

@@ -64,12 +64,13 @@ func lastFault(messages int) *fault {
 func (t *trial) run() (err error) {
 	err = inTurn(
 		func() error { return t.fault.inject(t) },
-		t.timeRecovery,
 		func() error {
+			err := t.timeRecovery()
 			if t.mend != nil {
-				return t.mend()
+				// Also after an error, or what only waits for that part would count as lost.
+				err = errors.Join(err, t.mend())
 			}
-			return nil
+			return err
 		},
 		func() (err error) {
 			t.to, err = t.settle()
@@ -79,7 +80,7 @@ func (t *trial) run() (err error) {
 	if err != nil {
 		// What is under way would count as lost.
 		t.paused.Store(true)
-		_ = t.sleep(5 * time.Second)
+		_ = t.sleep(20 * time.Second)
 		t.to = t.ledger.mark()
 		return err
 	}
