@@ -3,7 +3,7 @@
 SERVERS   ?=
 PACKAGES  ?= ./...
 TESTFLAGS ?=
-RACE      ?= -race
+RACE      ?= -race $(PLAIN_SQLITE)
 BENCH     ?=
 SENDING   ?=
 CHAOS     ?=
@@ -11,10 +11,13 @@ FUZZTIME  ?= 10s
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
+# SQLite is C translated to Go. With the race detector's checks it is many times slower, and none of it is ours.
+PLAIN_SQLITE := -gcflags='modernc.org/...=-race=false -d=checkptr=0'
+
 export JMSG_TEST_SERVERS := $(SERVERS)
 export PATH := $(shell .ci/install where)/bin:$(PATH)
 
-.PHONY: build test chaos sites fuzz lint cross bench dist servers
+.PHONY: build test chaos sites fuzz lint vet cross bench dist servers
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
@@ -22,7 +25,7 @@ build:
 # Most tests wait for a server, so more of them run at once than there are cores.
 test: servers
 	.ci/install chromium curl promtool
-	go run ./internal/testrig/cmd/withservers go test $(RACE) -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+	go run ./internal/testrig/cmd/withservers go test $(RACE) -vet=off -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
 
 # The cluster's configuration is for RabbitMQ 4. With CHAOS set, the campaign runs alone.
 chaos: $(if $(CHAOS),,sites)
@@ -40,10 +43,12 @@ lint:
 	.ci/install linter
 	"$$(.ci/install where)/bin/golangci-lint" run --allow-serial-runners $(PACKAGES)
 
+vet:
+	go build ./... && go vet ./...
+
 # Nothing runs what is compiled for another system, so the slow optimizer is off there.
 UNOPTIMIZED := -gcflags='all=-N -l -dwarf=false'
 cross:
-	GOOS=linux go build ./... && GOOS=linux go vet ./...
 	for os in darwin windows; do \
 		GOOS=$$os go build $(UNOPTIMIZED) ./... && GOOS=$$os go vet $(UNOPTIMIZED) ./... || exit 1; \
 	done
