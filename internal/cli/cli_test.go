@@ -103,7 +103,7 @@ func TestFindAFailureAndMendIt(t *testing.T) {
 	term := newTerminal(t, nodetest.Embedded)
 	consumer := testrig.NewConsumer(t).Answer(testrig.Status(500, "out of ink"))
 	term.Subscribe("order", consumer.URL)
-	assert.Equal(t, "There are no dead deliveries.\n", term.ok("dead"))
+	testrig.WaitFor(t, "the first count", func() bool { return term.ok("dead") == "There are no dead deliveries.\n" })
 	id := parsed[model.SendResult](t, term.ok("send", "order", "{}", "--key", "order-42", "--json")).ID
 	term.Await(id, model.StateDead)
 

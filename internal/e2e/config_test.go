@@ -17,7 +17,8 @@ func TestConcurrencyFollowsTheTableUnderLoad(t *testing.T) {
 	onBothBackEnds(t, func(t *testing.T, n *node) {
 		consumer := n.route().Answer(testrig.After(200 * time.Millisecond))
 		n.putQueue(fields{"qos": 20, "parallelCount": 2})
-		stop := n.startTraffic(60) // more than even 8 at a time can take
+		waiting := n.sendMany(300) // so that every place is taken, however slowly the senders run
+		stop := n.startTraffic(20)
 		awaitConcurrency(t, consumer, 2)
 
 		for _, change := range []struct{ qos, parallel int }{{50, 8}, {10, 2}} {
@@ -26,7 +27,8 @@ func TestConcurrencyFollowsTheTableUnderLoad(t *testing.T) {
 			requirePrompt(t, took, 5*time.Second, "a changed row takes effect")
 		}
 		consumer.Answer(nil)
-		awaitEachOnce(t, consumer, stop()...)
+		n.putQueue(fields{"qos": 100, "parallelCount": 16})
+		awaitEachOnce(t, consumer, append(waiting, stop()...)...)
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 func TestMain(m *testing.M) {
 	flag.Parse()
 	// Scaled down, the tests mostly wait, so many run at once. At full size they need the cores.
-	_ = flag.Set("test.parallel", scaled("20", "2"))
+	_ = flag.Set("test.parallel", scaled("12", "2"))
 	m.Run()
 }
 

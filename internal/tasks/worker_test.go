@@ -223,13 +223,15 @@ func TestAWorkerThatLosesItsConnectionStopsItsTaskAndComesBack(t *testing.T) {
 
 func TestAWorkerFinishesWithinItsGraceAndOutlastsANodesRestart(t *testing.T) {
 	s := newSite(t)
-	finish := make(chan struct{})
-	stop := s.runWorker(func(ctx context.Context, _ *worker.Task) error {
+	// A node shows a task as running before the worker has its answer, and until then a stop hands it back.
+	started, finish := make(chan string, 3), make(chan struct{})
+	stop := s.runWorker(func(ctx context.Context, task *worker.Task) error {
+		started <- task.ID
 		<-finish
 		return ctx.Err()
 	}, func(c *worker.Config) { c.Grace = time.Hour })
 	s.submit("1")
-	s.awaitState("1", model.TaskRunning)
+	require.Equal(t, "1", await(t, started))
 	s.submit("2")
 	s.submit("3")
 	s.node.Kill()
@@ -238,7 +240,7 @@ func TestAWorkerFinishesWithinItsGraceAndOutlastsANodesRestart(t *testing.T) {
 	s.until("the node has its tables", func() bool { return s.node.Probe("/v1/tasks") == nil })
 	assert.Equal(t, 1, s.awaitState("1", model.TaskSucceeded).Attempt)
 
-	s.awaitState("2", model.TaskRunning)
+	require.Equal(t, "2", await(t, started))
 	time.AfterFunc(100*time.Millisecond, func() { close(finish) })
 	stop()
 	assert.Equal(t, model.TaskSucceeded, s.task("2").State)
