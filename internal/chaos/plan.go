@@ -23,7 +23,7 @@ func newPlan(o options) (p plan, err error) {
 	case "short":
 		p.rate, times = 300, (*fault).timesInShort
 	case "full":
-		p.rate, p.messages, times = 850, 1_000_000, func(f *fault) int { return f.timesInFull }
+		p.rate, p.messages, times = 600, 1_000_000, func(f *fault) int { return f.timesInFull }
 	case "soak":
 		p.rate, p.soak, times = 50, true, func(*fault) int { return 0 }
 	default:

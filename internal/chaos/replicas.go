@@ -8,14 +8,16 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/testrig"
 )
 
-// laggingQueues is Erlang. It lists the quorum queues whose copy on the node that runs it does not, within
-// a second, write what another copy has applied. The management API shows such a copy as online.
+// laggingQueues is Erlang. It gives each quorum queue a harmless command, since an idle queue tries none of its
+// copies. Then it lists, with their counters, the copies on the node that runs it that do not write that command
+// within a second. The management API shows such a copy as online.
 const laggingQueues = `
 	Index = fun(Key, Name, Node) -> maps:get(Key, ra:key_metrics({Name, Node}), -1) end,
-	Names = [element(1, amqqueue:get_pid(Q)) || Q <- rabbit_amqqueue:list_by_type(rabbit_quorum_queue)],
-	Applied = [{Name, lists:max([Index(last_applied, Name, Node) || Node <- rabbit_nodes:list_members()])} || Name <- Names],
+	Leaders = [amqqueue:get_pid(Q) || Q <- rabbit_amqqueue:list_by_type(rabbit_quorum_queue)],
+	[{ok, _, _} = ra:process_command(Leader, rabbit_fifo:make_garbage_collection()) || Leader <- Leaders],
+	Applied = [{Name, lists:max([Index(last_applied, Name, Node) || Node <- rabbit_nodes:list_members()])} || {Name, _} <- Leaders],
 	timer:sleep(1000),
-	[Name || {Name, Highest} <- Applied, Index(last_written_index, Name, node()) < Highest].`
+	[{Name, Highest, ra:key_metrics({Name, node()})} || {Name, Highest} <- Applied, Index(last_written_index, Name, node()) < Highest].`
 
 // awaitCopies keeps the next fault from meeting a queue that has only two working copies. RabbitMQ 4.2.5 can
 // crash a thawed leader's log and leave its copy stuck. That needs a restart, which counts against the run.
