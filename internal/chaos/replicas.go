@@ -20,7 +20,7 @@ const laggingQueues = `
 	[{Name, Highest, ra:key_metrics({Name, node()})} || {Name, Highest} <- Applied, Index(last_written_index, Name, node()) < Highest].`
 
 // awaitCopies keeps the next fault from meeting a queue that has only two working copies. RabbitMQ 4.2.5 can
-// crash a thawed leader's log and leave its copy stuck. That needs a restart, which counts against the run.
+// leave a thawed node's copy stuck. That needs a restart, which counts against the run.
 func (t *trial) awaitCopies(broker *testrig.Rabbit) error {
 	inStep := func() error {
 		lagging, err := broker.Ctl("eval", laggingQueues)
