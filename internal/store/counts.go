@@ -65,7 +65,7 @@ func (s *Store) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64)
 		found.short = new(s.rowPath("jmsg_deliveries_due", allOf(equals("d.state", "waiting"), ofRef), clause{}))
 	}
 	for waiting > 0 && !found.done() {
-		first, err := s.nextPositions(ctx, found, 1)
+		first, err := s.nextPositions(ctx, found, s.bounds.window, 1)
 		if err != nil {
 			return time.Time{}, err
 		}

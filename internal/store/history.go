@@ -203,7 +203,7 @@ func fillPage[T any](ctx context.Context, s *Store, found *search, limit int, fr
 			break
 		}
 		// One more than the page takes shows whether the list goes on.
-		entries, err := s.nextEntries(ctx, found, min(limit+1, s.bounds.step))
+		entries, err := s.nextEntries(ctx, found, s.bounds.pageWindow, min(limit+1, s.bounds.step))
 		if err != nil {
 			return page, fmt.Errorf("searching the history: %w", err)
 		}
@@ -224,8 +224,8 @@ func fillPage[T any](ctx context.Context, s *Store, found *search, limit int, fr
 	return page, nil
 }
 
-func (s *Store) nextEntries(ctx context.Context, found *search, limit int) (entries []*entry, err error) {
-	positions, err := s.nextPositions(ctx, found, limit)
+func (s *Store) nextEntries(ctx context.Context, found *search, window, limit int) (entries []*entry, err error) {
+	positions, err := s.nextPositions(ctx, found, window, limit)
 	if err != nil || len(positions) == 0 {
 		return nil, err
 	}
@@ -238,8 +238,8 @@ func (s *Store) nextEntries(ctx context.Context, found *search, limit int) (entr
 	return entries, err
 }
 
-func (s *Store) nextPositions(ctx context.Context, found *search, limit int) ([]position, error) {
+func (s *Store) nextPositions(ctx context.Context, found *search, window, limit int) ([]position, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return found.next(s.reader.WithContext(ctx), s.bounds.window, limit)
+	return found.next(s.reader.WithContext(ctx), window, limit)
 }

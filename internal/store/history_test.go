@@ -42,7 +42,7 @@ func eachHistory(t *testing.T, test func(t *testing.T, s *Store)) {
 	t.Helper()
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *Store) {
-		s.bounds = bounds{window: 9, step: 4}
+		s.bounds = bounds{window: 9, pageWindow: 7, step: 4}
 		test(t, s)
 	})
 }

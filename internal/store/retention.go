@@ -48,7 +48,7 @@ func (s *Store) Prune(ctx context.Context, keep, keepDead time.Duration) (int, e
 	total := 0
 	for !found.done() {
 		began := time.Now()
-		positions, err := s.nextPositions(ctx, found, s.bounds.step)
+		positions, err := s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
 		if len(positions) < s.bounds.step && !found.done() {
 			p.passing += time.Since(began)
 		}

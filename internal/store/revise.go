@@ -50,12 +50,12 @@ func (s *Store) plan(entries []*entry, rule func(*revision, *entry, time.Time)) 
 }
 
 func (s *Store) countRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
-	entries, err := s.nextEntries(ctx, found, s.bounds.step)
+	entries, err := s.nextEntries(ctx, found, s.bounds.window, s.bounds.step)
 	return len(s.plan(entries, rule).saved), err
 }
 
 func (s *Store) makeRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
-	positions, err := s.nextPositions(ctx, found, s.bounds.step)
+	positions, err := s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
 	if err != nil || len(positions) == 0 {
 		return 0, err
 	}

@@ -13,11 +13,13 @@ import (
 type bounds struct {
 	// window is the most index entries that a query reads.
 	window int
+	// pageWindow takes its place while someone waits for a page: each entry can cost a read from disk.
+	pageWindow int
 	// step is the most messages that are loaded or changed at once.
 	step int
 }
 
-var defaultBounds = bounds{window: 4000, step: 250}
+var defaultBounds = bounds{window: 4000, pageWindow: 500, step: 250}
 
 // path is one way to all the messages of a search. In its conditions, m is a message and d a delivery's row.
 type path struct {
