@@ -7,8 +7,12 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// fastPathLimit is the longest that a job keeps its message unacknowledged.
-const fastPathLimit = time.Second
+const (
+	// fastPathLimit is the longest that a job keeps its message unacknowledged.
+	fastPathLimit = time.Second
+	// unsharedPrefetch is never lent to slow lanes. A prefetch this small limits the queue's rate by itself.
+	unsharedPrefetch = 16
+)
 
 // queue is the lanes that share one prefetch. It sees to it that none of them takes that from the others.
 type queue struct {
@@ -118,11 +122,11 @@ func (q *queue) starving() bool {
 }
 
 // holdSlow lets a slow lane's open request keep its message, while such requests have under a quarter
-// of the prefetch. Past that the request goes on under a lease.
+// of the prefetch that may be lent. Past that the request goes on under a lease.
 func (q *queue) holdSlow(j *job) {
 	switch {
 	case j.hand == nil || j.slowPlace:
-	case q.slowPlaces < q.settings.QOS/4:
+	case q.slowPlaces < (q.settings.QOS-unsharedPrefetch)/4:
 		j.slowPlace = true
 		q.slowPlaces++
 	default:
