@@ -61,8 +61,9 @@ linters:
             - github.com/jmsg-relay/jmsg/model
             - github.com/jmsg-relay/jmsg/client
             - github.com/jmsg-relay/jmsg/internal/publish
+            - github.com/jmsg-relay/jmsg/internal/waits
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "worker imports only model, client and publish"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "worker imports only model, client, publish and waits"}
             - *no-gin
             - *no-gorm
             - *no-sqlite-driver
@@ -73,8 +74,9 @@ linters:
           allow:
             - github.com/jmsg-relay/jmsg/model
             - github.com/jmsg-relay/jmsg/internal/publish
+            - github.com/jmsg-relay/jmsg/internal/waits
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "publish imports only model, and spool both"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "publish imports only model and waits, and spool these and publish"}
             - *no-gin
             - *no-gorm
             - *no-sqlite-driver
@@ -84,8 +86,9 @@ linters:
           files: ["${base-path}/relay/**", "!$test"]
           allow:
             - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/internal/waits
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "relay imports only model, and declares interfaces for the rest"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "relay imports only model and waits, and declares interfaces for the rest"}
         conf:
           list-mode: lax
           files: ["${base-path}/conf/**", "!$test"]
@@ -93,9 +96,9 @@ linters:
             - github.com/jmsg-relay/jmsg/model
           deny:
             - {pkg: github.com/jmsg-relay/jmsg, desc: "conf imports only model"}
-        sql:
+        sql-and-waits:
           list-mode: strict
-          files: ["${base-path}/sql/**", "!$test"]
+          files: ["${base-path}/sql/**", "${base-path}/internal/waits/**", "!$test"]
           allow: [$gostd]
         command:
           list-mode: lax
@@ -122,8 +125,9 @@ linters:
             - github.com/jmsg-relay/jmsg/internal/broker
             - github.com/jmsg-relay/jmsg/internal/publish
             - github.com/jmsg-relay/jmsg/internal/store
+            - github.com/jmsg-relay/jmsg/internal/waits
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "a broker imports only model, publish and store"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "a broker imports only model, publish, store and waits"}
         testrig:
           list-mode: lax
           files: ["${base-path}/internal/testrig/**", "!$test"]

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -42,7 +43,7 @@ func (r *Relay) reload(ctx context.Context) bool {
 		} else if r.badReloads.Add(1) >= tries {
 			return true
 		}
-		if !pause(ctx, storeRetryPause) {
+		if !waits.Pause(ctx, storeRetryPause) {
 			return false
 		}
 	}

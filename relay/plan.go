@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -34,7 +35,7 @@ func (r *Relay) Apply(plan Plan) {
 		q.eachLane((*lane).review)
 	}
 	r.planReaders(plan.Sources)
-	signal(r.pollNow)
+	waits.Wake(r.pollNow)
 }
 
 // planTargets gives each URL the limits of its rows, and keeps what is known of its health.

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -43,7 +44,7 @@ func (rd *reader) run(ctx context.Context) {
 			rd.relay.log.Warn("cannot read a queue; trying again", "queue", rd.source.Name(), "error", err)
 			lastWarning = time.Now()
 		}
-		pause(ctx, resubscribePause)
+		waits.Pause(ctx, resubscribePause)
 	}
 }
 

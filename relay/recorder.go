@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -80,9 +81,9 @@ func (rc *recorder) add(e entry) {
 	rc.mu.Lock()
 	rc.pending = append(rc.pending, e)
 	rc.mu.Unlock()
-	signal(rc.wake)
+	waits.Wake(rc.wake)
 	if !e.mayLinger {
-		signal(rc.hurry)
+		waits.Wake(rc.hurry)
 	}
 }
 
@@ -190,7 +191,7 @@ func (rc *recorder) write(ctx context.Context, entries []entry) bool {
 		if ctx.Err() == nil && !rc.setFailing() {
 			rc.log.Warn("cannot record; deliveries wait, and outcomes are kept in memory", "error", err)
 		}
-		if !pause(ctx, storeRetryPause) {
+		if !waits.Pause(ctx, storeRetryPause) {
 			return false
 		}
 	}

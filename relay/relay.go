@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -136,7 +137,7 @@ func (r *Relay) Wake() {
 	for _, t := range r.targets {
 		t.breaker.probeAt = time.Time{}
 	}
-	signal(r.pollNow)
+	waits.Wake(r.pollNow)
 }
 
 // eachLane visits every lane.
@@ -145,22 +146,4 @@ func (r *Relay) eachLane(visit func(*lane)) {
 		q.eachLane(visit)
 	}
 	r.callbacks.eachLane(visit)
-}
-
-// signal wakes whoever waits on a channel with room for one, now or next.
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
-// pause waits, and reports false if ctx ended first.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
 }

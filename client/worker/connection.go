@@ -13,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -103,7 +104,7 @@ func (c *connection) bindToBroadcasts() error {
 }
 
 func (c *connection) keepBound() {
-	for pause(c.alive, rebindEvery) {
+	for waits.Pause(c.alive, rebindEvery) {
 		// Not guarded: a broker that is slow to answer is no reason to drop the task.
 		if err := c.bindToBroadcasts(); err != nil && !c.conn.IsClosed() {
 			c.Logger.Warn("the worker may miss broadcasts", "error", err)

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -70,7 +71,7 @@ func encode[T model.StartReport | model.ProgressReport | model.EndReport | contr
 func (n *nodes) insist(ctx context.Context, to string, body []byte, answer *model.StartAnswer) error {
 	for wait := firstRetryPause; ; wait = min(2*wait, lastRetryPause) {
 		err := n.post(ctx, to, body, answer)
-		if err == nil || isRefusal(err) || !pause(ctx, wait) {
+		if err == nil || isRefusal(err) || !waits.Pause(ctx, wait) {
 			return err
 		}
 		if wait == firstRetryPause {

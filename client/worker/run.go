@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -98,7 +99,7 @@ func (c *connection) work(running, working context.Context, task *Task, handler 
 func (c *connection) stopAfterGrace(running, watching context.Context, task *Task) {
 	select {
 	case <-running.Done():
-		if task.Paused() || pause(watching, c.Grace) {
+		if task.Paused() || waits.Pause(watching, c.Grace) {
 			task.stop(ErrShutdown)
 		}
 	case <-watching.Done():

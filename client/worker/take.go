@@ -8,6 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -132,7 +133,7 @@ func (c *connection) subscribe(subscriptions *sync.WaitGroup, offers chan<- offe
 			for delivery := range deliveries {
 				offers <- offer{mission, delivery}
 			}
-			signal(ended)
+			waits.Wake(ended)
 		})
 	}
 	return nil

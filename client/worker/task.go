@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -131,7 +132,7 @@ func (t *Task) setPaused(paused bool) {
 		close(t.resumed)
 		t.resumed = nil
 	}
-	signal(t.pauseChanged)
+	waits.Wake(t.pauseChanged)
 }
 
 // reportPauses is one goroutine, so that the last state that a node hears is the true one.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -109,7 +110,7 @@ func newWorker(config Config) (*worker, error) {
 
 // serve runs one connection after another, and logs an error once for as long as it repeats.
 func (w *worker) serve(ctx context.Context) {
-	for logged := ""; ctx.Err() == nil; pause(ctx, reconnectPause) {
+	for logged := ""; ctx.Err() == nil; waits.Pause(ctx, reconnectPause) {
 		c, err := w.connect(ctx)
 		if err == nil {
 			logged = ""
@@ -120,22 +121,5 @@ func (w *worker) serve(ctx context.Context) {
 			logged = err.Error()
 			w.Logger.Warn("the worker connects again", "error", err)
 		}
-	}
-}
-
-// pause reports whether the time has passed, and ctx has not ended.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
 	}
 }

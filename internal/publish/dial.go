@@ -15,6 +15,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -136,7 +137,7 @@ func (d *Dialer) dial(ctx context.Context, wrap func(net.Conn) net.Conn) (*Conn,
 		if errors.Is(err, ErrAccess) {
 			tries = len(d.brokers)
 		}
-		if try+1 >= tries || !pause(ctx, dialPause) {
+		if try+1 >= tries || !waits.Pause(ctx, dialPause) {
 			return nil, failure
 		}
 	}
@@ -190,15 +191,6 @@ func (d *Dialer) try(ctx context.Context, index int, wrap func(net.Conn) net.Con
 		return nil, Unavailable("connecting to %s: %w; check the user, password and virtual host: %v", conn.Broker, ErrAccess, refusal.Reason)
 	}
 	return nil, Unavailable("connecting to %s: %w", conn.Broker, err)
-}
-
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }
 
 // Conn is a connection that can be cut. The library's calls can block for ever on a stalled

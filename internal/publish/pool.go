@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -180,7 +181,7 @@ func (p *Pool) giveBack(l *link) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if l.users--; l.retired && l.users == 0 {
-		signal(l.idle)
+		waits.Wake(l.idle)
 	}
 }
 
@@ -227,7 +228,7 @@ func (p *Pool) retireIfOld(l *link, now time.Time) {
 // retire needs the pool's lock.
 func (l *link) retire() {
 	if l.retired = true; l.users == 0 {
-		signal(l.idle)
+		waits.Wake(l.idle)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/waits"
 )
 
 // timedSocket closes itself when a write takes too long.
@@ -53,7 +55,7 @@ func (s *bufferedSocket) Write(data []byte) (int, error) {
 		return 0, net.ErrClosed
 	}
 	s.backlog = append(s.backlog, data...)
-	signal(s.wake)
+	waits.Wake(s.wake)
 	return len(data), nil
 }
 
@@ -102,7 +104,7 @@ func (s *bufferedSocket) shut() error {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	signal(s.wake)
+	waits.Wake(s.wake)
 	return s.Conn.Close()
 }
 
@@ -111,11 +113,4 @@ func (s *bufferedSocket) Close() error {
 	err := s.shut()
 	<-s.done
 	return err
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -66,7 +67,7 @@ func (s *Spool) enqueue(messages []*model.Message) (*group, error) {
 			s.keys.add(m.OrderKey, 1)
 		}
 	}
-	signal(s.wake)
+	waits.Wake(s.wake)
 	return g, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -53,7 +54,7 @@ func (r *resender) pass(ctx context.Context) error {
 	newest := r.spool.newest()
 	for seg, kinds := r.spool.next(0); seg != nil; seg, kinds = r.spool.next(seg.number) {
 		if seg.number > newest { // a pass must end under steady appends too, or held entries get no next try
-			signal(r.wake)
+			waits.Wake(r.wake)
 			break
 		}
 		if r.holds.skipsAll(kinds) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -231,7 +232,7 @@ func (s *Sender) keep(ctx context.Context, messages []*model.Message, results []
 	}
 	err := s.spool.Append(ctx, kept...)
 	if cause := s.outage.cause(); cause == nil {
-		signal(s.wake)
+		waits.Wake(s.wake)
 	} else if err != nil {
 		err = fmt.Errorf("%w; the broker is away: %s", err, cause.Error())
 	}
@@ -275,7 +276,7 @@ func (s *Sender) Ready(ctx context.Context) error {
 
 // Flush returns nil once the spool is empty. If ctx ends first, the error says what holds it up.
 func (s *Sender) Flush(ctx context.Context) error {
-	signal(s.wake)
+	waits.Wake(s.wake)
 	for {
 		s.mu.Lock()
 		closed, passed := s.closed, s.passed

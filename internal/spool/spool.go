@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -161,7 +162,7 @@ func (s *Spool) Close() error {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	signal(s.wake)
+	waits.Wake(s.wake)
 	<-s.stopped
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -187,10 +188,3 @@ func (k *keyCounts) add(key string, delta int32) {
 }
 
 func (k *keyCounts) has(key string) bool { return key != "" && k.slot(key).Load() > 0 }
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}

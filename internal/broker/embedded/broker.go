@@ -117,10 +117,3 @@ func (q *queue) ready() int {
 	}
 	return ready
 }
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -64,6 +65,6 @@ func (b *Broker) submit(messages []*model.Message, errs []error) <-chan error {
 		return next.written
 	}
 	b.batches = append(b.batches, next)
-	signal(b.wake)
+	waits.Wake(b.wake)
 	return next.written
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -46,7 +47,7 @@ func (s *subscription) join(ctx context.Context, source model.Source) bool {
 		}
 		s.broker.mu.Unlock()
 		if other == nil {
-			signal(s.broker.wake)
+			waits.Wake(s.broker.wake)
 			return true
 		}
 		if !s.await(ctx.Done(), other.left) {
@@ -97,9 +98,9 @@ func (s *subscription) ack(place int64) {
 	}
 	s.held--
 	s.queue.acked = append(s.queue.acked, place)
-	signal(s.broker.wake)
+	waits.Wake(s.broker.wake)
 	if s.leaving {
-		signal(s.changed)
+		waits.Wake(s.changed)
 	}
 }
 
@@ -113,7 +114,7 @@ func (s *subscription) receive(found []store.Queued) {
 		return
 	}
 	s.inbox, s.read, s.held = append(s.inbox, found...), found[len(found)-1].Place, s.held+len(found)
-	signal(s.changed)
+	waits.Wake(s.changed)
 }
 
 // leave gives back the inbox, waits for the acks, and frees the queue. The next reader cannot meet an
@@ -124,7 +125,7 @@ func (s *subscription) leave() {
 	s.leaving = true
 	s.queue.markStale = s.queue.markStale || len(s.inbox) > 0
 	s.held, s.inbox = s.held-len(s.inbox), nil
-	signal(b.wake)
+	waits.Wake(b.wake)
 	for open := true; open && s.held > 0; {
 		b.mu.Unlock()
 		open = s.await(nil, s.changed)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -45,13 +46,13 @@ func (b *Broker) write(ctx context.Context) {
 			return
 		}
 		if b.runRound(ctx, true) {
-			signal(b.wake)
+			waits.Wake(b.wake)
 		}
 		if b.failedWithWorkLeft() {
 			time.Sleep(retryPause)
 			// On a full disk, a round that only deletes may still pass.
 			b.runRound(ctx, false)
-			signal(b.wake)
+			waits.Wake(b.wake)
 		}
 	}
 }

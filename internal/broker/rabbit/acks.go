@@ -3,6 +3,8 @@ package rabbit
 import (
 	"slices"
 	"sync"
+
+	"github.com/jmsg-relay/jmsg/internal/waits"
 )
 
 // ledger knows which of a channel's deliveries are still to be acknowledged. It holds at most the prefetch.
@@ -26,13 +28,6 @@ func newLedger(prefetch int) *ledger {
 	return &ledger{marks: make(chan struct{}, 1), plenty: make(chan struct{}, 1), batch: max(1, prefetch/4)}
 }
 
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
 // hand notes a delivery. Every tag of the channel must be noted, in order, up to the last one that is.
 func (l *ledger) hand(tag uint64) {
 	l.mu.Lock()
@@ -49,10 +44,10 @@ func (l *ledger) mark(tag uint64) {
 
 func (l *ledger) announce() {
 	if len(l.marked) > 0 {
-		signal(l.marks)
+		waits.Wake(l.marks)
 	}
 	if len(l.marked) >= l.batch {
-		signal(l.plenty)
+		waits.Wake(l.plenty)
 	}
 }
 
