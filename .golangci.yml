@@ -130,17 +130,17 @@ linters:
             - {pkg: github.com/jmsg-relay/jmsg, desc: "a broker imports only model, publish, store and waits"}
         testrig:
           list-mode: lax
-          files: ["${base-path}/internal/testrig/**", "!$test"]
+          files: ["${base-path}/internal/test/testrig/**", "!$test"]
           allow:
             - github.com/jmsg-relay/jmsg/model
-            - github.com/jmsg-relay/jmsg/internal/testrig
+            - github.com/jmsg-relay/jmsg/internal/test/testrig
           deny:
             - {pkg: github.com/jmsg-relay/jmsg, desc: "every package tests with the rig, so it imports only model"}
         product:
           list-mode: lax
           files: ["${base-path}/server/**", "${base-path}/internal/cli/**", "!$test"]
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg/internal/testrig, desc: "the rig is no part of the product"}
+            - {pkg: github.com/jmsg-relay/jmsg/internal/test, desc: "the rig is no part of the product"}
 
 formatters:
   enable:

@@ -25,16 +25,16 @@ build:
 # Most tests wait for a server, so more of them run at once than there are cores.
 test: servers
 	.ci/install chromium curl promtool
-	go run ./internal/testrig/cmd/withservers go test $(RACE) -vet=off -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+	go run ./internal/test/testrig/cmd/withservers go test $(RACE) -vet=off -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
 
 # The cluster's configuration is for RabbitMQ 4. With CHAOS set, the campaign runs alone.
 chaos: $(if $(CHAOS),,sites)
 	.ci/install conda nginx
-	JMSG_TEST_SERVERS=conda go run ./internal/chaos $(CHAOS)
+	JMSG_TEST_SERVERS=conda go run ./internal/test/chaos $(CHAOS)
 
 sites:
 	.ci/install conda
-	JMSG_TEST_SERVERS=conda JMSG_TEST_FULL=1 go test -count=1 -run TestSites ./internal/chaos
+	JMSG_TEST_SERVERS=conda JMSG_TEST_FULL=1 go test -count=1 -run TestSites ./internal/test/chaos
 
 fuzz:
 	.ci/fuzz $(FUZZTIME) $(PACKAGES)
@@ -54,8 +54,8 @@ cross:
 	done
 
 bench: servers
-	go run ./internal/bench $(BENCH)
-	go run ./internal/bench/sending $(SENDING)
+	go run ./internal/test/bench $(BENCH)
+	go run ./internal/test/bench/sending $(SENDING)
 
 dist:
 	.ci/dist $(VERSION) $(PLATFORMS)

@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/client"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 )
 
 func TestAProgramInAnotherModuleCompilesNoServerLibraries(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/jmsg-relay/jmsg/client"
 	"github.com/jmsg-relay/jmsg/client/receiver"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 )
 
 const token, secret = "a-token-that-is-long-enough-for-a-node", "whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0"

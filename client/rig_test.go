@@ -11,7 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/jmsg-relay/jmsg/client"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 

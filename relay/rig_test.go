@@ -15,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
-	"github.com/jmsg-relay/jmsg/internal/store/storetest"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/storetest"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )

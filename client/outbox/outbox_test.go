@@ -18,7 +18,7 @@ import (
 	"github.com/jmsg-relay/jmsg/client"
 	"github.com/jmsg-relay/jmsg/client/outbox"
 	"github.com/jmsg-relay/jmsg/internal/publish"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/metrics"
-	"github.com/jmsg-relay/jmsg/internal/nodetest"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )

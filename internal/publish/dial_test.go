@@ -9,7 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 

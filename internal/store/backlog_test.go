@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
-	"github.com/jmsg-relay/jmsg/internal/store/storetest"
+	"github.com/jmsg-relay/jmsg/internal/test/storetest"
 	"github.com/jmsg-relay/jmsg/model"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gorm.io/gorm"
 
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 )
 
 func selectText(t *testing.T, db *gorm.DB, query string) string {

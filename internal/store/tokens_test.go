@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
-	"github.com/jmsg-relay/jmsg/internal/store/storetest"
+	"github.com/jmsg-relay/jmsg/internal/test/storetest"
 )
 
 func TestLoginsExpireAndOnlyPushOutTheirOwnTokens(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/tasks"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/broker/rabbit"
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/store"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/internal/topology"
 	"github.com/jmsg-relay/jmsg/model"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/internal/topology"
 	"github.com/jmsg-relay/jmsg/model"
 )

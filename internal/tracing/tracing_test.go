@@ -13,8 +13,8 @@ import (
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/jmsg-relay/jmsg/internal/nodetest"
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/internal/tracing"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/conf"
-	"github.com/jmsg-relay/jmsg/internal/nodetest"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/server/api"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jmsg-relay/jmsg/internal/testrig"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 )
 
 var stopChromium = func() {}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jmsg-relay/jmsg/client/worker"
 	"github.com/jmsg-relay/jmsg/conf"
-	"github.com/jmsg-relay/jmsg/internal/nodetest"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
