@@ -86,9 +86,26 @@ linters:
           files: ["${base-path}/relay/**", "!$test"]
           allow:
             - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/internal/caller
+            - github.com/jmsg-relay/jmsg/internal/expression
+            - github.com/jmsg-relay/jmsg/internal/flow
+            - github.com/jmsg-relay/jmsg/internal/recorder
             - github.com/jmsg-relay/jmsg/internal/waits
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "relay imports only model and waits, and declares interfaces for the rest"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "relay imports only model, waits and its own parts, and declares interfaces for the rest"}
+        relay-parts:
+          list-mode: lax
+          files:
+            - ${base-path}/internal/caller/**
+            - ${base-path}/internal/expression/**
+            - ${base-path}/internal/flow/**
+            - ${base-path}/internal/recorder/**
+            - "!$test"
+          allow:
+            - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/internal/waits
+          deny:
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "a part of the relay imports only model and waits, so that it is tested alone"}
         conf:
           list-mode: lax
           files: ["${base-path}/conf/**", "!$test"]

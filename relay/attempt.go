@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -27,13 +28,12 @@ func (l *lane) start(j *job, now time.Time) {
 		j.delivery.URL = j.consumer.ShownURL
 	}
 	// The deadline counts from the check of the lease, so a node that freezes now sends nothing when it thaws.
-	call := call{
-		message: j.message, consumer: j.consumer, url: j.delivery.URL,
-		attempt: j.delivery.Tries + 1, replay: j.delivery.Replays, deadline: now.Add(j.consumer.TimeOut),
+	call := caller.Call{
+		Message: j.message, Consumer: j.consumer, URL: j.delivery.URL,
+		Attempt: j.delivery.Tries + 1, Replay: j.delivery.Replays, Deadline: now.Add(j.consumer.TimeOut),
 	}
 	r.working.Go(func() {
-		answer := r.caller.post(call)
-		answer.at, answer.duration = at, time.Since(now)
+		answer := answer{Answer: r.caller.Post(r.open, call), at: at, duration: time.Since(now)}
 		attempted := l.finish(j, answer)
 		if r.options.OnAttempt != nil {
 			r.options.OnAttempt(attempted)
@@ -60,11 +60,11 @@ func (l *lane) finish(j *job, a answer) Attempted {
 	if today := r.consumer(j.delivery.Ref); today != nil && !today.Invalid {
 		consumer = today
 	}
-	a.spared = a.spared || j.probe && a.down()
+	a.spared = a.CutOff || j.probe && a.Down()
 	judge(&j.delivery, a, consumer, r.options.Node, r.store.Now(), rand.Float64())
 	r.conclude(j)
 	l.learn(j, a)
-	return Attempted{Message: j.message, Delivery: j.delivery, Failure: a.failure, Duration: a.duration}
+	return Attempted{Message: j.message, Delivery: j.delivery, Failure: a.Failure, Duration: a.duration}
 }
 
 // learn tells the target of an answer, and moves on every lane that this concerns.
@@ -72,7 +72,7 @@ func (l *lane) learn(j *job, a answer) {
 	t, now := l.target, time.Now()
 	before, shared := t.barred(now), t.cap(now) < unlimited
 	if j.delivery.Ref.IsCallback() {
-		a.retryAfter = 0 // it speaks for one URL, and this lane has a whole host
+		a.RetryAfter = 0 // it speaks for one URL, and this lane has a whole host
 	}
 	t.finished(j.message.ID, a, now)
 	after := t.barred(now)

@@ -155,7 +155,7 @@ func (l *lane) claim(claim model.Claim) {
 
 func (r *Relay) claimRows(claim model.Claim) ([]model.Claimed, time.Time, error) {
 	// Outcomes go first: after an outage their leases have lapsed, and a claim would repeat them.
-	if !r.recorders.awaitRoom(r.caller.open) {
+	if !r.recorders.awaitRoom(r.open) {
 		return nil, model.Never, nil
 	}
 	r.claimSlots <- struct{}{}

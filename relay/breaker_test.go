@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -31,12 +32,12 @@ func TestTheBreakerCountsDifferentMessagesInARow(t *testing.T) {
 }
 
 func TestAConsumerThatReturnsIsEasedIn(t *testing.T) {
-	now, down := time.Now(), answer{failure: model.ReasonNoConnection}
+	now, down := time.Now(), answer{Answer: caller.Answer{Failure: model.ReasonNoConnection}}
 	url := target{running: 2, breaker: breaker{threshold: 1}}
 	assert.Equal(t, unlimited, url.cap(now))
 	url.finished(model.ID{1}, down, now)
 	assert.Equal(t, model.ReasonBreakerOpen, url.barred(now))
-	url.finished(model.ID{2}, answer{status: 200}, now)
+	url.finished(model.ID{2}, answer{}, now)
 	assert.Empty(t, url.barred(now))
 	assert.Equal(t, []int{1, 4, unlimited}, []int{url.cap(now), url.cap(now.Add(time.Second)), url.cap(now.Add(time.Minute))})
 }

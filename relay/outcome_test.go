@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -18,7 +18,7 @@ func TestWhatAnAnswerMakesOfADelivery(t *testing.T) {
 		NoRetryStatus: []int{422},
 		Route:         &model.Route{Retry: model.Retry{Count: 2, Delay: time.Second, Backoff: 2, MaxDelay: time.Hour}},
 	}
-	failed := answer{status: 500, failure: model.ReasonBadStatus}
+	failed := answer{Answer: caller.Answer{Status: 500, Failure: model.ReasonBadStatus}}
 	for name, c := range map[string]struct {
 		spent  int
 		answer answer
@@ -26,13 +26,13 @@ func TestWhatAnAnswerMakesOfADelivery(t *testing.T) {
 		reason model.Reason
 		wait   time.Duration
 	}{
-		"success":        {2, answer{status: 204}, model.StateDelivered, "", 0},
+		"success":        {2, answer{Answer: caller.Answer{Status: 204}}, model.StateDelivered, "", 0},
 		"first failure":  {0, failed, model.StateWaiting, model.ReasonRetry, time.Second},
 		"second failure": {1, failed, model.StateWaiting, model.ReasonRetry, 2 * time.Second},
 		"last failure":   {2, failed, model.StateDead, model.ReasonBadStatus, 0},
-		"listed status":  {0, answer{status: 422, failure: model.ReasonBadStatus}, model.StateDead, model.ReasonNoRetryStatus, 0},
-		"retry after":    {0, answer{status: 429, failure: model.ReasonBadStatus, retryAfter: time.Minute}, model.StateWaiting, model.ReasonRetry, time.Minute},
-		"failed probe":   {2, answer{failure: model.ReasonTimeout, spared: true}, model.StateWaiting, model.ReasonRetry, 0},
+		"listed status":  {0, answer{Answer: caller.Answer{Status: 422, Failure: model.ReasonBadStatus}}, model.StateDead, model.ReasonNoRetryStatus, 0},
+		"retry after":    {0, answer{Answer: caller.Answer{Status: 429, Failure: model.ReasonBadStatus, RetryAfter: time.Minute}}, model.StateWaiting, model.ReasonRetry, time.Minute},
+		"failed probe":   {2, answer{Answer: caller.Answer{Failure: model.ReasonTimeout}, spared: true}, model.StateWaiting, model.ReasonRetry, 0},
 	} {
 		d := model.Delivery{State: model.StateWaiting, Spent: c.spent}
 		judge(&d, c.answer, consumer, "a", now, 0)
@@ -42,18 +42,8 @@ func TestWhatAnAnswerMakesOfADelivery(t *testing.T) {
 	}
 
 	var d model.Delivery
-	failed.body = []byte("\xff" + strings.Repeat("é", 2000))
+	failed.Body = []byte("\xff" + strings.Repeat("é", 2000))
 	judge(&d, failed, consumer, "a", now, 0)
 	assert.Len(t, d.Attempts[0].Response, model.MaxKeptResponseBytes)
 	assert.True(t, utf8.ValidString(d.Attempts[0].Response))
-}
-
-func TestRetryAfterIsSecondsOrADateUpToAnHour(t *testing.T) {
-	now := time.Now().UTC().Truncate(time.Second)
-	for value, want := range map[string]time.Duration{
-		"3": 3 * time.Second, "1e300": time.Hour, "Inf": time.Hour, "NaN": 0, "-1": 0, "soon": 0, "": 0,
-		now.Add(time.Minute).Format(http.TimeFormat): time.Minute, now.Add(-time.Minute).Format(http.TimeFormat): 0,
-	} {
-		assert.Equal(t, want, parseRetryAfter(value, now), value)
-	}
 }

@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/caller"
+	"github.com/jmsg-relay/jmsg/internal/expression"
 	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -80,12 +82,15 @@ type Relay struct {
 	options   Options
 	store     Store
 	log       *slog.Logger
-	caller    *caller
+	caller    *caller.Caller
 	recorders recorders
 
 	// life ends when Stop is through, and with it every wait for the store or the broker.
 	life context.Context
 	end  context.CancelFunc
+	// open ends when requests are cut off.
+	open   context.Context
+	cutOff context.CancelCauseFunc
 	// reading counts the readers, working the attempts and claims, and background the rest.
 	reading, working, background sync.WaitGroup
 	pollNow                      chan struct{}
@@ -107,17 +112,18 @@ type Relay struct {
 }
 
 // NewConfig interprets the configuration tables, and compiles their expressions.
-func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, expressions{}) }
+func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, expression.Compiler{}) }
 
 // New starts a relay, which is idle until Apply.
 func New(options Options) *Relay {
 	r := &Relay{
 		options: options, store: options.Store, log: cmp.Or(options.Logger, slog.Default()),
-		caller:  newCaller(options.RootCAs, options.DenyNetworks),
+		caller:  caller.New(options.RootCAs, options.DenyNetworks),
 		pollNow: make(chan struct{}, 1), claimSlots: make(chan struct{}, 4),
 		readers: map[model.Source]*reader{}, leases: map[model.ID]*job{},
 	}
 	r.life, r.end = context.WithCancel(context.Background())
+	r.open, r.cutOff = context.WithCancelCause(context.Background())
 	r.callbacks = newCallbackQueue(r)
 	r.recorders = recorders{messages: r.startRecorder(), changes: r.startRecorder()}
 	r.background.Go(r.pollBacklog)
@@ -126,7 +132,7 @@ func New(options Options) *Relay {
 
 // Maintain renews this node's leases, and settles the deliveries of removed consumers. Call it every second.
 func (r *Relay) Maintain(ctx context.Context) error {
-	r.caller.connections.closeIdle(time.Now().Add(-idleConnectionAge))
+	r.caller.CloseIdle()
 	return errors.Join(r.renewLeases(ctx), r.rehomeOrphans(ctx))
 }
 

@@ -18,7 +18,8 @@ func (r *Relay) Stop(ctx context.Context) error {
 	r.stopIntake()
 	worked := waited(&r.working)
 	r.awaitAttempts(ctx, worked)
-	r.caller.close()
+	r.cutOff(errors.New("the node stopped"))
+	defer r.caller.Close()
 
 	finish, cancel := context.WithTimeout(context.Background(), finishTimeout)
 	defer cancel()

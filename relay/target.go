@@ -135,17 +135,17 @@ func (t *target) started(probe bool, now time.Time) {
 
 func (t *target) finished(message model.ID, a answer, now time.Time) {
 	t.running--
-	if a.failure == "" {
+	if a.Failure == "" {
 		t.failingSince = time.Time{}
 	} else if t.failingSince.IsZero() {
 		t.failingSince = a.at
 	}
-	t.lastFailure, t.lastError = a.failure, a.detail
-	if until := now.Add(a.retryAfter); a.retryAfter > 0 && until.After(t.heldUntil) {
+	t.lastFailure, t.lastError = a.Failure, a.Detail
+	if until := now.Add(a.RetryAfter); a.RetryAfter > 0 && until.After(t.heldUntil) {
 		t.heldUntil, t.easeFrom = until, until
 	}
 	wasOpen := t.breaker.open
-	t.breaker.observe(message, a.down(), now)
+	t.breaker.observe(message, a.Down(), now)
 	if wasOpen && !t.breaker.open && now.After(t.easeFrom) {
 		t.easeFrom = now
 	}

@@ -1,4 +1,4 @@
-package relay
+package caller
 
 import (
 	"net/netip"

@@ -1,4 +1,4 @@
-package relay
+package caller
 
 import (
 	"bytes"
@@ -18,27 +18,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jmsg-relay/jmsg/internal/expression"
 	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
 // callTo prepares a call as the row says.
-func callTo(t *testing.T, row model.ConsumerRow) call {
+func callTo(t *testing.T, row model.ConsumerRow) Call {
 	t.Helper()
 	row.ID, row.MessageName = 1, "Order.Créé"
-	config := NewConfig(model.Rows{
+	config := model.NewConfig(model.Rows{
 		Messages:  []model.MessageRow{{ID: 1, MessageName: row.MessageName, ExchangeName: "shop"}},
 		Consumers: []model.ConsumerRow{row},
-	})
+	}, expression.Compiler{})
 	require.Empty(t, config.Problems)
 	m := &model.Message{Name: row.MessageName, Body: []byte(`{"id":42}`), ContentType: "application/json", OrderKey: "42", Meta: map[string]string{"tenant": "a"}}
 	require.NoError(t, m.Prepare(time.Now(), 100))
-	return call{message: m, consumer: config.Consumers[0], attempt: 1, deadline: time.Now().Add(time.Minute)}
+	return Call{Message: m, Consumer: config.Consumers[0], Attempt: 1, Deadline: time.Now().Add(time.Minute)}
 }
 
-func testCaller(t *testing.T, roots *x509.CertPool, denied ...netip.Prefix) *caller {
-	c := newCaller(roots, denied)
-	t.Cleanup(c.close)
+func testCaller(t *testing.T, roots *x509.CertPool, denied ...netip.Prefix) *Caller {
+	c := New(roots, denied)
+	t.Cleanup(c.Close)
 	return c
 }
 
@@ -54,8 +55,8 @@ func TestOutsideLibrariesReadARequest(t *testing.T) {
 	call := callTo(t, model.ConsumerRow{
 		URL: strings.Replace(consumer.URL, "//", "//me:pw@", 1), Secret: strings.Join(secrets, " "), Format: "cloudevents", Headers: `{"x-api-key": "k"}`,
 	})
-	call.attempt, call.replay = 3, 2
-	require.Empty(t, testCaller(t, nil).post(call).failure)
+	call.Attempt, call.Replay = 3, 2
+	require.Empty(t, testCaller(t, nil).Post(t.Context(), call).Failure)
 	got := consumer.Requests()[0]
 
 	for _, secret := range secrets {
@@ -67,9 +68,9 @@ func TestOutsideLibrariesReadARequest(t *testing.T) {
 	event, err := cehttp.NewEventFromHTTPRequest(&http.Request{Header: got.Header, Body: io.NopCloser(bytes.NewReader(got.Body))})
 	require.NoError(t, err)
 	require.NoError(t, event.Validate())
-	assert.Equal(t, call.message.ID.String(), event.ID())
-	assert.Equal(t, call.message.Body, event.Data())
-	assert.True(t, call.message.SentAt.Equal(event.Time()))
+	assert.Equal(t, call.Message.ID.String(), event.ID())
+	assert.Equal(t, call.Message.Body, event.Data())
+	assert.True(t, call.Message.SentAt.Equal(event.Time()))
 	for name, want := range map[string]string{
 		"Jmsg-Name": "Order.Cr%C3%A9%C3%A9", "Jmsg-Attempt": "3", "Jmsg-Replay": "2", "Jmsg-Order-Key": "42",
 		"Jmsg-Meta-Tenant": "a", "X-Api-Key": "k", "Authorization": "Basic bWU6cHc=", "Content-Type": "application/json",
@@ -98,7 +99,7 @@ func TestHowAnswersAreJudged(t *testing.T) {
 		"huge headers are refused": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("A", strings.Repeat("x", 70_000)) }, model.ReasonNoConnection},
 		"a hang-up is a failure":   {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, model.ReasonNoConnection},
 	} {
-		assert.Equal(t, c.failure, testCaller(t, nil).post(callTo(t, model.ConsumerRow{URL: serve(t, c.handler).URL})).failure, name)
+		assert.Equal(t, c.failure, testCaller(t, nil).Post(t.Context(), callTo(t, model.ConsumerRow{URL: serve(t, c.handler).URL})).Failure, name)
 	}
 }
 
@@ -110,15 +111,15 @@ func TestTheTimeOutCoversTheEndOfTheAnswer(t *testing.T) {
 		<-r.Context().Done()
 	})
 	call := callTo(t, model.ConsumerRow{URL: server.URL})
-	call.deadline = time.Now().Add(200 * time.Millisecond)
-	assert.Equal(t, model.ReasonTimeout, testCaller(t, nil).post(call).failure)
+	call.Deadline = time.Now().Add(200 * time.Millisecond)
+	assert.Equal(t, model.ReasonTimeout, testCaller(t, nil).Post(t.Context(), call).Failure)
 }
 
 func TestSuccessWhenJudgesA200(t *testing.T) {
 	for body, want := range map[string]model.Reason{`{"code":0}`: "", `{"code":7}`: model.ReasonRejected, `oops`: model.ReasonRejected} {
 		consumer := testrig.NewConsumer(t).Answer(testrig.Status(200, body))
 		call := callTo(t, model.ConsumerRow{URL: consumer.URL, SuccessWhen: `status == 200 && body.code == 0`})
-		assert.Equal(t, want, testCaller(t, nil).post(call).failure, body)
+		assert.Equal(t, want, testCaller(t, nil).Post(t.Context(), call).Failure, body)
 	}
 }
 
@@ -136,20 +137,20 @@ func TestConnectionsAreReusedUnlessTheConsumerClosedThem(t *testing.T) {
 	roots.AddCert(server.Certificate())
 	caller, call := testCaller(t, roots), callTo(t, model.ConsumerRow{URL: server.URL})
 	for range 5 {
-		require.Empty(t, caller.post(call).failure)
+		require.Empty(t, caller.Post(t.Context(), call).Failure)
 	}
 	assert.EqualValues(t, 1, dials.Load())
 	server.CloseClientConnections()
-	require.Empty(t, caller.post(call).failure)
+	require.Empty(t, caller.Post(t.Context(), call).Failure)
 	assert.EqualValues(t, 2, dials.Load())
 
-	assert.Contains(t, testCaller(t, nil).post(call).detail, "certificate", "without the private authority")
+	assert.Contains(t, testCaller(t, nil).Post(t.Context(), call).Detail, "certificate", "without the private authority")
 }
 
 func TestADeniedNetworkIsRefusedAfterNameResolution(t *testing.T) {
 	consumer := testrig.NewConsumer(t)
 	caller := testCaller(t, nil, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
-	got := caller.post(callTo(t, model.ConsumerRow{URL: strings.Replace(consumer.URL, "127.0.0.1", "localhost", 1)}))
-	assert.Equal(t, model.ReasonDenied, got.failure)
+	got := caller.Post(t.Context(), callTo(t, model.ConsumerRow{URL: strings.Replace(consumer.URL, "127.0.0.1", "localhost", 1)}))
+	assert.Equal(t, model.ReasonDenied, got.Failure)
 	assert.Zero(t, consumer.Count())
 }

@@ -1,4 +1,4 @@
-package relay
+package caller
 
 import (
 	"bytes"
@@ -12,41 +12,41 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// call is what one request is made from.
-type call struct {
-	message  *model.Message
-	consumer *model.Consumer
-	// url counts only for a callback, whose consumer has none.
-	url             string
-	attempt, replay int
-	deadline        time.Time
+// Call is what one request is made from.
+type Call struct {
+	Message  *model.Message
+	Consumer *model.Consumer
+	// URL counts only for a callback, whose consumer has none.
+	URL             string
+	Attempt, Replay int
+	Deadline        time.Time
 }
 
-func (c call) request() (*http.Request, error) {
-	to := c.consumer.URL
+func (c Call) request() (*http.Request, error) {
+	to := c.Consumer.URL
 	if to == nil {
 		var err error
-		if to, err = model.ParseURL(c.url); err != nil {
+		if to, err = model.ParseURL(c.URL); err != nil {
 			return nil, fmt.Errorf("the URL %w", err)
 		}
 	}
-	request := &http.Request{Method: http.MethodPost, URL: to, Header: c.header(), ContentLength: int64(len(c.message.Body))}
-	if len(c.message.Body) > 0 {
-		request.Body = io.NopCloser(bytes.NewReader(c.message.Body))
+	request := &http.Request{Method: http.MethodPost, URL: to, Header: c.header(), ContentLength: int64(len(c.Message.Body))}
+	if len(c.Message.Body) > 0 {
+		request.Body = io.NopCloser(bytes.NewReader(c.Message.Body))
 	}
 	if to.User != nil {
 		password, _ := to.User.Password()
 		request.SetBasicAuth(to.User.Username(), password)
 	}
-	for _, header := range c.consumer.Headers {
+	for _, header := range c.Consumer.Headers {
 		request.Header.Set(header.Name, header.Value)
 	}
 	request.Host = request.Header.Get("Host")
 	return request, nil
 }
 
-func (c call) header() http.Header {
-	m := c.message
+func (c Call) header() http.Header {
+	m := c.Message
 	header := make(http.Header, 8)
 	set := func(canonicalName, value string) {
 		if value != "" {
@@ -59,24 +59,24 @@ func (c call) header() http.Header {
 	set("Content-Encoding", m.ContentEncoding)
 	set(model.HeaderID, id)
 	set(model.HeaderName, model.EscapeName(m.Name))
-	set(model.HeaderAttempt, strconv.Itoa(c.attempt))
+	set(model.HeaderAttempt, strconv.Itoa(c.Attempt))
 	set(model.HeaderSentAt, sentAt)
 	set(model.HeaderOrderKey, m.OrderKey)
 	set(model.HeaderTraceParent, m.TraceParent)
 	set(model.HeaderTraceState, m.TraceState)
-	if c.replay > 0 {
-		set(model.HeaderReplay, strconv.Itoa(c.replay))
+	if c.Replay > 0 {
+		set(model.HeaderReplay, strconv.Itoa(c.Replay))
 	}
 	for name, value := range m.Meta {
 		header.Set(model.HeaderMetaPrefix+name, value)
 	}
-	if len(c.consumer.Secrets) > 0 {
+	if len(c.Consumer.Secrets) > 0 {
 		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
 		set(model.HeaderWebhookID, id)
 		set(model.HeaderWebhookTimestamp, timestamp)
-		set(model.HeaderWebhookSignature, signatures(c.consumer.Secrets, id, timestamp, m.Body))
+		set(model.HeaderWebhookSignature, signatures(c.Consumer.Secrets, id, timestamp, m.Body))
 	}
-	if c.consumer.CloudEvents {
+	if c.Consumer.CloudEvents {
 		set("Ce-Specversion", "1.0")
 		set("Ce-Id", id)
 		set("Ce-Source", "jmsg")

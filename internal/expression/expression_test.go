@@ -1,4 +1,4 @@
-package relay
+package expression
 
 import (
 	"strings"
@@ -12,7 +12,7 @@ import (
 
 func runFilter(t *testing.T, source, body string) (bool, error) {
 	t.Helper()
-	filter, err := expressions{}.Filter(source)
+	filter, err := Compiler{}.Filter(source)
 	require.NoError(t, err, source)
 	return filter(&model.Message{Name: "order", Meta: map[string]string{"region": "eu"}, Body: []byte(body)})
 }
@@ -59,7 +59,7 @@ func TestAnExpressionsCostIsBounded(t *testing.T) {
 		`let a = name + name; a == ""`, `repeat(name, 1000000) == ""`, `reduce(body, #acc + #acc, "x") == ""`, `len(map(body, name + "x")) > 0`,
 		strings.Repeat("true && ", 500) + "true", `title == "x"`, `name`, `(`,
 	} {
-		_, err := expressions{}.Filter(source)
+		_, err := Compiler{}.Filter(source)
 		assert.ErrorContains(t, err, "not a valid expression", "%.40s", source)
 	}
 }

@@ -1,4 +1,5 @@
-package relay
+// Package expression compiles the Filter and SuccessWhen columns, within bounds on what they may cost.
+package expression
 
 import (
 	"encoding/json"
@@ -39,10 +40,10 @@ type answerInput struct {
 	Steps  *steps `expr:"$steps"`
 }
 
-// expressions compiles the Filter and SuccessWhen columns.
-type expressions struct{}
+// Compiler compiles the Filter and SuccessWhen columns.
+type Compiler struct{}
 
-func (expressions) Filter(source string) (model.Filter, error) {
+func (Compiler) Filter(source string) (model.Filter, error) {
 	compiled, err := compile(source, filterInput{})
 	if err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ func (expressions) Filter(source string) (model.Filter, error) {
 	}, nil
 }
 
-func (expressions) SuccessWhen(source string) (model.SuccessWhen, error) {
+func (Compiler) SuccessWhen(source string) (model.SuccessWhen, error) {
 	compiled, err := compile(source, answerInput{})
 	if err != nil {
 		return nil, err

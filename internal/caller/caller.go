@@ -1,4 +1,5 @@
-package relay
+// Package caller POSTs a message to a consumer, and says what the answer means.
+package caller
 
 import (
 	"context"
@@ -19,49 +20,45 @@ const (
 	maxAnswerHeaderBytes = 64 << 10
 )
 
-// caller makes requests. It uses net/http's wire format on connections of its own, not http.Transport:
+// Caller makes requests. It uses net/http's wire format on connections of its own, not http.Transport:
 // that takes three goroutines a request, and may by itself send a POST twice.
-type caller struct {
+type Caller struct {
 	connections *connections
-	// open ends when the caller is closed.
-	open context.Context
-	shut context.CancelFunc
 }
 
-func newCaller(roots *x509.CertPool, denied []netip.Prefix) *caller {
-	c := &caller{connections: newConnections(roots, denied)}
-	c.open, c.shut = context.WithCancel(context.Background())
-	return c
+// New returns a caller that trusts the roots, or the system's if they are nil, and never dials the denied networks.
+func New(roots *x509.CertPool, denied []netip.Prefix) *Caller {
+	return &Caller{connections: newConnections(roots, denied)}
 }
 
-// close cuts off the requests that are open.
-func (c *caller) close() {
-	c.shut()
-	c.connections.closeAll()
-}
+// Close closes the kept connections.
+func (c *Caller) Close() { c.connections.closeAll() }
 
-// post makes one attempt. It follows no redirect.
-func (c *caller) post(call call) answer {
-	response, body, err := c.exchange(call)
-	var a answer
+// CloseIdle closes the connections that have been unused for a while.
+func (c *Caller) CloseIdle() { c.connections.closeIdle(time.Now().Add(-idleConnectionAge)) }
+
+// Post makes one attempt, which is cut off if ctx ends. It follows no redirect.
+func (c *Caller) Post(ctx context.Context, call Call) Answer {
+	response, body, err := c.exchange(ctx, call)
+	var a Answer
 	if response != nil {
-		a.status, a.body = response.StatusCode, body
+		a.Status, a.Body = response.StatusCode, body
 	}
 	switch {
-	case err != nil && c.open.Err() != nil:
-		a.failure, a.detail, a.spared = model.ReasonNoConnection, "cut off, because the node stopped", true
+	case err != nil && ctx.Err() != nil:
+		a.Failure, a.Detail, a.CutOff = model.ReasonNoConnection, "cut off, because "+context.Cause(ctx).Error(), true
 	case err != nil:
-		a.failure, a.detail = describe(err, call.consumer.TimeOut)
-	case a.status < 200 || a.status > 299:
-		a.failure, a.detail = model.ReasonBadStatus, "answered "+model.Trim(strconv.Itoa(a.status)+" "+http.StatusText(a.status))
-		if a.status == http.StatusTooManyRequests || a.status == http.StatusServiceUnavailable {
-			a.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"), time.Now())
+		a.Failure, a.Detail = describe(err, call.Consumer.TimeOut)
+	case a.Status < 200 || a.Status > 299:
+		a.Failure, a.Detail = model.ReasonBadStatus, "answered "+model.Trim(strconv.Itoa(a.Status)+" "+http.StatusText(a.Status))
+		if a.Status == http.StatusTooManyRequests || a.Status == http.StatusServiceUnavailable {
+			a.RetryAfter = parseRetryAfter(response.Header.Get("Retry-After"), time.Now())
 		}
-	case call.consumer.SuccessWhen != nil:
-		if ok, err := call.consumer.SuccessWhen(a.status, body); err != nil {
-			a.failure, a.detail = model.ReasonRejected, model.Clip("SuccessWhen failed: "+err.Error(), model.MaxKeptResponseBytes)
+	case call.Consumer.SuccessWhen != nil:
+		if ok, err := call.Consumer.SuccessWhen(a.Status, body); err != nil {
+			a.Failure, a.Detail = model.ReasonRejected, model.Clip("SuccessWhen failed: "+err.Error(), model.MaxKeptResponseBytes)
 		} else if !ok {
-			a.failure, a.detail = model.ReasonRejected, "SuccessWhen is false"
+			a.Failure, a.Detail = model.ReasonRejected, "SuccessWhen is false"
 		}
 	}
 	return a
@@ -81,15 +78,17 @@ func describe(err error, timeout time.Duration) (model.Reason, string) {
 }
 
 // exchange returns the answer's head, if that came, and what it read of the body.
-func (c *caller) exchange(call call) (*http.Response, []byte, error) {
+func (c *Caller) exchange(ctx context.Context, call Call) (*http.Response, []byte, error) {
 	request, err := call.request()
 	if err != nil {
 		return nil, nil, err
 	}
-	conn, err := c.connections.get(c.open, request.URL, call.deadline)
+	conn, err := c.connections.get(ctx, request.URL, call.Deadline)
 	if err != nil {
 		return nil, nil, err
 	}
+	keepOpen := context.AfterFunc(ctx, func() { _ = conn.socket.Close() })
+	defer keepOpen()
 	writeErr := request.Write(conn.writer)
 	if writeErr == nil {
 		writeErr = conn.writer.Flush()
@@ -104,7 +103,7 @@ func (c *caller) exchange(call call) (*http.Response, []byte, error) {
 	if response.ContentLength != 0 {
 		body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	}
-	if err == nil && writeErr == nil && len(body) < maxAnswerBytes && !response.Close && response.StatusCode >= 200 {
+	if err == nil && writeErr == nil && len(body) < maxAnswerBytes && !response.Close && response.StatusCode >= 200 && keepOpen() {
 		c.connections.put(conn)
 	} else {
 		c.connections.discard(conn)
