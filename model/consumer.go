@@ -3,13 +3,10 @@ package model
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +28,7 @@ type Consumer struct {
 	NameKey string
 	// Route is nil if MessageConfig does not have the name.
 	Route *Route
-	// URL is nil if the row's is invalid. ShownURL is the same without its password.
+	// URL is nil if the row's is invalid. ShownURL is the row's, as RedactURL gives it.
 	URL      *url.URL
 	ShownURL string
 	TimeOut  time.Duration
@@ -49,9 +46,6 @@ type Consumer struct {
 	// Invalid makes deliveries wait until this row, or its name's, is mended.
 	Invalid bool
 }
-
-// Header is an HTTP header that a consumer's requests carry.
-type Header struct{ Name, Value string }
 
 func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
 	check := c.check(TableConsumers, row.ID)
@@ -110,8 +104,8 @@ func (c *Consumer) readFit(row ConsumerRow, check *rowCheck, expressions Express
 	c.CloudEvents = check.choice("Format", row.Format, "raw", "cloudevents")
 	c.Filter = parseCell(check, "Filter", row.Filter, expressions.Filter)
 	c.SuccessWhen = parseCell(check, "SuccessWhen", row.SuccessWhen, expressions.SuccessWhen)
-	c.Headers = parseCell(check, "Headers", row.Headers, parseHeaders)
 	c.Secrets = parseCell(check, "Secret", row.Secret, ParseSecrets)
+	c.Headers = parseCell(check, "Headers", row.Headers, c.parseHeaders)
 }
 
 func parseCell[T any](check *rowCheck, column, cell string, parse func(string) (T, error)) (value T) {
@@ -124,38 +118,6 @@ func parseCell[T any](check *rowCheck, column, cell string, parse func(string) (
 		check.ok(column, err)
 	}
 	return value
-}
-
-// ParseURL reads a URL that jmsg can POST to. Its error follows the word "URL", and does not repeat the text.
-func ParseURL(text string) (*url.URL, error) {
-	text = Trim(text)
-	if err := checkText(text, MaxURLBytes); err != nil {
-		return nil, err
-	}
-	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
-		return nil, errors.New("must look like http://host:port/path or https://host/path")
-	}
-	if port := parsed.Port(); port != "" {
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return nil, errors.New("has a port that is not from 1 to 65535")
-		}
-	}
-	parsed.Host = strings.ToLower(parsed.Host)
-	parsed.RawQuery = strings.ReplaceAll(parsed.RawQuery, " ", "%20")
-	return parsed, nil
-}
-
-// RedactURL returns a URL in the form that is stored and shown: without its password.
-func RedactURL(text string) string {
-	if parsed, err := ParseURL(text); err == nil {
-		return parsed.Redacted()
-	}
-	// There is no telling where a broken URL's password starts.
-	if at := strings.LastIndex(text, "@"); at >= 0 {
-		text = "xxxxx" + text[at:]
-	}
-	return Clip(Trim(text), MaxURLBytes)
 }
 
 // Clip cuts text to at most limit bytes of valid UTF-8.
@@ -173,34 +135,6 @@ func parseStatuses(cell string) ([]int, error) {
 		statuses = append(statuses, status)
 	}
 	return statuses, nil
-}
-
-func parseHeaders(cell string) ([]Header, error) {
-	var values map[string]string
-	if json.Unmarshal([]byte(cell), &values) != nil {
-		// The parser's error could quote a secret.
-		return nil, errors.New(`must be a JSON object of strings, such as {"X-Api-Key": "abc"}`)
-	}
-	var headers []Header
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		header := Header{Name: Trim(name), Value: Trim(values[name])}
-		if !isHeaderName(header.Name) {
-			return nil, errors.New("holds a name that is not fit for an HTTP header")
-		}
-		if isOwnHeader(strings.ToLower(header.Name)) {
-			return nil, fmt.Errorf("cannot set %s, which jmsg sets", header.Name)
-		}
-		if err := checkText(header.Value, MaxCellBytes); err != nil {
-			return nil, fmt.Errorf("has a value for %s that %w", header.Name, err)
-		}
-		headers = append(headers, header)
-	}
-	return headers, nil
-}
-
-func isOwnHeader(name string) bool {
-	framing := []string{"content-length", "transfer-encoding", "connection", "upgrade", "trailer", "expect"}
-	return slices.Contains(framing, name) || strings.HasPrefix(name, "jmsg-") && !strings.HasPrefix(name, "jmsg-meta-")
 }
 
 // ParseSecrets reads Standard Webhooks secrets, separated by spaces. Its error follows the word "Secret".
