@@ -37,9 +37,13 @@ func (v *value) Set(text string) error {
 	return nil
 }
 
+// Type has the flag library's names for a flag that needs no value, and for one that may be repeated.
 func (v *value) Type() string {
-	if v.isBool {
+	switch {
+	case v.isBool:
 		return "bool"
+	case v.isList:
+		return "stringSlice"
 	}
 	return "text"
 }

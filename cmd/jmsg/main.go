@@ -17,7 +17,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+	if err := newRootCommand(os.Args[1:]).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "jmsg:", err)
 		os.Exit(1)
 	}
@@ -26,14 +26,16 @@ func main() {
 // groupNode holds the commands that need no running node, and groupClient those that do.
 const groupNode, groupClient = "node", "client"
 
-func newRootCommand() *cobra.Command {
+func newRootCommand(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:     "jmsg",
 		Short:   "Take a message from one service, and deliver it over HTTP to every service that subscribed",
 		Example: "  jmsg demo    # see a delivery and a retry\n  jmsg serve   # run a node, with no set-up",
 		Version: buildVersion(), SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return cli.RefuseRepeats(command, args) },
 	}
+	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 func runCommand(t *testing.T, args ...string) (string, error) {
 	var out strings.Builder
-	root := newRootCommand()
-	root.SetArgs(args)
+	root := newRootCommand(args)
 	root.SetOut(&out)
 	err := root.ExecuteContext(t.Context())
 	return out.String(), err
@@ -43,6 +43,39 @@ func TestAMistypedCommandSaysWhatToChange(t *testing.T) {
 		require.ErrorContains(t, err, advice)
 		assert.NotContains(t, err.Error(), "secret")
 	}
+}
+
+func TestNoFlagDropsARepeat(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const node = " --url http://127.0.0.1:1"
+	for line, flag := range map[string]string{
+		"serve --admin-token hush --listen=no --admin-token=hush2": "--admin-token",
+		"check --config a.yaml --config b.yaml":                    "--config",
+		"migrate --print --print=false":                            "--print",
+		"spool drop folder --name a --name b":                      "--name",
+		"send order -f a --file b" + node:                          "--file",
+		"cancel --name a --name b --name a" + node:                 "--name",
+		"tail --once -n1 -n 2" + node:                              "--limit",
+		"task --token hush list --token hush2" + node:              "--token",
+		"--url http://127.0.0.1:2 status" + node:                   "--url",
+	} {
+		_, err := runCommand(t, strings.Fields(line)...)
+		require.ErrorContains(t, err, flag+" is given more than once", line)
+		assert.NotContains(t, err.Error(), "hush")
+	}
+	for line, want := range map[string]string{
+		"check --data-dir a --data-dir=a --json --json=true":            "there is no jmsg.db",
+		"check --deny-networks 10.0.0.0/8 --deny-networks 11.0.0.0/8":   "there is no jmsg.db",
+		"send order {} --meta a=1 --meta b=2" + node:                    "no answer from",
+		"send --key a" + node + " -- order --key=b":                     "no answer from",
+		"token create a --role sender --messages a --messages b" + node: "no answer from",
+	} {
+		_, err := runCommand(t, strings.Fields(line)...)
+		assert.ErrorContains(t, err, want, line)
+	}
+	out, err := runCommand(t, cobra.ShellCompRequestCmd, "serve", "--node", "a", "--lis")
+	require.NoError(t, err)
+	assert.Contains(t, out, "--listen")
 }
 
 func TestMigrateAndCheck(t *testing.T) {
