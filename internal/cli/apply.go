@@ -12,13 +12,13 @@ import (
 
 func applyCommand() *cobra.Command {
 	var (
-		path   string
+		paths  []string
 		wanted model.ApplyRequest
 	)
 	command := &cobra.Command{
 		Use:   "apply -f FILE",
-		Short: "Make the configuration match a YAML file",
-		Long: `Make the configuration match a YAML file, such as export writes, and show what changed. All of it is
+		Short: "Make the configuration match YAML files",
+		Long: `Make the configuration match YAML files, such as export writes, and show what changed. All of it is
 applied or none. A field that is left out goes back to its default, but a stored secret stays. The least file:
 
   messages:
@@ -26,33 +26,31 @@ applied or none. A field that is left out goes back to its default, but a stored
   consumers:
     - messageName: order.created
       url: http://billing.internal/orders`,
-		Example:           "  jmsg apply -f jmsg.yaml --dry-run\n  jmsg apply -f jmsg.yaml --prune",
+		Example:           "  jmsg apply -f jmsg.yaml --dry-run\n  jmsg apply -f shop.yaml -f billing.yaml\n  jmsg apply -f config/ --prune",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              run(func(s *session) error { return apply(s, path, wanted) }),
+		RunE:              run(func(s *session) error { return apply(s, paths, wanted) }),
 	}
-	command.Flags().StringVarP(&path, "file", "f", "", "the YAML `file`; - is standard input")
+	command.Flags().StringArrayVarP(&paths, "file", "f", nil, "a YAML `file`, a folder of them, or - for standard input; may be repeated")
 	command.Flags().BoolVar(&wanted.DryRun, "dry-run", false, "show the changes, and make none")
-	command.Flags().BoolVar(&wanted.Prune, "prune", false, "also delete the rows that the file does not have")
+	command.Flags().BoolVar(&wanted.Prune, "prune", false, "also delete the rows that none of the files has")
 	_ = command.MarkFlagRequired("file") // the flag is there
 	return command
 }
 
-func apply(s *session, path string, wanted model.ApplyRequest) error {
-	input, name, err := s.open(path)
+func apply(s *session, paths []string, wanted model.ApplyRequest) error {
+	files, err := readConfigFiles(s, paths)
 	if err != nil {
 		return err
 	}
-	defer input.Close()
-	file, err := readConfigFile(input)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	wanted.Configuration = file.Configuration
+	wanted.Configuration = files.joined()
 	result, err := submit[model.ApplyResult](s, post("/v1/config/apply"), wanted)
-	if refusal, ok := errors.AsType[*model.Error](err); ok && file.lineOf(refusal.Field) > 0 {
-		return fmt.Errorf("%s: line %d: %s. Nothing was changed", name, file.lineOf(refusal.Field), refusal.Detail)
-	} else if err != nil {
+	if refusal, ok := errors.AsType[*model.Error](err); ok {
+		if explanation, found := files.explain(refusal); found {
+			return errors.New(explanation + ". Nothing was changed")
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return answer(s, result, func() { printChanges(s.out, result) })

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,6 +45,36 @@ consumers:
 	assert.Equal(t, "Nothing to change.\n", term.apply("messages: []"))
 	assert.Contains(t, term.apply("messages: []", "--prune"), "deleted 4.")
 	assert.Regexp(t, `line \d+: .*not stored.*Nothing was changed`, term.piping(exported).fails("apply", "-f", "-"))
+}
+
+func TestApplyTakesSeveralFilesAndFolders(t *testing.T) {
+	term, folder := newTerminal(t, nodetest.Embedded), t.TempDir()
+	write := func(name, content string) string {
+		path := filepath.Join(folder, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+		return path
+	}
+	const consumer = "consumers:\n- {messageName: b, url: 'http://127.0.0.1:1/'}\n"
+	a, b := write("a.yaml", "messages: [{messageName: a}]\n"+consumer), write("team/b.YML", "messages: [{messageName: b}]")
+	write(".git/c.yaml", "not: read")
+	write("README.md", "not read")
+	require.NoError(t, os.Symlink(folder, filepath.Join(folder, "team", "loop")))
+
+	assert.Contains(t, term.ok("apply", "-f", a, "-f", b, "--prune"), "Created 3, changed 0, deleted 0.")
+	for _, same := range [][]string{{"-f", b, "-f", a}, {"-f", folder}, {"-f", a, "-f", folder, "-f", a}, {"-f", "-", "-f", a, "-f", "-"}} {
+		assert.Equal(t, "Nothing to change.\n", term.piping("messages: [{messageName: b}]").ok(append([]string{"apply", "--prune"}, same...)...), same)
+	}
+
+	last := write("z.json", "\n"+consumer)
+	refusal := term.fails("apply", "-f", folder)
+	assert.Contains(t, refusal, last+": line 3: consumers[0] repeats the entry in "+a+": line 3. Nothing was changed")
+	assert.Contains(t, refusal, "Left out "+filepath.Join(folder, "README.md"))
+	write("z.json", "queues: []\nmessages:\n- messageName: z\n  delayTime: -1")
+	assert.Contains(t, term.fails("apply", "-f", folder), last+": line 4: messages[0].delayTime ")
+	assert.Contains(t, term.fails("apply", "-f", b, "-f", t.TempDir(), "--prune"), "has no file that ends in .yaml")
+	assert.Contains(t, term.fails("apply", "-f", b, "-f", write("z.json", ""), "--prune"), last+": it has no messages")
+	assert.Equal(t, "Nothing to change.\n", term.ok("apply", "-f", a, "-f", b, "--prune"))
 }
 
 func TestApplyReadsFilesAsPeopleTypeThem(t *testing.T) {
@@ -94,6 +126,7 @@ func TestApplyNamesTheLineAndChangesNothing(t *testing.T) {
 		assert.NotContains(t, got, "hush")
 	}
 	assert.Contains(t, term.piping("```yaml\n"+start).fails("apply", "-f", "-"), "line 1: found character")
+	assert.Contains(t, term.piping(gzipped(t, start)).fails("apply", "-f", "-"), "compressed with gzip")
 	bomb := "messages:\n- &m {messageName: " + strings.Repeat("x", 100_000) + "}\n" + strings.Repeat("- *m\n", 1000)
 	assert.Contains(t, term.piping(bomb).fails("apply", "-f", "-"), "with its aliases written out")
 	assert.Contains(t, term.piping("# nothing\n").fails("apply", "-f", "-", "--prune"), "it has no messages")

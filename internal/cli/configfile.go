@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,7 +17,9 @@ import (
 
 const (
 	maxConfigBytes = 4 << 20
-	maxMergeDepth  = 10
+	// maxExpandedBytes bounds all the files together, with their aliases written out.
+	maxExpandedBytes = 8 << 20
+	maxMergeDepth    = 10
 )
 
 // filledByNode are the fields that an answer has and a request ignores.
@@ -27,43 +28,36 @@ var filledByNode = []string{"lastUpdateTime", "lastUpdateUserName", "hasSecret"}
 // configFile is what an apply file says, and where.
 type configFile struct {
 	model.Configuration
+	name string
 	// lines has the line of each entry and field, by paths such as "consumers[2].url".
 	lines map[string]int
 	// budget is how much more may be read. Aliases can make a small file stand for a huge one.
 	budget int
 }
 
-func readConfigFile(input io.Reader) (*configFile, error) {
+func (f *configFile) readAll(input io.Reader) error {
 	content, err := readAtMost(decoded(input), maxConfigBytes)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := checkUTF8(content); err != nil {
-		return nil, err
+	for i, line := range bytes.Split(content, []byte("\n")) {
+		if err := checkText(line); err != nil {
+			return lineError{i + 1, err}
+		}
 	}
-	f := &configFile{lines: map[string]int{}, budget: 2 * maxConfigBytes}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, syntaxError(err)
+			return syntaxError(err)
 		}
 		if err := f.read(document.Content[0], reflect.ValueOf(&f.Configuration).Elem(), ""); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if f.Messages == nil && f.Consumers == nil && f.Queues == nil {
-		return nil, errors.New("it has no messages, consumers or queues; `jmsg apply --help` shows the form")
-	}
-	return f, nil
-}
-
-func checkUTF8(content []byte) error {
-	for i, line := range bytes.Split(content, []byte("\n")) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", i+1)
-		}
+		return errors.New("it has no messages, consumers or queues; `jmsg apply --help` shows the form")
 	}
 	return nil
 }
@@ -97,7 +91,7 @@ func (f *configFile) resolve(node *yaml.Node) (*yaml.Node, error) {
 	}
 	switch f.budget -= 1 + len(node.Value); {
 	case f.budget < 0:
-		return nil, errorAt(node, "with its aliases written out, the file has more than %d MiB", 2*maxConfigBytes>>20)
+		return nil, errorAt(node, "with its aliases written out, the configuration has more than %d MiB", maxExpandedBytes>>20)
 	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
 		return nil, errorAt(node, "a value that starts with ! needs quotes")
 	case node.Anchor != "" && isNull(node):

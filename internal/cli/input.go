@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -43,4 +46,15 @@ func interruptible(ctx context.Context, source io.Reader) io.ReadCloser {
 // decoded reads UTF-8, or what a byte order mark says.
 func decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// checkText says why a line of a file is not text. Its error follows the line's number.
+func checkText(line []byte) error {
+	switch {
+	case bytes.HasPrefix(line, []byte("\x1f\x8b")):
+		return errors.New("is compressed with gzip; unpack the file first, as with gunzip -c")
+	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
+		return errors.New("is not UTF-8; save the file as UTF-8")
+	}
+	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -36,7 +35,7 @@ func readLines(input io.Reader, format lineFormat, take func(line int, message [
 	for at := 1; ; at++ {
 		line, end := reader.ReadSlice('\n')
 		if errors.Is(end, bufio.ErrBufferFull) {
-			return lineError{at, fmt.Errorf("is longer than the limit of %d MiB", maxLineBytes>>20)}
+			return lineError{at, advised(line, fmt.Errorf("is longer than the limit of %d MiB", maxLineBytes>>20))}
 		} else if end != nil && !errors.Is(end, io.EOF) {
 			return end
 		}
@@ -61,20 +60,31 @@ func readLines(input io.Reader, format lineFormat, take func(line int, message [
 	}
 }
 
+const arrayAdvice = "if it is an array of messages, `jq -c '.[]'` puts each on a line of its own"
+
 func parseLine(line []byte, format lineFormat) ([]byte, error) {
-	if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-		return nil, errors.New("is not UTF-8; save the file as UTF-8")
+	if err := checkText(line); err != nil {
+		return nil, err
 	}
 	if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
-		advice := "each line must be one whole JSON value"
-		if line[0] == '[' {
-			advice += ", and `jq -c '.[]'` turns an array into such lines"
-		} else if bytes.IndexByte(line, '\r') >= 0 {
-			advice += ", and end in LF or CRLF, not in CR alone"
-		}
-		return nil, fmt.Errorf("is not JSON: %w; %s", err, advice)
+		return nil, advised(line, fmt.Errorf("is not JSON: %w; each line must be one whole JSON value", err))
 	}
-	return format(line)
+	message, err := format(line)
+	if err != nil {
+		return nil, advised(line, err)
+	}
+	return message, nil
+}
+
+// advised adds the likely cause to the error of a line that looks like many messages.
+func advised(line []byte, err error) error {
+	switch line = bytes.TrimSpace(line); {
+	case bytes.IndexByte(line, '\r') >= 0:
+		return fmt.Errorf("%w; lines must end in LF or CRLF, not in CR alone", err)
+	case bytes.HasPrefix(line, []byte("[")):
+		return fmt.Errorf("%w; %s", err, arrayAdvice)
+	}
+	return err
 }
 
 // wholeMessage is the format in which each line has a message's name, body and keys.

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
@@ -21,6 +22,14 @@ func utf16(t *testing.T, text string) string {
 	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
 	return encoded
+}
+
+func gzipped(t *testing.T, text string) string {
+	var packed strings.Builder
+	writer := gzip.NewWriter(&packed)
+	fmt.Fprint(writer, text)
+	require.NoError(t, writer.Close())
+	return packed.String()
 }
 
 func TestSendTakesAnArgumentAFileOrInput(t *testing.T) {
@@ -72,6 +81,22 @@ func TestABadLineInAFileStopsAllOfIt(t *testing.T) {
 	}
 	assert.Contains(t, term.fails("send", "--lines", "-f", term.file("\n")), "it is empty")
 	assert.Contains(t, term.piping(`{"id": null}`).fails("send", "order", "--lines", "--key-field", "id"), `line 1 has no string or number in the field "id"`)
+}
+
+func TestAFileThatIsNotJSONLinesIsToldWhatItIs(t *testing.T) {
+	term := newTerminal(t, nodetest.Embedded)
+	const line = `{"name": "order", "id": 1}`
+	for content, want := range map[string]string{
+		gzipped(t, line):                              "compressed with gzip",
+		"[" + line + "," + line + "]\n":               "array of messages",
+		"[" + strings.Repeat(line+",", 1<<18) + "{}]": "array of messages",
+		strings.Repeat(line+"\r", 1<<18):              "not in CR alone",
+		"[1]\r[2]\r":                                  "not in CR alone",
+	} {
+		file := term.file(content)
+		assert.Contains(t, term.fails("send", "--lines", "-f", file), want)
+		assert.Contains(t, term.fails("send", "order", "--lines", "--key-field", "id", "-f", file), want)
+	}
 }
 
 func TestManyLinesGoInBatchesAndRefusalsAreListed(t *testing.T) {
