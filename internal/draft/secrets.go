@@ -5,17 +5,34 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+// minBareSecretBytes is the least that Standard Webhooks asks for. Most short words are base64 by chance,
+// so a shorter secret needs its prefix to show that it is meant as one.
+const minBareSecretBytes = 24
+
+const secretPrefix = "whsec_"
+
+// garbledMask matches what is left of the mask after a slip in typing, or after typing beside it.
+var garbledMask = regexp.MustCompile(`^[xX*•]{3,}$|^` + model.Masked + `|` + model.Masked + `$`)
+
+const maskAdvice = "write exactly " + model.Masked + " to keep what is stored, or else give the whole value"
+
 // fillSecrets sets the three columns that can hold a secret. What is left out or masked stays as in old.
 func fillSecrets(row *model.ConsumerRow, entry model.ConsumerEntry, old model.ConsumerRow) *model.Error {
 	row.Secret, row.Headers = old.Secret, old.Headers
-	if secret := model.Trim(entry.Secret.Value); entry.Secret.Given && (secret != model.Masked || old.Secret == "") {
-		row.Secret = secret
-	}
 	var failure *model.Error
+	if entry.Secret.Given {
+		if row.Secret, failure = unmaskSecrets(entry.Secret.Value, old.Secret); failure != nil {
+			return failure
+		}
+	}
 	if entry.Headers.Given {
 		if row.Headers, failure = unmaskHeaders(entry.Headers.Value, old.Headers); failure != nil {
 			return failure
@@ -25,16 +42,81 @@ func fillSecrets(row *model.ConsumerRow, entry model.ConsumerEntry, old model.Co
 	return failure
 }
 
+// unmaskSecrets puts the stored secrets in the mask's place, each once, so that a rotation can be applied twice.
+// Only a new secret is judged: one that is stored goes on signing, however weak.
+func unmaskSecrets(given, cell string) (string, *model.Error) {
+	switch given = model.Trim(given); {
+	case given == model.Masked && model.Trim(cell) != "":
+		return cell, nil
+	case given == "", len(given) > model.MaxCellBytes: // the row's check names the limit
+		return given, nil
+	}
+	stored := secretsIn(cell)
+	var secrets []string
+	for _, word := range secretsIn(given) {
+		meant := []string{word}
+		if word == model.Masked && len(stored) > 0 {
+			meant = stored
+		} else if fault := faultOfSecret(word); fault != "" && !slices.Contains(stored, word) {
+			return "", &model.Error{Field: "secret", Detail: fault}
+		}
+		for _, secret := range meant {
+			if !slices.Contains(secrets, secret) {
+				secrets = append(secrets, secret)
+			}
+		}
+	}
+	if len(secrets) == 0 {
+		return "", &model.Error{Field: "secret", Detail: "has only separators; null clears what is stored"}
+	}
+	if slices.Equal(secrets, stored) {
+		return cell, nil
+	}
+	return strings.Join(secrets, " "), nil
+}
+
+func secretsIn(cell string) []string {
+	return strings.FieldsFunc(model.Trim(cell), func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
+}
+
+// faultOfSecret is empty for a word that may be stored. It never repeats the word.
+func faultOfSecret(word string) string {
+	encoded, prefixed := strings.CutPrefix(word, secretPrefix)
+	keys, err := model.ParseSecrets(word)
+	switch {
+	case word == model.Masked:
+		return "has " + model.Masked + " for a secret that is not stored; give the secret"
+	case garbledMask.MatchString(encoded):
+		return "looks like a mistyped mask; " + maskAdvice + ", with a space between secrets"
+	case err != nil:
+		return err.Error()
+	case !prefixed && (len(keys) == 0 || len(keys[0]) < minBareSecretBytes):
+		return "holds a word that is too short for a secret, and does not start with " + secretPrefix + "; make one with: echo whsec_$(openssl rand -base64 32)"
+	}
+	return ""
+}
+
+// isMistypedMask reports whether a value would replace a stored one by accident.
+func isMistypedMask(given, stored string) bool {
+	return stored != "" && given != stored && given != model.Masked && garbledMask.MatchString(given)
+}
+
 // unmaskURL keeps a password while user and host stay, and so never sends it somewhere new.
 func unmaskURL(given, stored string) (string, *model.Error) {
 	if given == model.RedactURL(stored) {
 		return stored, nil
 	}
 	next, err := model.ParseURL(given)
-	if err != nil || passwordOf(next) != model.Masked {
+	if err != nil {
 		return given, nil
 	}
 	last, err := model.ParseURL(stored)
+	if err == nil && isMistypedMask(passwordOf(next), passwordOf(last)) {
+		return "", &model.Error{Field: "url", Detail: "has a password that looks like a mistyped mask; " + maskAdvice}
+	}
+	if passwordOf(next) != model.Masked {
+		return given, nil
+	}
 	if err != nil || passwordOf(last) == "" || last.User.Username() != next.User.Username() || last.Host != next.Host ||
 		last.Scheme == "https" && next.Scheme == "http" {
 		return "", &model.Error{Field: "url", Detail: "has " + model.Masked + " for a password that is not stored for this user and host; give the password"}
@@ -77,7 +159,10 @@ func unmaskHeaders(given map[string]string, cell string) (string, *model.Error) 
 		byKey[model.NameKey(name)] = value
 	}
 	for name, value := range given {
-		if value != model.Masked {
+		if isMistypedMask(model.Trim(value), model.Trim(byKey[model.NameKey(name)])) {
+			return "", &model.Error{Field: "headers", Detail: fmt.Sprintf("has a value for %.60q that looks like a mistyped mask; %s", name, maskAdvice)}
+		}
+		if model.Trim(value) != model.Masked {
 			continue
 		}
 		var known bool
