@@ -128,14 +128,14 @@ type Delivery struct {
 	// Tries counts the requests since the last replay, and Spent those that count against MaxRetryCount.
 	Tries, Spent int
 	Replays      int
-	// Order names the line in which the delivery waits its turn, or is zero.
+	// Order names the order group in which the delivery waits its turn, or is zero.
 	Order ID
 	// Scope is set until a consumer's ordered delivery is recorded.
 	Scope    *OrderScope
 	Attempts []Attempt
 }
 
-// OrderScope finds the line that an order key got under a consumer's earlier URL.
+// OrderScope finds the order group that an order key got under a consumer's earlier URL.
 type OrderScope struct {
 	// Key stands for the queue and the order key.
 	Key ID
@@ -151,7 +151,7 @@ func NewDelivery(m *Message, c *Consumer, now time.Time) Delivery {
 	}
 }
 
-// OrderLine names the line of an order key at one URL. Names that share a queue share it.
+// OrderLine names the order group of a key at one URL. Names that share a queue share it.
 func OrderLine(queue, url, orderKey string) ID {
 	return deriveID("order", []byte(NameKey(queue)), []byte(url), []byte(orderKey))
 }

@@ -54,7 +54,7 @@ func TestAKeysMessagesSucceedInOrderOnTwoNodes(t *testing.T) {
 		})
 		testrig.WaitFor(t, "an empty backlog", func() bool {
 			acked := nodes[0].broker.acked.Load()
-			backlog, err := s.Backlog(t.Context())
+			backlog, err := s.Deliveries.Backlog(t.Context())
 			return err == nil && len(backlog) == 0 && acked == keys*each
 		})
 		mu.Lock()
@@ -90,7 +90,7 @@ func TestOrderHoldsAcrossAChangeOfURL(t *testing.T) {
 		g.waitFor(1, model.StateDelivered)
 
 		retry := model.Selection{Name: "order", State: model.StateWaiting}
-		_, err := s.Replay(t.Context(), model.ReplayRequest{Selection: retry}, relay.NewConfig(g.rows))
+		_, err := s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: retry}, relay.NewConfig(g.rows))
 		require.NoError(t, err)
 		var bodies []string
 		for _, request := range after.Wait(t, 4) {

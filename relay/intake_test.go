@@ -108,7 +108,7 @@ func TestDeliveriesOfABadRowWaitAndMeetItsMendedFilter(t *testing.T) {
 	g.send(2)
 	assert.Equal(t, model.ReasonBadConfig, g.waitFor(2, model.StateWaiting)[0].Reason)
 	g.change(func(rows *model.Rows) { rows.Consumers[0].Filter = "body >= 1" })
-	filtered, err := g.store.Message(t.Context(), g.waitFor(1, model.StateCancelled)[0].MessageID, relay.NewConfig(g.rows))
+	filtered, err := g.store.history.Message(t.Context(), g.waitFor(1, model.StateCancelled)[0].MessageID, relay.NewConfig(g.rows))
 	require.NoError(t, err)
 	assert.Equal(t, model.StateDelivered, filtered.State, "as if the filter had been there from the start")
 	assert.Equal(t, model.ReasonFiltered, filtered.Reason)

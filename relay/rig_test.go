@@ -61,7 +61,8 @@ func (b *scriptedBroker) Consume(ctx context.Context, _ model.Source, prefetch i
 
 // watchedStore can be made to fail, and remembers the latest form of each delivery that it wrote.
 type watchedStore struct {
-	*store.Store
+	*store.Deliveries
+	history          *store.History
 	away, loseAnswer atomic.Bool
 	// beforeRecords, if set, runs before each write of messages.
 	beforeRecords atomic.Pointer[func()]
@@ -83,7 +84,7 @@ func (s *watchedStore) Write(ctx context.Context, batch model.Batch) ([]model.Du
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	due, err := s.Store.Write(ctx, batch)
+	due, err := s.Deliveries.Write(ctx, batch)
 	if err != nil || s.loseAnswer.Swap(false) {
 		return nil, errors.Join(err, errAway)
 	}
@@ -114,7 +115,7 @@ type rig struct {
 // newRig starts a relay with the name "order", retried at once, and a consumer row for each URL.
 func newRig(t *testing.T, s *store.Store, urls ...string) *rig {
 	g := &rig{
-		t: t, store: &watchedStore{Store: s, written: map[model.ID]model.Delivery{}},
+		t: t, store: &watchedStore{Deliveries: s.Deliveries, history: s.History, written: map[model.ID]model.Delivery{}},
 		broker: &scriptedBroker{messages: make(chan model.Received, 10_000), closed: make(chan struct{})},
 	}
 	g.rows.Messages = []model.MessageRow{{ID: 1, MessageName: "order", ExchangeName: "shop", DelayTime: new(int64(0))}}

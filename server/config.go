@@ -3,11 +3,14 @@ package server
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"reflect"
-	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/coalesce"
+	"github.com/jmsg-relay/jmsg/internal/metrics"
+	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )
@@ -19,25 +22,43 @@ const (
 	freshRest    = 100 * time.Millisecond
 )
 
-// readConfig reads the tables, and interprets them only if they have changed.
-func (n *Node) readConfig(ctx context.Context) error {
-	rows, err := n.store.LoadConfig(ctx)
+// configuration is what the tables meant when they were last read.
+type configuration struct {
+	store    *store.Config
+	database *database
+	metrics  *metrics.Metrics
+	plan     *plan
+	log      *slog.Logger
+
+	// reading runs read.
+	reading  *coalesce.Job
+	readable *watch
+	// current is nil until the tables have been read.
+	current atomic.Pointer[model.Config]
+}
+
+// reload returns once the tables as they are now are in force.
+func (c *configuration) reload(ctx context.Context) error { return c.reading.Do(ctx, 0) }
+
+// read reads the tables, and interprets them only if they have changed.
+func (c *configuration) read(ctx context.Context) error {
+	rows, err := c.store.Load(ctx)
 	if err != nil {
 		return err
 	}
-	last := n.config.Load()
+	last := c.current.Load()
 	if last != nil && reflect.DeepEqual(rows, last.Rows) {
 		return nil
 	}
 	config := relay.NewConfig(rows)
-	n.logNewProblems(last, config)
-	n.metrics.Configure(config)
-	n.replan(func(plan *relay.Plan) { plan.Config = config })
-	n.config.Store(config)
+	c.logNewProblems(last, config)
+	c.metrics.Configure(config)
+	c.plan.change(func(plan *relay.Plan) { plan.Config = config })
+	c.current.Store(config)
 	return nil
 }
 
-func (n *Node) logNewProblems(last, config *model.Config) {
+func (c *configuration) logNewProblems(last, config *model.Config) {
 	known := map[model.Problem]bool{}
 	if last != nil {
 		for _, problem := range last.Problems {
@@ -46,69 +67,34 @@ func (n *Node) logNewProblems(last, config *model.Config) {
 	}
 	for _, problem := range config.Problems {
 		if !known[problem] {
-			n.log.Warn("bad row", "table", problem.Table, "id", problem.ID, "detail", problem.Detail)
+			c.log.Warn("bad row", "table", problem.Table, "id", problem.ID, "detail", problem.Detail)
 		}
 	}
 }
 
-// freshConfig reads the tables again if it can. It returns nil if they have never been read.
-func (n *Node) freshConfig(ctx context.Context, rest time.Duration) *model.Config {
-	if n.databaseUp() {
+// fresh reads the tables again if it can. It returns nil if they have never been read.
+func (c *configuration) fresh(ctx context.Context, rest time.Duration) *model.Config {
+	if c.database.up() {
 		ctx, cancel := context.WithTimeout(ctx, freshTimeout)
 		defer cancel()
-		_ = n.reload.Do(ctx, rest) // the last good configuration will do, and the job reports a failure
+		_ = c.reading.Do(ctx, rest) // the last good configuration will do, and the job reports a failure
 	}
-	return n.config.Load()
+	return c.current.Load()
 }
 
 // Config implements api.Node.
-func (n *Node) Config(ctx context.Context) (*model.Config, error) {
-	away := n.Database(ctx)
-	if config := n.freshConfig(ctx, 0); config != nil {
+func (c *configuration) Config(ctx context.Context) (*model.Config, error) {
+	away := c.database.Database(ctx)
+	if config := c.fresh(ctx, 0); config != nil {
 		return config, nil
 	}
-	return nil, cmp.Or(away, n.tables.err(), error(errStarting))
+	return nil, cmp.Or(away, c.readable.err(), error(errStarting))
 }
 
 // LastConfig implements api.Node.
-func (n *Node) LastConfig(ctx context.Context) *model.Config {
-	if n.config.Load() == nil {
-		n.freshConfig(ctx, freshRest)
+func (c *configuration) LastConfig(ctx context.Context) *model.Config {
+	if c.current.Load() == nil {
+		c.fresh(ctx, freshRest)
 	}
-	return cmp.Or(n.config.Load(), &model.Config{})
-}
-
-// Enforce implements api.Node.
-func (n *Node) Enforce(ctx context.Context) {
-	_ = n.reload.Do(ctx, 0) // the change is made; the job tries again, and reports a failure
-	n.declare(ctx)
-}
-
-// Wake implements api.Node.
-func (n *Node) Wake() { n.relay.Wake() }
-
-// plan is what the relay was last given. Configuration, sources and nodes each change on their own.
-type plan struct {
-	mu sync.Mutex
-	relay.Plan
-	frozen bool
-}
-
-func (n *Node) replan(change func(*relay.Plan)) {
-	p := &n.plan
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := p.Plan
-	change(&p.Plan)
-	same := p.Config == last.Config && slices.Equal(p.Sources, last.Sources) && slices.Equal(p.Nodes, last.Nodes)
-	if !same && p.Config != nil && !p.frozen {
-		n.relay.Apply(p.Plan)
-	}
-}
-
-// freeze keeps further changes from a relay that is stopping.
-func (p *plan) freeze() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.frozen = true
+	return cmp.Or(c.current.Load(), &model.Config{})
 }

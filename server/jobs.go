@@ -2,75 +2,63 @@ package server
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
+	"sync"
 	"time"
-
-	"github.com/robfig/cron/v3"
 )
 
 // job is a piece of periodic work.
 type job func(context.Context) error
 
-// startJobs runs each job on its own, so that one that waits for a back end holds up no other.
-func (n *Node) startJobs() {
-	logger := cron.PrintfLogger(slog.NewLogLogger(n.log.Handler(), slog.LevelError))
-	n.cron = cron.New(cron.WithLogger(logger), cron.WithChain(cron.SkipIfStillRunning(logger), cron.Recover(logger)))
-	s := n.settings
-
-	n.schedule(time.Second, func() { _ = n.databaseCheck.Do(n.life, 0) }) // it notes its own outcome
-	n.schedule(time.Second, func() { n.awaitTopologyRound(n.life) })
-	n.everyWithStore(time.Second, n.tables, func(ctx context.Context) error { return n.reload.Do(ctx, 0) })
-	n.everyWithStore(time.Second, newWatch(n.log, "renewing leases"), n.relay.Maintain)
-	n.everyWithStore(time.Second, newWatch(n.log, "the heartbeat"), n.heartbeat)
-	n.everyWithStore(min(s.Retention/4, s.DeadRetention/4, time.Minute), newWatch(n.log, "pruning the history"), n.prune)
-	if s.AdminToken != "" {
-		n.everyWithStore(time.Second, newWatch(n.log, "reading the tokens"), n.keyring.Refresh)
-	}
-	if !s.Embedded() {
-		n.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.saveLastGood)
-	}
-	if s.TLSCert != "" {
-		n.every(5*time.Second, newWatch(n.log, "reloading the certificate"), func(context.Context) error { return n.certificate.load(s.TLSCert, s.TLSKey) })
-	}
-	if n.options.OwnsProcess && gcIsOurs() {
-		n.schedule(time.Second, tuneGC)
-	}
-	n.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.saveRates)
-	n.scheduleTasks()
-	n.cron.Start()
+// jobs runs each periodic job on its own goroutine, so that one that waits for a back end holds up no other.
+type jobs struct {
+	life     context.Context
+	running  *sync.WaitGroup
+	database *database
+	log      *slog.Logger
 }
 
-func (n *Node) schedule(interval time.Duration, run func()) {
-	n.cron.Schedule(cron.Every(interval), cron.FuncJob(run))
+// repeat calls run at an interval of at least a second, until life ends. Runs never overlap.
+// A ticker follows the monotonic clock, so setting the wall clock moves no run.
+func (j jobs) repeat(interval time.Duration, run func()) {
+	j.running.Go(func() {
+		ticker := time.NewTicker(max(interval, time.Second))
+		defer ticker.Stop()
+		for j.life.Err() == nil {
+			select {
+			case <-j.life.Done():
+			case <-ticker.C:
+				j.survive(run)
+			}
+		}
+	})
 }
 
-// every runs a job at an interval of a second or more.
-func (n *Node) every(interval time.Duration, outcome *watch, run job) {
-	n.schedule(interval, func() {
-		if err := run(n.life); n.life.Err() == nil {
+func (j jobs) survive(run func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.log.Error("a periodic job panicked", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+		}
+	}()
+	run()
+}
+
+// every repeats a job, and notes its outcomes.
+func (j jobs) every(interval time.Duration, outcome *watch, run job) {
+	j.repeat(interval, func() {
+		if err := run(j.life); j.life.Err() == nil {
 			outcome.note(err)
 		}
 	})
 }
 
 // everyWithStore is every for a job that needs the database's tables.
-func (n *Node) everyWithStore(interval time.Duration, outcome *watch, run job) {
-	n.schedule(interval, func() {
-		if n.migrated.Load() {
-			n.report(outcome, run(n.life))
+func (j jobs) everyWithStore(interval time.Duration, outcome *watch, run job) {
+	j.repeat(interval, func() {
+		if j.database.migrated.Load() {
+			j.database.report(j.life, outcome, run(j.life))
 		}
 	})
-}
-
-// report notes an outcome, unless it only follows from the database being away, which is logged once for all.
-func (n *Node) report(outcome *watch, err error) {
-	if err == nil || n.databaseUp() && n.databaseCheck.Do(n.life, 0) == nil {
-		outcome.note(err)
-	}
-}
-
-func (n *Node) prune(ctx context.Context) error {
-	_, err := n.store.Prune(ctx, n.settings.Retention, n.settings.DeadRetention)
-	return errors.Join(err, n.store.PruneAudit(ctx, n.settings.DeadRetention))
 }

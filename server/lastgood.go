@@ -5,19 +5,27 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
-	"path/filepath"
 	"reflect"
 	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
 // lastGood lets a node that starts while the database is away accept sends.
 type lastGood struct {
+	path string
+	// databaseName is the address and name of the database.
+	databaseName  string
+	configuration *configuration
+	keyring       *access.Keyring
+	log           *slog.Logger
+
 	// names is nil unless they were restored.
 	names atomic.Pointer[map[string]bool]
 	// saved belongs to the job that saves.
@@ -39,58 +47,57 @@ func (l *lastGood) hasName(name string) bool {
 	return names != nil && (*names)[model.NameKey(name)]
 }
 
-func (n *Node) databaseName() string {
-	dsn, err := mysql.ParseDSN(n.settings.MySQLDSN)
+func databaseName(mysqlDSN string) string {
+	dsn, err := mysql.ParseDSN(mysqlDSN)
 	if err != nil {
 		return "" // the store has accepted it
 	}
 	return dsn.Addr + "/" + dsn.DBName
 }
 
-func (n *Node) saveLastGood(context.Context) error {
-	config := n.config.Load()
+func (l *lastGood) save(context.Context) error {
+	config := l.configuration.current.Load()
 	if config == nil {
 		return nil
 	}
-	current := snapshot{Database: n.databaseName(), Tokens: n.keyring.Tokens()}
+	current := snapshot{Database: l.databaseName, Tokens: l.keyring.Tokens()}
 	for _, route := range config.Routes {
 		current.Names = append(current.Names, route.NameKey)
 	}
-	if reflect.DeepEqual(current, n.lastGood.saved) {
+	if reflect.DeepEqual(current, l.saved) {
 		return nil
 	}
 	content, err := json.Marshal(current)
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(n.settings.DataDir, lastGoodFile)
-	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+	if err := os.WriteFile(l.path+".new", content, 0o600); err != nil {
 		return err
 	}
-	if err := os.Rename(path+".new", path); err != nil {
+	if err := os.Rename(l.path+".new", l.path); err != nil {
 		return err
 	}
-	n.lastGood.saved = current
+	l.saved = current
 	return nil
 }
 
-func (n *Node) restoreLastGood() {
+func (l *lastGood) restore() {
 	var saved snapshot
-	content, err := os.ReadFile(filepath.Join(n.settings.DataDir, lastGoodFile))
+	content, err := os.ReadFile(l.path)
 	if err == nil {
 		err = json.Unmarshal(content, &saved)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		n.log.Warn("the last good configuration cannot be read", "file", lastGoodFile, "error", err)
+		l.log.Warn("the last good configuration cannot be read", "file", lastGoodFile, "error", err)
 	}
-	if err != nil || saved.Database != n.databaseName() {
+	if err != nil || saved.Database != l.databaseName {
 		return
 	}
 	names := map[string]bool{}
 	for _, name := range saved.Names {
 		names[name] = true
 	}
-	n.keyring.Restore(saved.Tokens)
-	n.lastGood.names.Store(&names)
-	n.log.Info("accepting sends by the last good configuration", "names", len(names), "tokens", len(saved.Tokens))
+	l.keyring.Restore(saved.Tokens)
+	l.names.Store(&names)
+	l.log.Info("accepting sends by the last good configuration", "names", len(names), "tokens", len(saved.Tokens))
 }

@@ -10,20 +10,15 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/access"
-	"github.com/jmsg-relay/jmsg/internal/coalesce"
+	"github.com/jmsg-relay/jmsg/internal/metrics"
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/spool"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/tasks"
-	"github.com/jmsg-relay/jmsg/internal/topology"
-	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )
 
@@ -41,27 +36,35 @@ type Options struct {
 	OwnsProcess bool
 }
 
-// Node is one running gateway.
+// Node is one running gateway. It opens its parts, joins them and closes them, and they do the work.
 type Node struct {
-	options   Options
-	settings  conf.Settings
-	log       *slog.Logger
-	id        model.ID
-	startedAt time.Time
-	url       string
+	options  Options
+	settings conf.Settings
+	log      *slog.Logger
+	url      string
+
+	// The exported methods of these four are most of api.Node.
+	*database
+	*configuration
+	*sending
+	*overview
+	declarer  *declarer
+	presence  *presence
+	lastGood  *lastGood
+	plan      *plan
+	observers *observers
+	levels    *levels
 
 	store       *store.Store
 	keyring     *access.Keyring
+	metrics     *metrics.Metrics
 	broker      broker
 	transport   spool.Transport
 	pool        *publish.Pool // nil on the embedded broker
-	sender      *spool.Sender
-	keeper      *topology.Keeper
 	relay       *relay.Relay
 	tasks       *tasks.Service // nil on the embedded broker
 	listener    net.Listener
 	http        *http.Server
-	cron        *cron.Cron
 	certificate certificate
 	// closers undo the start, last first.
 	closers []func(context.Context) error
@@ -70,22 +73,9 @@ type Node struct {
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
-	// booted is closed after the first try at the database and the broker, whatever came of it.
-	booted chan struct{}
+	booted     booted
 	// fatal takes the error that the node cannot go on after.
 	fatal chan error
-
-	migrated                      atomic.Bool
-	database, brokerState, tables *watch
-	databaseCheck, reload         *coalesce.Job
-	// config is nil until the tables have been read. declared is the last one that the keeper has worked on.
-	config, declared atomic.Pointer[model.Config]
-	declareRequests  chan chan struct{}
-	lastGood         lastGood
-	plan             plan
-	presence         presence
-	figures          figures
-	observers
 }
 
 // Start opens the node's parts and serves. It does not wait for RabbitMQ or MySQL. The caller must call Wait.
@@ -93,30 +83,35 @@ func Start(options Options) (*Node, error) {
 	if err := options.Settings.Check(); err != nil {
 		return nil, err
 	}
-	n := &Node{
-		options: options, settings: options.Settings, log: options.Logger, id: model.NewID(), startedAt: time.Now().UTC(),
-		booted: make(chan struct{}), fatal: make(chan error, 1), declareRequests: make(chan chan struct{}),
-		database:    newWatch(options.Logger, "reaching the database"),
-		brokerState: newWatch(options.Logger, "reaching the broker"),
-		tables:      newWatch(options.Logger, "reading the configuration"),
-	}
+	startedAt := time.Now().UTC()
+	n := &Node{options: options, settings: options.Settings, log: options.Logger, booted: make(booted), fatal: make(chan error, 1)}
 	n.life, n.end = context.WithCancel(context.Background())
-	n.databaseCheck, n.reload, n.figures.job = coalesce.New(n.checkDatabase), coalesce.New(n.readConfig), coalesce.New(n.gatherFigures)
-	n.plan.Nodes = []string{n.settings.Node}
-	for _, open := range []func() error{n.lockDataDir, n.listen, n.openStore, n.openObservers, n.openBroker, n.openSender, n.openTasks, n.openRelay} {
+	for _, open := range []func() error{
+		n.lockDataDir, n.listen, n.openDatabase, n.openObservers, n.openConfiguration, n.openBroker, n.openSender, n.openTasks, n.openRelay,
+	} {
 		if err := open(); err != nil {
 			n.end()
 			return nil, errors.Join(err, n.close())
 		}
 	}
+	n.joinReports(startedAt)
 	n.serve()
-	n.background.Go(n.keepTopology)
+	n.background.Go(func() { n.declarer.run(n.life) })
 	n.background.Go(n.boot)
-	n.background.Go(n.gatherLevels)
+	n.background.Go(func() { n.levels.gather(n.life) })
 	n.startJobs()
-	n.log.Info("serving", "url", n.url, "node", n.settings.Node, "version", options.Version, "broker", n.brokerKind(), "database", n.databaseKind())
+	n.log.Info("serving", "url", n.url, "node", n.settings.Node, "version", options.Version, "broker", n.declarer.brokerKind, "database", n.database.kind)
 	return n, nil
 }
+
+// Enforce implements api.Node.
+func (n *Node) Enforce(ctx context.Context) {
+	_ = n.configuration.reload(ctx) // the change is made; the job tries again, and reports a failure
+	n.declarer.declare(ctx)
+}
+
+// Wake implements api.Node.
+func (n *Node) Wake() { n.relay.Wake() }
 
 // URL is where this host reaches the API.
 func (n *Node) URL() string { return n.url }
@@ -130,7 +125,6 @@ func (n *Node) Wait(ctx context.Context) (cause error) {
 	n.log.Info("stopping")
 	n.finishRequests()
 	n.end()
-	<-n.cron.Stop().Done()
 	n.background.Wait()
 	if err := n.close(); err != nil {
 		n.log.Warn("not everything closed in good order", "error", err)
@@ -152,7 +146,7 @@ func (n *Node) finishRequests() {
 	defer cancel()
 	n.plan.freeze()
 	var stopping sync.WaitGroup
-	stopping.Go(n.leave)
+	stopping.Go(func() { n.presence.leave(n.life) })
 	stopping.Go(func() {
 		if n.http.Shutdown(ctx) != nil {
 			_ = n.http.Close() // only the listener can fail to close, and Shutdown has closed it

@@ -25,11 +25,11 @@ func Migrate(ctx context.Context, settings conf.Settings) (changed bool, err err
 		}
 	}
 	return withStore(settings, func(s *store.Store) (bool, error) {
-		pending, err := s.PendingSQL(ctx)
+		pending, err := s.Schema.PendingSQL(ctx)
 		if err != nil {
 			return false, err
 		}
-		return pending != "", s.Migrate(ctx)
+		return pending != "", s.Schema.Migrate(ctx)
 	})
 }
 
@@ -43,7 +43,7 @@ func PendingSQL(ctx context.Context, settings conf.Settings) (string, error) {
 		defer os.RemoveAll(scratch)
 		settings.DataDir = scratch
 	}
-	return withStore(settings, func(s *store.Store) (string, error) { return s.PendingSQL(ctx) })
+	return withStore(settings, func(s *store.Store) (string, error) { return s.Schema.PendingSQL(ctx) })
 }
 
 // Findings say what the configuration tables mean.
@@ -75,7 +75,7 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 	if lacksFile(settings) {
 		return Findings{}, fmt.Errorf("there is no %s in %s: name a node's folder with --data-dir, or a database with --mysql-dsn", databaseFile, settings.DataDir)
 	}
-	rows, err := withStore(settings, func(s *store.Store) (model.Rows, error) { return s.LoadConfig(ctx) })
+	rows, err := withStore(settings, func(s *store.Store) (model.Rows, error) { return s.Config.Load(ctx) })
 	if err != nil {
 		return Findings{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -13,10 +14,13 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/internal/broker/embedded"
 	"github.com/jmsg-relay/jmsg/internal/broker/rabbit"
+	"github.com/jmsg-relay/jmsg/internal/coalesce"
+	"github.com/jmsg-relay/jmsg/internal/metrics"
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/spool"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/topology"
+	"github.com/jmsg-relay/jmsg/internal/tracing"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )
@@ -73,27 +77,71 @@ func openStore(settings conf.Settings) (*store.Store, error) {
 	return store.OpenSQLite(path)
 }
 
-func (n *Node) openStore() (err error) {
+func (n *Node) openDatabase() (err error) {
 	if n.store, err = openStore(n.settings); err != nil {
 		return err
 	}
 	n.onClose(func(context.Context) error { return n.store.Close() })
-	n.keyring = access.NewKeyring(n.store, n.settings.AdminToken)
+	n.keyring = access.NewKeyring(n.store.Tokens, n.settings.AdminToken)
+	n.database = &database{
+		store: n.store, kind: "mysql", mayMigrate: n.settings.Migrate, booted: n.booted, fail: n.fail,
+		reached: newWatch(n.log, "reaching the database"),
+	}
+	n.database.check = coalesce.New(n.database.runCheck)
 	if n.settings.Embedded() {
-		return n.migrate(n.life) // the broker needs its tables, and a file is not worth waiting for
+		n.database.kind = "sqlite"
+		return n.database.migrate(n.life) // the broker needs its tables, and a file is not worth waiting for
+	}
+	return nil
+}
+
+func (n *Node) openObservers() error {
+	tracer, err := tracing.New(n.life, n.settings.Node, n.options.Version, n.log)
+	if err != nil {
+		return err
+	}
+	n.metrics = metrics.New(n.options.Version, func() metrics.Levels { return n.levels.get() })
+	n.observers = &observers{
+		metrics: n.metrics, rates: n.metrics.NewRateWriter(n.store.Rates), tracer: tracer, onAttempt: n.options.OnAttempt,
+		counts: n.store.Counts, database: n.database,
+	}
+	for _, last := range []job{tracer.Close, n.observers.saveRates} {
+		n.onClose(func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, lastWordsWait)
+			defer cancel()
+			return last(ctx)
+		})
+	}
+	return nil
+}
+
+func (n *Node) openConfiguration() error {
+	n.plan = &plan{current: relay.Plan{Nodes: []string{n.settings.Node}}}
+	n.configuration = &configuration{
+		store: n.store.Config, database: n.database, metrics: n.metrics, plan: n.plan, log: n.log,
+		readable: newWatch(n.log, "reading the configuration"),
+	}
+	n.configuration.reading = coalesce.New(n.configuration.read)
+	n.lastGood = &lastGood{
+		path: filepath.Join(n.settings.DataDir, lastGoodFile), databaseName: databaseName(n.settings.MySQLDSN),
+		configuration: n.configuration, keyring: n.keyring, log: n.log,
 	}
 	return nil
 }
 
 func (n *Node) openBroker() error {
-	open := n.openRabbitMQ
+	kind, open := "rabbitmq", n.openRabbitMQ
 	if n.settings.Embedded() {
-		open = n.openEmbeddedBroker
+		kind, open = "embedded", n.openEmbeddedBroker
 	}
 	if err := open(); err != nil {
 		return err
 	}
-	n.keeper = topology.New(topology.Options{Broker: n.broker, Store: n.store, NewConfig: relay.NewConfig, Logger: n.log})
+	n.declarer = &declarer{
+		broker: n.broker, brokerKind: kind, configuration: n.configuration, database: n.database, plan: n.plan, log: n.log,
+		keeper:   topology.New(topology.Options{Broker: n.broker, Store: n.store.Topology, NewConfig: relay.NewConfig, Logger: n.log}),
+		requests: make(chan chan struct{}), brokerReached: newWatch(n.log, "reaching the broker"),
+	}
 	return nil
 }
 
@@ -103,7 +151,7 @@ type embeddedTransport struct{ *embedded.Broker }
 func (t embeddedTransport) Ping(context.Context) error { return t.Err() }
 
 func (n *Node) openEmbeddedBroker() error {
-	b, err := embedded.Open(n.life, n.store)
+	b, err := embedded.Open(n.life, n.store.Queues)
 	if err != nil {
 		return err
 	}
@@ -134,13 +182,17 @@ func (n *Node) openRabbitMQ() (err error) {
 }
 
 func (n *Node) openSender() (err error) {
-	options := spool.Options{SendLogDir: n.settings.SendLogDir, Known: n.expectedRoutable, NeverSpoolOrdered: true, Logger: n.log}
+	n.sending = &sending{
+		transport: n.transport, spoolless: n.settings.MaxSpoolBytes == 0, booted: n.booted, database: n.database,
+		configuration: n.configuration, declarer: n.declarer, lastGood: n.lastGood, metrics: n.metrics, tracer: n.observers.tracer,
+	}
+	options := spool.Options{SendLogDir: n.settings.SendLogDir, Known: n.sending.expectedRoutable, NeverSpoolOrdered: true, Logger: n.log}
 	// The embedded broker is on the same disk that a spool would be.
 	if !n.settings.Embedded() {
 		options.Dir, options.MaxBytes = filepath.Join(n.settings.DataDir, spoolFolder), n.settings.MaxSpoolBytes
 	}
-	if n.sender, err = spool.NewSender(n.transport, options); err == nil {
-		n.onClose(n.sender.Close)
+	if n.sending.sender, err = spool.NewSender(n.transport, options); err == nil {
+		n.onClose(n.sending.sender.Close)
 	}
 	return err
 }
@@ -152,12 +204,27 @@ func (n *Node) openRelay() error {
 		return fmt.Errorf("reading consumer-ca: %w", err)
 	}
 	n.relay = relay.New(relay.Options{
-		Broker: n.metrics.Broker(n.broker), Store: n.metrics.Store(n.store),
+		Broker: n.metrics.Broker(n.broker), Store: n.metrics.Store(n.store.Deliveries),
 		Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
-		Reload:    func(ctx context.Context) error { return n.reload.Do(ctx, 0) },
-		OnAttempt: n.attempted, Logger: n.log,
+		Reload: n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
 	})
+	n.plan.relay = n.relay
 	return nil
+}
+
+// joinReports makes the parts that tell of all the others.
+func (n *Node) joinReports(startedAt time.Time) {
+	n.presence = &presence{
+		id: model.NewID(), alone: n.settings.Embedded(),
+		identity: model.NodeStatus{Name: n.settings.Node, Version: n.options.Version, URL: n.url, StartedAt: startedAt},
+		store:    n.store.Nodes, database: n.database, declarer: n.declarer, plan: n.plan, relay: n.relay, sender: n.sending.sender, pool: n.pool,
+	}
+	n.overview = &overview{
+		life: n.life, counts: n.store.Counts, nodes: n.store.Nodes, booted: n.booted,
+		database: n.database, configuration: n.configuration, declarer: n.declarer, presence: n.presence,
+	}
+	n.overview.gathering = coalesce.New(n.overview.gatherFigures)
+	n.levels = &levels{overview: n.overview, presence: n.presence, database: n.database, requests: make(chan chan struct{})}
 }
 
 // loadAuthorities returns the system's together with those in the file, or nil if there is no file.
@@ -174,18 +241,4 @@ func loadAuthorities(path string) (*x509.CertPool, error) {
 		err = fmt.Errorf("%s holds no certificate in PEM form", path)
 	}
 	return pool, err
-}
-
-func (n *Node) brokerKind() string {
-	if n.settings.Embedded() {
-		return "embedded"
-	}
-	return "rabbitmq"
-}
-
-func (n *Node) databaseKind() string {
-	if n.settings.Embedded() {
-		return "sqlite"
-	}
-	return "mysql"
 }

@@ -5,30 +5,58 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/jmsg-relay/jmsg/internal/metrics"
 	"github.com/jmsg-relay/jmsg/internal/spool"
+	"github.com/jmsg-relay/jmsg/internal/tracing"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-func (n *Node) send(ctx context.Context, messages []*model.Message) []model.SendResult {
+// sending takes the API's messages to the broker or the spool.
+type sending struct {
+	sender    *spool.Sender
+	transport spool.Transport
+	// spoolless says that max-spool-bytes is 0.
+	spoolless     bool
+	booted        booted
+	database      *database
+	configuration *configuration
+	declarer      *declarer
+	lastGood      *lastGood
+	metrics       *metrics.Metrics
+	tracer        *tracing.Tracer
+}
+
+// Send implements api.Node.
+func (s *sending) Send(ctx context.Context, messages []*model.Message) []model.SendResult {
+	spans := s.tracer.StartSends(messages)
+	results := s.send(ctx, messages)
+	spans.End(results)
+	for i, m := range messages {
+		s.metrics.Sent(m.Name, results[i])
+	}
+	return results
+}
+
+func (s *sending) send(ctx context.Context, messages []*model.Message) []model.SendResult {
 	var (
 		results  = make([]model.SendResult, len(messages))
 		known    = make([]*model.Message, 0, len(messages))
-		config   = n.configFor(ctx, messages)
+		config   = s.configFor(ctx, messages)
 		doubtful []*model.Message
 	)
 	for i, m := range messages {
 		switch {
-		case n.knows(config, m.Name):
+		case s.knows(config, m.Name):
 			known = append(known, m)
 		case config == nil:
 			doubtful = append(doubtful, m)
 		default:
 			err := model.Errorf(model.CodeUnknownMessage, "the message name %q is not in %s: add it with PUT /v1/config/messages/{name}", m.Name, model.TableMessages)
-			n.sender.NoteRefusal(m, err)
+			s.sender.NoteRefusal(m, err)
 			results[i] = model.SendResult{Code: err.Code, Detail: err.Detail}
 		}
 	}
-	sent, tried := n.sender.SendBatch(ctx, known), n.askBroker(ctx, doubtful)
+	sent, tried := s.sender.SendBatch(ctx, known), s.askBroker(ctx, doubtful)
 	for i, m := range messages {
 		if len(known) > 0 && known[0] == m {
 			results[i], known, sent = resultOf(m, sent[0]), known[1:], sent[1:]
@@ -41,50 +69,50 @@ func (n *Node) send(ctx context.Context, messages []*model.Message) []model.Send
 
 // configFor returns a configuration that has the messages' names if the tables do, after
 // waiting for their bindings. It is nil if the node has not read the tables yet.
-func (n *Node) configFor(ctx context.Context, messages []*model.Message) *model.Config {
+func (s *sending) configFor(ctx context.Context, messages []*model.Message) *model.Config {
 	lacks := func(config *model.Config) bool {
 		return config == nil || slices.ContainsFunc(messages, func(m *model.Message) bool { return config.Route(m.Name) == nil })
 	}
-	config := n.config.Load()
+	config := s.configuration.current.Load()
 	if lacks(config) {
-		n.awaitBoot(ctx)
-		config = n.freshConfig(ctx, freshRest)
+		s.booted.await(ctx)
+		config = s.configuration.fresh(ctx, freshRest)
 	}
-	if declared := n.declared.Load(); config != declared && config != nil {
+	if declared := s.declarer.declared.Load(); config != declared && config != nil {
 		isNew := func(m *model.Message) bool {
 			return config.Route(m.Name) != nil && (declared == nil || declared.Route(m.Name) == nil)
 		}
-		if slices.ContainsFunc(messages, isNew) && n.databaseUp() {
-			n.declare(ctx)
+		if slices.ContainsFunc(messages, isNew) && s.database.up() {
+			s.declarer.declare(ctx)
 		}
 	}
 	return config
 }
 
-func (n *Node) knows(config *model.Config, name string) bool {
+func (s *sending) knows(config *model.Config, name string) bool {
 	if config == nil {
-		return n.lastGood.hasName(name)
+		return s.lastGood.hasName(name)
 	}
 	return config.Route(name) != nil
 }
 
 // expectedRoutable is asked about a name that the broker has returned.
-func (n *Node) expectedRoutable(name string) bool {
-	config := n.config.Load()
+func (s *sending) expectedRoutable(name string) bool {
+	config := s.configuration.current.Load()
 	if config != nil && config.Route(name) != nil && !config.Route(name).Invalid {
-		n.keeper.Suspect()
+		s.declarer.keeper.Suspect()
 	}
-	return n.knows(config, name)
+	return s.knows(config, name)
 }
 
 // askBroker sends names that a node without the tables cannot judge. A binding shows that one is good.
 // Nothing shows that one is bad, so it is neither called unknown nor spooled.
-func (n *Node) askBroker(ctx context.Context, messages []*model.Message) []spool.Result {
+func (s *sending) askBroker(ctx context.Context, messages []*model.Message) []spool.Result {
 	if len(messages) == 0 {
 		return nil
 	}
 	results := make([]spool.Result, len(messages))
-	for i, err := range n.transport.PublishBatch(ctx, messages) {
+	for i, err := range s.transport.PublishBatch(ctx, messages) {
 		if errors.Is(err, model.ErrUnknownMessage) {
 			err = model.Errorf(model.CodeUnavailable, "the broker does not know the name %q, and this node has not reached the database yet", messages[i].Name)
 		}
@@ -106,24 +134,24 @@ func resultOf(m *model.Message, result spool.Result) model.SendResult {
 }
 
 // Refused implements api.Node.
-func (n *Node) Refused(m *model.Message, err error) {
+func (s *sending) Refused(m *model.Message, err error) {
 	m.Name = model.Clip(m.Name, model.MaxNameBytes)
-	n.metrics.Sent(m.Name, model.SendResult{Code: model.CodeOf(err)})
-	n.sender.NoteRefusal(m, err)
+	s.metrics.Sent(m.Name, model.SendResult{Code: model.CodeOf(err)})
+	s.sender.NoteRefusal(m, err)
 }
 
 // Ready implements api.Node.
-func (n *Node) Ready(ctx context.Context) error {
+func (s *sending) Ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, freshTimeout)
 	defer cancel()
 	switch {
-	case !n.awaitBoot(ctx):
+	case !s.booted.await(ctx):
 		return errStarting
-	case n.config.Load() == nil && !n.lastGood.restored():
+	case s.configuration.current.Load() == nil && !s.lastGood.restored():
 		// Some sends may get through, but a balancer should prefer a node that knows the names.
 		return errStarting
-	case n.settings.MaxSpoolBytes == 0 && n.config.Load() != nil && n.declared.Load() == nil:
+	case s.spoolless && s.configuration.current.Load() != nil && s.declarer.declared.Load() == nil:
 		return errStarting // the broker may be there, but the names are not bound yet
 	}
-	return n.sender.Ready(ctx)
+	return s.sender.Ready(ctx)
 }

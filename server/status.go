@@ -22,10 +22,20 @@ const (
 	problemOfNode = "node"
 )
 
-// figures shares the gathering among the requests that want a status at the same time.
-type figures struct {
-	job    *coalesce.Job
-	latest atomic.Pointer[gathered]
+// overview makes the status of all nodes, as this one sees it.
+type overview struct {
+	life          context.Context
+	counts        *store.Counts
+	nodes         *store.Nodes
+	booted        booted
+	database      *database
+	configuration *configuration
+	declarer      *declarer
+	presence      *presence
+
+	// gathering shares gatherFigures among the requests that want a status at the same time.
+	gathering *coalesce.Job
+	latest    atomic.Pointer[gathered]
 }
 
 // gathered is what a status needs from outside the node. What a back end did not say is left empty.
@@ -38,50 +48,50 @@ type gathered struct {
 }
 
 // gatherFigures ignores its caller's context: cutting a call to the broker short costs the connection.
-func (n *Node) gatherFigures(context.Context) error {
-	ctx, cancel := context.WithTimeout(n.life, figuresTimeout)
+func (o *overview) gatherFigures(context.Context) error {
+	ctx, cancel := context.WithTimeout(o.life, figuresTimeout)
 	defer cancel()
 	var (
 		g                   = gathered{depths: map[string]int64{}}
 		asking              sync.WaitGroup
 		countsErr, nodesErr error
 	)
-	if n.databaseUp() {
-		asking.Go(func() { g.counts, countsErr = n.store.Counts(ctx) })
-		asking.Go(func() { g.others, nodesErr = n.store.NodeReports(ctx, n.id) })
+	if o.database.up() {
+		asking.Go(func() { g.counts, countsErr = o.counts.ByRef(ctx) })
+		asking.Go(func() { g.others, nodesErr = o.nodes.Reports(ctx, o.presence.id) })
 	}
-	if n.broker.Err() == nil {
-		depths, _ := n.broker.Depths(ctx, n.keeper.Sources()) // the broker's own state tells of a failure
+	if o.declarer.broker.Err() == nil {
+		depths, _ := o.declarer.broker.Depths(ctx, o.declarer.keeper.Sources()) // the broker's own state tells of a failure
 		for _, depth := range depths {
 			g.depths[depth.Source.Queue] += int64(depth.Ready)
 		}
 	}
 	asking.Wait()
 	g.failure = cmp.Or(countsErr, nodesErr)
-	n.figures.latest.Store(&g)
+	o.latest.Store(&g)
 	return nil
 }
 
 // Status implements api.Node.
-func (n *Node) Status(ctx context.Context) model.Status {
-	n.awaitBoot(ctx)
-	_ = n.figures.job.Do(ctx, 0) // fails only if the caller has gone
-	g, config, now := cmp.Or(n.figures.latest.Load(), &gathered{}), n.LastConfig(ctx), n.store.Now()
-	own := n.ownReport()
+func (o *overview) Status(ctx context.Context) model.Status {
+	o.booted.await(ctx)
+	_ = o.gathering.Do(ctx, 0) // fails only if the caller has gone
+	g, config, now := cmp.Or(o.latest.Load(), &gathered{}), o.configuration.LastConfig(ctx), o.nodes.Now()
+	own := o.presence.ownReport()
 	own.Status.SeenAt = now
 	reports := append([]store.NodeReport{own}, g.others...)
 	status := model.Status{
-		Node: n.settings.Node, At: now, Broker: own.Status.Broker, Database: n.database.status(n.databaseKind()),
+		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: o.database.status(),
 		Nodes: nodeStatuses(reports),
 	}
-	status.Queues = queueStatuses(config, n.keeper.Sources(), status.Nodes, g.depths)
+	status.Queues = queueStatuses(config, o.declarer.keeper.Sources(), status.Nodes, g.depths)
 	status.Consumers = consumerStatuses(config, status, reports, g.counts)
-	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, n.keeper.Problems(), nodeProblems(status.Nodes))...)
+	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.keeper.Problems(), nodeProblems(status.Nodes))...)
 	// Without the database a node knows of no other, and cannot say that nobody serves a queue.
 	if status.Database.Up {
 		status.Problems = append(status.Problems, unservedQueues(config, status.Queues)...)
-		if err := cmp.Or(n.tables.err(), g.failure); err != nil {
-			status.Problems = append(status.Problems, model.Problem{Table: problemOfNode, Detail: fmt.Sprintf("%s: %v", n.settings.Node, err)})
+		if err := cmp.Or(o.configuration.readable.err(), g.failure); err != nil {
+			status.Problems = append(status.Problems, model.Problem{Table: problemOfNode, Detail: fmt.Sprintf("%s: %v", own.Status.Name, err)})
 		}
 	}
 	return status

@@ -2,27 +2,51 @@ package server
 
 import (
 	"context"
+	"log/slog"
+	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/topology"
+	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )
 
 // declareWait bounds a wait for the broker's queues and bindings. The work itself goes on.
 const declareWait = 5 * time.Second
 
-// declare waits for a round of keepTopology that starts after the call, unless the broker is known to be away.
-func (n *Node) declare(ctx context.Context) {
-	if n.brokerState.err() == nil {
+// declarer keeps the broker's queues and bindings as the configuration means them, and so knows whether the broker is there.
+type declarer struct {
+	broker broker
+	// brokerKind is "rabbitmq" or "embedded".
+	brokerKind    string
+	keeper        *topology.Keeper
+	configuration *configuration
+	database      *database
+	plan          *plan
+	log           *slog.Logger
+
+	// requests asks for a round, and has a channel that is closed after it.
+	requests      chan chan struct{}
+	brokerReached *watch
+	// declared is the last configuration that a round has finished.
+	declared atomic.Pointer[model.Config]
+}
+
+func (d *declarer) brokerStatus() model.BackEndStatus { return d.brokerReached.status(d.brokerKind) }
+
+// declare waits for a round of run that starts after the call, unless the broker is known to be away.
+func (d *declarer) declare(ctx context.Context) {
+	if d.brokerReached.err() == nil {
 		ctx, cancel := context.WithTimeout(ctx, declareWait)
 		defer cancel()
-		n.awaitTopologyRound(ctx)
+		d.awaitRound(ctx)
 	}
 }
 
-func (n *Node) awaitTopologyRound(ctx context.Context) {
+func (d *declarer) awaitRound(ctx context.Context) {
 	done := make(chan struct{})
 	select {
-	case n.declareRequests <- done:
+	case d.requests <- done:
 	case <-ctx.Done():
 	}
 	select {
@@ -31,48 +55,48 @@ func (n *Node) awaitTopologyRound(ctx context.Context) {
 	}
 }
 
-// keepTopology runs the rounds on its own goroutine, because a round that is cut short costs the broker's connection.
-func (n *Node) keepTopology() {
-	trouble := newWatch(n.log, "declaring queues and bindings")
+// run makes the rounds on its own goroutine, because a round that is cut short costs the broker's connection.
+func (d *declarer) run(life context.Context) {
+	trouble := newWatch(d.log, "declaring queues and bindings")
 	for {
 		var waiting []chan struct{}
 		select {
-		case <-n.life.Done():
+		case <-life.Done():
 			return
-		case first := <-n.declareRequests:
+		case first := <-d.requests:
 			waiting = append(waiting, first)
 		}
 		for more := true; more; {
 			select {
-			case next := <-n.declareRequests:
+			case next := <-d.requests:
 				waiting = append(waiting, next)
 			default:
 				more = false
 			}
 		}
-		err := n.topologyRound()
+		err := d.round(life)
 		for _, done := range waiting {
 			close(done)
 		}
-		if n.brokerState.err() == nil && n.tables.err() == nil {
-			n.report(trouble, err)
+		if d.brokerReached.err() == nil && d.configuration.readable.err() == nil {
+			d.database.report(life, trouble, err)
 		}
 	}
 }
 
-func (n *Node) topologyRound() (err error) {
-	config := n.config.Load()
+func (d *declarer) round(life context.Context) (err error) {
+	config := d.configuration.current.Load()
 	if config == nil {
-		_, err = n.broker.Connect(n.life)
+		_, err = d.broker.Connect(life)
 	} else {
-		err = n.keeper.Maintain(n.life, config)
-		n.replan(func(plan *relay.Plan) { plan.Sources = n.keeper.Sources() })
+		err = d.keeper.Maintain(life, config)
+		d.plan.change(func(plan *relay.Plan) { plan.Sources = d.keeper.Sources() })
 	}
-	if n.life.Err() == nil {
-		n.brokerState.note(n.broker.Err())
+	if life.Err() == nil {
+		d.brokerReached.note(d.broker.Err())
 	}
 	if err == nil {
-		n.declared.Store(config)
+		d.declared.Store(config)
 	}
 	return err
 }

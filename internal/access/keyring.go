@@ -32,7 +32,7 @@ var errUnknown = model.Errorf(model.CodeUnauthorized, "the token is not valid: i
 
 // Keyring holds the admin-token, the role tokens and the logins.
 type Keyring struct {
-	store     *store.Store
+	store     *store.Tokens
 	adminHash store.Hash
 	refresh   *coalesce.Job
 	// keys is nil until they have been read or restored.
@@ -47,7 +47,7 @@ type keys struct {
 }
 
 // NewKeyring returns a keyring that knows only the admin-token until Refresh or Restore.
-func NewKeyring(s *store.Store, adminToken string) *Keyring {
+func NewKeyring(s *store.Tokens, adminToken string) *Keyring {
 	k := &Keyring{store: s, adminHash: hash(adminToken)}
 	k.refresh = coalesce.New(k.read)
 	return k
@@ -62,7 +62,7 @@ func newSecret() string { return secretPrefix + strings.ToLower(rand.Text()) }
 func (k *Keyring) Refresh(ctx context.Context) error { return k.refresh.Do(ctx, 0) }
 
 func (k *Keyring) read(ctx context.Context) error {
-	tokens, err := k.store.Tokens(ctx)
+	tokens, err := k.store.List(ctx)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (k *Keyring) Create(ctx context.Context, grant model.Grant) (model.Token, e
 	}
 	secret := newSecret()
 	stored := store.HashedToken{Token: model.Token{Grant: grant}, Hash: hash(secret)}
-	if err := k.store.AddToken(ctx, &stored); err != nil {
+	if err := k.store.Add(ctx, &stored); err != nil {
 		return model.Token{}, err
 	}
 	stored.Token.Token = secret
@@ -46,7 +46,7 @@ func checkGrant(grant model.Grant) error {
 
 // Revoke removes a token and returns its name. Other nodes learn of it at their next Refresh.
 func (k *Keyring) Revoke(ctx context.Context, id int64) (string, error) {
-	name, err := k.store.RemoveToken(ctx, id)
+	name, err := k.store.Remove(ctx, id)
 	if err == nil {
 		_ = k.Refresh(ctx) // if this fails, the next one does the same
 	}

@@ -86,7 +86,7 @@ func TestEmbeddedRefusesSendsAndKeepsAcksWhileTheStoreFails(t *testing.T) {
 
 // BenchmarkEmbedded has 64 senders of 1 KiB per core, and a reader that acknowledges at once.
 func BenchmarkEmbedded(b *testing.B) {
-	queues, err := embedded.Open(b.Context(), openStore(b, filepath.Join(b.TempDir(), "jmsg.db")))
+	queues, err := embedded.Open(b.Context(), openStore(b, filepath.Join(b.TempDir(), "jmsg.db")).Queues)
 	require.NoError(b, err)
 	defer queues.Close()
 	require.NoError(b, queues.Bind(b.Context(), entry("order", plain)))

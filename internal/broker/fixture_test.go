@@ -62,14 +62,14 @@ func openStore(t testing.TB, path string) *store.Store {
 	s, err := store.OpenSQLite(path)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	require.NoError(t, s.Migrate(t.Context()))
+	require.NoError(t, s.Schema.Migrate(t.Context()))
 	return s
 }
 
 func onStore(t *testing.T, s *store.Store, source model.Source) *fixture {
 	f := &fixture{T: t, source: source}
 	f.connect = func() {
-		b, err := embedded.Open(t.Context(), s)
+		b, err := embedded.Open(t.Context(), s.Queues)
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, b.Close()) })
 		f.broker, f.publisher = b, b

@@ -11,8 +11,8 @@ import (
 // RateStore is where the rates of all nodes come together.
 type RateStore interface {
 	Now() time.Time
-	SaveRates(ctx context.Context, process model.ID, points []model.RatePoint) error
-	PruneRates(ctx context.Context) error
+	Save(ctx context.Context, process model.ID, points []model.RatePoint) error
+	Prune(ctx context.Context) error
 }
 
 // RateWriter sorts this process's counts into steps, and saves them. Call it from one goroutine at a time.
@@ -61,13 +61,13 @@ func (w *RateWriter) Save(ctx context.Context) error {
 	if !w.unsaved {
 		return nil
 	}
-	if err := w.store.SaveRates(ctx, w.process, w.steps); err != nil {
+	if err := w.store.Save(ctx, w.process, w.steps); err != nil {
 		return err
 	}
 	w.steps, w.unsaved = w.steps[len(w.steps)-1:], false
 	if at := w.steps[0].At; at.After(w.prunedAt) {
 		w.prunedAt = at
-		return w.store.PruneRates(ctx)
+		return w.store.Prune(ctx)
 	}
 	return nil
 }

@@ -21,14 +21,14 @@ type recordedRates struct {
 
 func (r *recordedRates) Now() time.Time { return r.now }
 
-func (r *recordedRates) SaveRates(_ context.Context, _ model.ID, points []model.RatePoint) error {
+func (r *recordedRates) Save(_ context.Context, _ model.ID, points []model.RatePoint) error {
 	if r.failure == nil {
 		r.writes = append(r.writes, slices.Clone(points))
 	}
 	return r.failure
 }
 
-func (r *recordedRates) PruneRates(context.Context) error { r.prunes++; return nil }
+func (r *recordedRates) Prune(context.Context) error { r.prunes++; return nil }
 
 func TestRatesAreWrittenOnlyOnNewsAndOutlastAnOutage(t *testing.T) {
 	t.Parallel()

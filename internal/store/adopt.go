@@ -29,7 +29,7 @@ var requiredColumns = map[string][]string{
 
 // adoption returns the statements that give the database the configuration tables in full. They only add:
 // other programs may use an existing table, so its name, rows and columns stay as they are.
-func (s *Store) adoption(ctx context.Context, tables tableNames) ([]string, error) {
+func (s *Schema) adoption(ctx context.Context, tables tableNames) ([]string, error) {
 	file, err := fs.ReadFile(migrations.Migrations, s.dialect.name+"/"+configFile)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (s *Store) adoption(ctx context.Context, tables tableNames) ([]string, erro
 	return statements, nil
 }
 
-func (s *Store) adoptTable(ctx context.Context, table, create string, required []string) ([]string, error) {
+func (s *Schema) adoptTable(ctx context.Context, table, create string, required []string) ([]string, error) {
 	columns, err := s.listColumns(ctx, table)
 	if err != nil {
 		return nil, err

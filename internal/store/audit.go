@@ -16,8 +16,11 @@ const (
 	maxAuditTextBytes = 8 << 10
 )
 
-// Audit appends to the audit log. It sets the entries' times itself.
-func (s *Store) Audit(ctx context.Context, entries []model.AuditEntry) error {
+// Audit is the log of who changed what.
+type Audit struct{ *core }
+
+// Append appends to the audit log. It sets the entries' times itself.
+func (s *Audit) Append(ctx context.Context, entries []model.AuditEntry) error {
 	var args []any
 	for _, e := range entries {
 		args = append(args, s.Now().UnixMicro(), e.Actor, model.Clip(e.From, 255), model.Clip(e.Node, 255), e.Action,
@@ -26,8 +29,8 @@ func (s *Store) Audit(ctx context.Context, entries []model.AuditEntry) error {
 	return s.transact(ctx, func(tx *gorm.DB) error { return s.dialect.insert(tx, "jmsg_audit", auditColumns, args, "") })
 }
 
-// AuditEntries returns the newest entries whose ID is below the given one.
-func (s *Store) AuditEntries(ctx context.Context, below int64, limit int) ([]model.AuditEntry, error) {
+// Entries returns the newest entries whose ID is below the given one.
+func (s *Audit) Entries(ctx context.Context, below int64, limit int) ([]model.AuditEntry, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	const query = "SELECT id," + auditColumns + " FROM jmsg_audit WHERE id < ? ORDER BY id DESC LIMIT ?"
@@ -48,8 +51,8 @@ func (s *Store) AuditEntries(ctx context.Context, below int64, limit int) ([]mod
 	return entries, nil
 }
 
-// PruneAudit deletes the entries that are older than keep, a thousand at a time.
-func (s *Store) PruneAudit(ctx context.Context, keep time.Duration) error {
+// Prune deletes the entries that are older than keep, a thousand at a time.
+func (s *Audit) Prune(ctx context.Context, keep time.Duration) error {
 	const oldest = "DELETE FROM jmsg_audit WHERE id IN (SELECT id FROM (SELECT id FROM jmsg_audit WHERE at < ? ORDER BY at LIMIT 1000) oldest)"
 	for deleted := int64(1000); deleted == 1000; {
 		err := s.transact(ctx, func(tx *gorm.DB) error {

@@ -13,7 +13,7 @@ import (
 func eachStore(t *testing.T, test func(t *testing.T, s *Store)) {
 	t.Helper()
 	eachBareStore(t, func(t *testing.T, s *Store) {
-		require.NoError(t, s.Migrate(t.Context()))
+		require.NoError(t, s.Schema.Migrate(t.Context()))
 		test(t, s)
 	})
 }

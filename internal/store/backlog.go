@@ -22,12 +22,12 @@ const (
 )
 
 // waitingFor starts the rest of a query for one ref's backlog. The index gives the order of due times.
-func (s *Store) waitingFor() string {
+func (s *Deliveries) waitingFor() string {
 	return s.dialect.index("jmsg_deliveries_due") + " WHERE state = 'waiting' AND ref = ?"
 }
 
 // Backlog returns, for each ref with waiting deliveries, the first due time.
-func (s *Store) Backlog(ctx context.Context) ([]model.Due, error) {
+func (s *Deliveries) Backlog(ctx context.Context) ([]model.Due, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// Each step jumps past the last ref that it saw, so a long backlog costs no more than a short one.
@@ -56,7 +56,7 @@ func (s *Store) Backlog(ctx context.Context) ([]model.Due, error) {
 
 // Claim leases due rows, and says when to claim next: now if more may be due, and model.Never if none waits.
 // A claimed delivery has no Message if the whole of that is not in the history.
-func (s *Store) Claim(ctx context.Context, claim model.Claim) (claimed []model.Claimed, next time.Time, err error) {
+func (s *Deliveries) Claim(ctx context.Context, claim model.Claim) (claimed []model.Claimed, next time.Time, err error) {
 	err = s.transact(ctx, func(tx *gorm.DB) error {
 		next = s.Now()
 		limit := claim.Limit
@@ -98,14 +98,14 @@ func choose(due []*model.Delivery, claim model.Claim) []*model.Delivery {
 	return due
 }
 
-func (s *Store) nextDue(tx *gorm.DB, ref model.Ref, after time.Time) (time.Time, error) {
+func (s *Deliveries) nextDue(tx *gorm.DB, ref model.Ref, after time.Time) (time.Time, error) {
 	micros := model.Never.UnixMicro()
 	query := "SELECT due_at FROM jmsg_deliveries" + s.waitingFor() + " AND due_at > ? ORDER BY due_at LIMIT 1"
 	err := each(tx, query, []any{int64(ref), after.UnixMicro()}, func(rows *sql.Rows) error { return rows.Scan(&micros) })
 	return fromMicros(micros), err
 }
 
-func (s *Store) lease(tx *gorm.DB, deliveries []*model.Delivery, claim model.Claim) ([]model.Claimed, error) {
+func (s *Deliveries) lease(tx *gorm.DB, deliveries []*model.Delivery, claim model.Claim) ([]model.Claimed, error) {
 	ids, messageIDs := make([]model.ID, len(deliveries)), make([]model.ID, len(deliveries))
 	for i, d := range deliveries {
 		ids[i], messageIDs[i] = d.ID, d.MessageID
@@ -144,7 +144,7 @@ func wholeMessages(tx *gorm.DB, ids []model.ID) (map[model.ID]*model.Message, er
 }
 
 // Renew extends the leases of the deliveries whose tokens still match.
-func (s *Store) Renew(ctx context.Context, held []model.Delivery, until time.Time) error {
+func (s *Deliveries) Renew(ctx context.Context, held []model.Delivery, until time.Time) error {
 	for chunk := range slices.Chunk(held, maxListIDs) {
 		ids, args := make([]model.ID, len(chunk)), []any{until.UnixMicro()}
 		for i, d := range chunk {
@@ -161,7 +161,7 @@ func (s *Store) Renew(ctx context.Context, held []model.Delivery, until time.Tim
 
 // Amend offers some of a ref's waiting deliveries that no node holds to amend, which reports whether it
 // changed one. It saves those, and returns their number.
-func (s *Store) Amend(ctx context.Context, ref model.Ref, amend func(*model.Delivery) bool) (int, error) {
+func (s *Deliveries) Amend(ctx context.Context, ref model.Ref, amend func(*model.Delivery) bool) (int, error) {
 	const step = 500
 	var changed []*model.Delivery
 	err := s.transact(ctx, func(tx *gorm.DB) error {

@@ -13,8 +13,8 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// parkedBatch has n messages, each with a delivery for ref that is due.
-func parkedBatch(s *store.Store, ref model.Ref, n int) (batch model.Batch) {
+// waitingBatch has n messages, each with a delivery for ref that is due.
+func waitingBatch(s *store.Store, ref model.Ref, n int) (batch model.Batch) {
 	for range n {
 		m := &model.Message{ID: model.NewID(), Name: "order", Body: []byte("\x00'\\\xff"), SentAt: s.Now().Truncate(time.Microsecond), Meta: map[string]string{"a": "😀"}}
 		delivery := model.NewDelivery(m, &model.Consumer{ID: 1, Ref: ref, NameKey: "order"}, s.Now())
@@ -25,19 +25,19 @@ func parkedBatch(s *store.Store, ref model.Ref, n int) (batch model.Batch) {
 
 func writeBatch(t *testing.T, s *store.Store, batch model.Batch) {
 	t.Helper()
-	_, err := s.Write(t.Context(), batch)
+	_, err := s.Deliveries.Write(t.Context(), batch)
 	require.NoError(t, err)
 }
 
 func claimUntil(t *testing.T, s *store.Store, lease int64, until time.Time) []model.Claimed {
-	claimed, _, err := s.Claim(t.Context(), model.Claim{Ref: 1, Limit: 25, Lease: lease, Until: until})
+	claimed, _, err := s.Deliveries.Claim(t.Context(), model.Claim{Ref: 1, Limit: 25, Lease: lease, Until: until})
 	assert.NoError(t, err)
 	return claimed
 }
 
 func TestClaimersNeverShareARow(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		batch := parkedBatch(s, 1, 200)
+		batch := waitingBatch(s, 1, 200)
 		writeBatch(t, s, batch)
 		writeBatch(t, s, batch) // as after a lost answer
 		var claimers sync.WaitGroup
@@ -69,19 +69,19 @@ func TestClaimersNeverShareARow(t *testing.T) {
 
 func TestOnlyTheLatestLeaseChangesARow(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		writeBatch(t, s, parkedBatch(s, 1, 1))
+		writeBatch(t, s, waitingBatch(s, 1, 1))
 		frozen := claimUntil(t, s, 1, s.Now())[0].Delivery
 		current := claimUntil(t, s, 2, s.Now())[0].Delivery
 
-		require.NoError(t, s.Renew(t.Context(), []model.Delivery{frozen}, s.Now().Add(time.Hour)))
+		require.NoError(t, s.Deliveries.Renew(t.Context(), []model.Delivery{frozen}, s.Now().Add(time.Hour)))
 		frozen.State, frozen.Lease = model.StateDead, 0
 		writeBatch(t, s, model.Batch{Changes: []model.Change{{Delivery: frozen, Lease: 1}}})
-		backlog, err := s.Backlog(t.Context())
+		backlog, err := s.Deliveries.Backlog(t.Context())
 		require.NoError(t, err)
 		require.Len(t, backlog, 1)
 		assert.False(t, backlog[0].At.After(s.Now()))
 
-		require.NoError(t, s.Renew(t.Context(), []model.Delivery{current}, s.Now().Add(time.Hour)))
+		require.NoError(t, s.Deliveries.Renew(t.Context(), []model.Delivery{current}, s.Now().Add(time.Hour)))
 		assert.Empty(t, claimUntil(t, s, 3, s.Now()))
 	})
 }
@@ -91,11 +91,11 @@ func TestTheBacklogListsEveryRefOnce(t *testing.T) {
 		sizes := map[model.Ref]int{-5: 1, 1: 63, 2: 130, 3: 1}
 		var want []model.Due
 		for ref, size := range sizes {
-			batch := parkedBatch(s, ref, size)
+			batch := waitingBatch(s, ref, size)
 			writeBatch(t, s, batch)
 			want = append(want, model.Due{Ref: ref, At: batch.Records[0].Deliveries[0].DueAt.Truncate(time.Microsecond)})
 		}
-		backlog, err := s.Backlog(t.Context())
+		backlog, err := s.Deliveries.Backlog(t.Context())
 		require.NoError(t, err)
 		assert.ElementsMatch(t, want, backlog)
 	})
@@ -103,7 +103,7 @@ func TestTheBacklogListsEveryRefOnce(t *testing.T) {
 
 func TestAnUnexpectedCopyIsMarkedAndFailsNoOther(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		first, second := parkedBatch(s, 1, 1), parkedBatch(s, 1, 2)
+		first, second := waitingBatch(s, 1, 1), waitingBatch(s, 1, 2)
 		second.Records[0].Message.ID, second.Records[0].Token = first.Records[0].Message.ID, 2
 		writeBatch(t, s, first)
 		writeBatch(t, s, second)

@@ -11,7 +11,7 @@ import (
 
 // Cancel ends the selected waiting deliveries, and returns their number, also with an error.
 // One that is running goes on.
-func (s *Store) Cancel(ctx context.Context, request model.CancelRequest, config *model.Config) (int, error) {
+func (s *Revisions) Cancel(ctx context.Context, request model.CancelRequest, config *model.Config) (int, error) {
 	sel, err := newBulkSelection(request.Selection, config)
 	if err != nil {
 		return 0, err

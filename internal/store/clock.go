@@ -7,7 +7,7 @@ import (
 )
 
 // Now returns the database's time, which all nodes share, without asking it.
-func (s *Store) Now() time.Time {
+func (s *core) Now() time.Time {
 	return time.Now().Add(time.Duration(s.clockOffset.Load())).UTC()
 }
 

@@ -6,15 +6,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"gorm.io/gorm"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// LoadConfig reads the three configuration tables as they were at one moment. It also reads a database
+// Config reads and changes the three configuration tables.
+type Config struct {
+	*core
+	// names is how the database spells the tables, once that is known.
+	names atomic.Pointer[tableNames]
+}
+
+// Load reads the three configuration tables as they were at one moment. It also reads a database
 // that is not yet migrated, where what is missing counts as NULL or empty.
-func (s *Store) LoadConfig(ctx context.Context) (rows model.Rows, err error) {
+func (s *Config) Load(ctx context.Context) (rows model.Rows, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	names, err := s.configTables(ctx)
@@ -25,19 +33,14 @@ func (s *Store) LoadConfig(ctx context.Context) (rows model.Rows, err error) {
 		})
 	}
 	if err != nil {
-		s.configNames.Store(nil) // a table may be back under another spelling
+		s.names.Store(nil) // a table may be back under another spelling
 		return model.Rows{}, fmt.Errorf("reading the configuration: %w", err)
 	}
 	return rows, nil
 }
 
-// snapshot runs queries that see the database as it was at one moment.
-func (s *Store) snapshot(ctx context.Context, read func(tx *gorm.DB) error) error {
-	return s.reader.WithContext(ctx).Transaction(read, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
-}
-
-func (s *Store) configTables(ctx context.Context) (tableNames, error) {
-	if known := s.configNames.Load(); known != nil {
+func (s *Config) configTables(ctx context.Context) (tableNames, error) {
+	if known := s.names.Load(); known != nil {
 		return *known, nil
 	}
 	names, err := s.listTables(ctx)
@@ -50,7 +53,7 @@ func (s *Store) configTables(ctx context.Context) (tableNames, error) {
 			return nil, fmt.Errorf(`the table %s is gone; restore it, or run "jmsg migrate" for an empty one`, table)
 		}
 	}
-	s.configNames.Store(&names)
+	s.names.Store(&names)
 	return names, nil
 }
 

@@ -40,9 +40,9 @@ type ConfigResult struct {
 
 var errDryRun = errors.New("dry run")
 
-// ChangeConfig applies a change, one node at a time. It returns the errors of Edit and Check as they
+// Change applies a change, one node at a time. It returns the errors of Edit and Check as they
 // are, and a *model.Error for a value that the table cannot hold.
-func (s *Store) ChangeConfig(ctx context.Context, change ConfigChange) (ConfigResult, error) {
+func (s *Config) Change(ctx context.Context, change ConfigChange) (ConfigResult, error) {
 	names, err := s.configTables(ctx)
 	if err != nil {
 		return ConfigResult{}, err
@@ -66,7 +66,7 @@ func (s *Store) ChangeConfig(ctx context.Context, change ConfigChange) (ConfigRe
 	return result, nil
 }
 
-func (s *Store) editConfig(tx *gorm.DB, names tableNames, change ConfigChange) (result ConfigResult, err error) {
+func (s *Config) editConfig(tx *gorm.DB, names tableNames, change ConfigChange) (result ConfigResult, err error) {
 	before, err := readConfig(tx, names)
 	if err != nil {
 		return result, err

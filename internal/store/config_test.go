@@ -25,7 +25,7 @@ func adding(added model.Rows) ConfigChange {
 
 func editRows(t *testing.T, s *Store, user string, edit func(rows *model.Rows)) model.Rows {
 	t.Helper()
-	result, err := s.ChangeConfig(t.Context(), ConfigChange{User: user, Edit: func(rows *model.Rows) error {
+	result, err := s.Config.Change(t.Context(), ConfigChange{User: user, Edit: func(rows *model.Rows) error {
 		edit(rows)
 		return nil
 	}})
@@ -52,7 +52,7 @@ func TestEveryColumnKeepsItsValueAlsoZeroAndNull(t *testing.T) {
 			}, {MessageName: "a", URL: "b"}},
 			Queues: []model.QueueRow{{QueueName: strings.Repeat("q", 247), QOS: new(int64(5)), ParallelCount: zero, Nodes: "a,b"}},
 		}
-		result, err := s.ChangeConfig(t.Context(), adding(rows))
+		result, err := s.Config.Change(t.Context(), adding(rows))
 		require.NoError(t, err)
 		assert.Empty(t, result.Before)
 		assert.Equal(t, result.Added, result.After)
@@ -60,7 +60,7 @@ func TestEveryColumnKeepsItsValueAlsoZeroAndNull(t *testing.T) {
 		rows.Consumers[0].ID, rows.Consumers[1].ID = 1, 2
 		assert.Equal(t, rows.Consumers, result.After.Consumers)
 
-		_, err = s.ChangeConfig(t.Context(), adding(model.Rows{Messages: rows.Messages[1:2]}))
+		_, err = s.Config.Change(t.Context(), adding(model.Rows{Messages: rows.Messages[1:2]}))
 		assert.ErrorIs(t, err, model.ErrConflict)
 	})
 }
@@ -107,10 +107,10 @@ func TestAChangeIsAllOrNothing(t *testing.T) {
 				return refused
 			},
 		}
-		_, err := s.ChangeConfig(t.Context(), change)
+		_, err := s.Config.Change(t.Context(), change)
 		require.ErrorIs(t, err, refused)
 		change.Check, change.DryRun = nil, true
-		result, err := s.ChangeConfig(t.Context(), change)
+		result, err := s.Config.Change(t.Context(), change)
 		require.NoError(t, err)
 		assert.Len(t, result.Added.Messages, 1)
 		assert.Equal(t, before, loadRows(t, s))
@@ -138,7 +138,7 @@ func TestWritersTakeTurnsAndReadersSeeWholeChanges(t *testing.T) {
 		for range writers {
 			group.Go(func() (err error) {
 				for i := 0; i < changes && err == nil; i++ {
-					_, err = s.ChangeConfig(t.Context(), ConfigChange{Edit: func(rows *model.Rows) error {
+					_, err = s.Config.Change(t.Context(), ConfigChange{Edit: func(rows *model.Rows) error {
 						name := fmt.Sprint(len(rows.Messages))
 						return adding(model.Rows{Messages: []model.MessageRow{{MessageName: name, ExchangeName: "e"}}, Queues: []model.QueueRow{{QueueName: name}}}).Edit(rows)
 					}})

@@ -11,16 +11,23 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Counts sums up the waiting and the dead deliveries of each ref. It answers quickly, with
-// counts that are the older the longer the history takes to count.
-func (s *Store) Counts(ctx context.Context) (model.Counts, error) { return s.counts.get(ctx, s.count) }
+// Counts says how many deliveries wait or are dead.
+type Counts struct {
+	*finder
+	byRef      cached[model.Counts]
+	deadGroups cached[deadCounts]
+}
 
-func (s *Store) forgetCounts() {
-	s.counts.forget()
+// ByRef sums up the waiting and the dead deliveries of each ref. It answers quickly, with
+// counts that are the older the longer the history takes to count.
+func (s *Counts) ByRef(ctx context.Context) (model.Counts, error) { return s.byRef.get(ctx, s.count) }
+
+func (s *Counts) forget() {
+	s.byRef.forget()
 	s.deadGroups.forget()
 }
 
-func (s *Store) count(ctx context.Context) (model.Counts, error) {
+func (s *Counts) count(ctx context.Context) (model.Counts, error) {
 	counts := model.Counts{At: s.Now(), ByRef: map[model.Ref]model.Count{}}
 	for _, state := range []model.State{model.StateWaiting, model.StateDead} {
 		if err := s.countState(ctx, state, counts.ByRef); err != nil {
@@ -38,7 +45,7 @@ func (s *Store) count(ctx context.Context) (model.Counts, error) {
 }
 
 // countState reads only an index.
-func (s *Store) countState(ctx context.Context, state model.State, counts map[model.Ref]model.Count) error {
+func (s *Counts) countState(ctx context.Context, state model.State, counts map[model.Ref]model.Count) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	query := "SELECT ref, COUNT(*), MIN(due_at) FROM jmsg_deliveries" + s.dialect.index("jmsg_deliveries_due") + " WHERE state = ? GROUP BY ref"
@@ -57,7 +64,7 @@ func (s *Store) countState(ctx context.Context, state model.State, counts map[mo
 	})
 }
 
-func (s *Store) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64) (time.Time, error) {
+func (s *Counts) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64) (time.Time, error) {
 	ofRef := sqlOf("d.ref = ?", int64(ref))
 	found := &search{rest: sentBetween(time.Time{}, time.Time{}), paths: []path{s.statePath("waiting", ofRef)}}
 	found.rest.oldestFirst = true
@@ -93,8 +100,8 @@ type deadKey struct {
 	reason     model.Reason
 }
 
-// DeadGroups counts the dead deliveries by consumer and cause. It answers as Counts does.
-func (s *Store) DeadGroups(ctx context.Context, config *model.Config) (model.DeadGroups, error) {
+// DeadGroups counts the dead deliveries by consumer and cause. It answers as ByRef does.
+func (s *Counts) DeadGroups(ctx context.Context, config *model.Config) (model.DeadGroups, error) {
 	counts, err := s.deadGroups.get(ctx, s.countDead)
 	dead := model.DeadGroups{At: counts.at, Items: make([]model.DeadGroup, 0, len(counts.groups))}
 	for _, group := range counts.groups {
@@ -115,7 +122,7 @@ func (s *Store) DeadGroups(ctx context.Context, config *model.Config) (model.Dea
 }
 
 // countDead reads every dead row, so it goes in windows that each end well within the timeouts.
-func (s *Store) countDead(ctx context.Context) (deadCounts, error) {
+func (s *Counts) countDead(ctx context.Context) (deadCounts, error) {
 	counts := deadCounts{at: s.Now(), groups: map[deadKey]deadGroup{}}
 	rest := sentBetween(time.Time{}, time.Time{})
 	for rest.oldestFirst = true; !rest.empty(); {
@@ -134,7 +141,7 @@ func (s *Store) countDead(ctx context.Context) (deadCounts, error) {
 	return counts, nil
 }
 
-func (s *Store) exampleOf(ctx context.Context, key deadKey, sentAt int64) (*model.Attempt, error) {
+func (s *Counts) exampleOf(ctx context.Context, key deadKey, sentAt int64) (*model.Attempt, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	found, err := selectDeliveries(s.reader.WithContext(ctx), s.dialect.index("jmsg_deliveries_state")+
@@ -146,7 +153,7 @@ func (s *Store) exampleOf(ctx context.Context, key deadKey, sentAt int64) (*mode
 	return new(found[0].Attempts[len(found[0].Attempts)-1]), err
 }
 
-func (s *Store) countDeadWindow(ctx context.Context, within span, groups map[deadKey]deadGroup) (rest span, err error) {
+func (s *Counts) countDeadWindow(ctx context.Context, within span, groups map[deadKey]deadGroup) (rest span, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	tx, dead := s.reader.WithContext(ctx), s.statePath("dead", clause{})

@@ -21,15 +21,15 @@ func TestCountsSumUpEachConsumer(t *testing.T) {
 			newestDead = show(t, s, remember(t, s, "Order", model.StateDead, model.StateWaiting))
 		}
 		refund := show(t, s, remember(t, s, "Refund", model.StateWaiting))
-		line := rememberLine(t, s, 11)
+		line := rememberOrderGroup(t, s, 11)
 		remember(t, s, "Typo")
 
 		var counts model.Counts
 		var dead model.DeadGroups
 		testrig.WaitFor(t, "the counts", func() bool {
 			var countErr, deadErr error
-			counts, countErr = s.Counts(t.Context())
-			dead, deadErr = s.DeadGroups(t.Context(), shop())
+			counts, countErr = s.Counts.ByRef(t.Context())
+			dead, deadErr = s.Counts.DeadGroups(t.Context(), shop())
 			require.NoError(t, errors.Join(countErr, deadErr))
 			return !counts.At.IsZero() && !dead.At.IsZero()
 		})

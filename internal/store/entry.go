@@ -24,7 +24,7 @@ type entry struct {
 
 // loadEntries reads the messages that are still at these positions, and keeps their order.
 // The suffix may lock them, and their rows.
-func (s *Store) loadEntries(tx *gorm.DB, positions []position, suffix string) ([]*entry, error) {
+func (s *finder) loadEntries(tx *gorm.DB, positions []position, suffix string) ([]*entry, error) {
 	if len(positions) == 0 {
 		return nil, nil
 	}

@@ -16,12 +16,15 @@ import (
 // pageTime is how long a list searches before it answers with a short page.
 const pageTime = 150 * time.Millisecond
 
+// History shows the recorded messages and their deliveries.
+type History struct{ *finder }
+
 func notInHistory(id model.ID) error {
 	return model.Errorf(model.CodeNotFound, "the history has no message %s: it is still in its queue, was not kept, or has been pruned", id)
 }
 
 // Message returns a message with its deliveries. Here and below, config is today's.
-func (s *Store) Message(ctx context.Context, id model.ID, config *model.Config) (model.MessageInfo, error) {
+func (s *History) Message(ctx context.Context, id model.ID, config *model.Config) (model.MessageInfo, error) {
 	e, err := s.entryOf(ctx, id)
 	if err != nil {
 		return model.MessageInfo{}, err
@@ -29,7 +32,7 @@ func (s *Store) Message(ctx context.Context, id model.ID, config *model.Config) 
 	return e.info(config, s.Now()), nil
 }
 
-func (s *Store) entryOf(ctx context.Context, id model.ID) (*entry, error) {
+func (s *finder) entryOf(ctx context.Context, id model.ID) (*entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var entries []*entry
@@ -50,7 +53,7 @@ func (s *Store) entryOf(ctx context.Context, id model.ID) (*entry, error) {
 }
 
 // Body returns a message's body.
-func (s *Store) Body(ctx context.Context, id model.ID) (model.Body, error) {
+func (s *History) Body(ctx context.Context, id model.ID) (model.Body, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var (
@@ -75,7 +78,7 @@ func (s *Store) Body(ctx context.Context, id model.ID) (model.Body, error) {
 }
 
 // Messages returns a page of messages, newest first.
-func (s *Store) Messages(ctx context.Context, query model.MessageQuery, config *model.Config) (page model.Page[model.MessageInfo], err error) {
+func (s *History) Messages(ctx context.Context, query model.MessageQuery, config *model.Config) (page model.Page[model.MessageInfo], err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	state, err := parseState(query.State, model.StateWaiting, model.StateDelivered, model.StateDead, model.StateCancelled)
@@ -86,14 +89,14 @@ func (s *Store) Messages(ctx context.Context, query model.MessageQuery, config *
 	if err != nil {
 		return page, err
 	}
-	return fillPage(ctx, s, found, query.Limit, query.Cursor, func(e *entry, _ uint32, add func(uint32, model.MessageInfo)) {
+	return fillPage(ctx, s.finder, found, query.Limit, query.Cursor, func(e *entry, _ uint32, add func(uint32, model.MessageInfo)) {
 		if info := e.info(config, s.Now()); state == "" || state == info.State {
 			add(0, info)
 		}
 	})
 }
 
-func (s *Store) searchMessages(ctx context.Context, query model.MessageQuery, state model.State) (*search, error) {
+func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, state model.State) (*search, error) {
 	sent, err := parseSpan(query.Since, query.Until)
 	if err != nil {
 		return nil, err
@@ -119,7 +122,7 @@ func (s *Store) searchMessages(ctx context.Context, query model.MessageQuery, st
 }
 
 // inState is the condition that a message has a delivery in the state, and none in a stronger one.
-func (s *Store) inState(state model.State) clause {
+func (s *History) inState(state model.State) clause {
 	switch rank := slices.Index(outranking, state); {
 	case rank >= 0:
 		return allOf(s.hasRow(equals("d.state", string(state))), s.lacksRow(in("d.state", outranking[:rank])))
@@ -130,7 +133,7 @@ func (s *Store) inState(state model.State) clause {
 }
 
 // keyedIDs returns the IDs that an idempotency key gives with one name, or with each name in the history.
-func (s *Store) keyedIDs(ctx context.Context, nameKey, key string) ([][]byte, error) {
+func (s *History) keyedIDs(ctx context.Context, nameKey, key string) ([][]byte, error) {
 	names := []string{nameKey}
 	if nameKey == "" {
 		var err error
@@ -147,7 +150,7 @@ func (s *Store) keyedIDs(ctx context.Context, nameKey, key string) ([][]byte, er
 }
 
 // recordedNames jumps from name to name in their index, which a DISTINCT may read whole.
-func (s *Store) recordedNames(ctx context.Context) ([]string, error) {
+func (s *History) recordedNames(ctx context.Context) ([]string, error) {
 	const step, maxNames = 16, 10_000
 	query := "SELECT name_key FROM jmsg_messages" + s.dialect.index("jmsg_messages_name") + " WHERE name_key > ? ORDER BY name_key LIMIT ?"
 	var names []string
@@ -162,7 +165,7 @@ func (s *Store) recordedNames(ctx context.Context) ([]string, error) {
 }
 
 // Deliveries returns a page of deliveries, those of the newest message first.
-func (s *Store) Deliveries(ctx context.Context, query model.DeliveryQuery, config *model.Config) (page model.Page[model.DeliveryInfo], err error) {
+func (s *History) Deliveries(ctx context.Context, query model.DeliveryQuery, config *model.Config) (page model.Page[model.DeliveryInfo], err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	sel, err := newSelection(query.Selection, config)
@@ -173,7 +176,7 @@ func (s *Store) Deliveries(ctx context.Context, query model.DeliveryQuery, confi
 	if err != nil {
 		return page, fmt.Errorf("searching the history: %w", err)
 	}
-	return fillPage(ctx, s, found, query.Limit, query.Cursor, func(e *entry, skip uint32, add func(uint32, model.DeliveryInfo)) {
+	return fillPage(ctx, s.finder, found, query.Limit, query.Cursor, func(e *entry, skip uint32, add func(uint32, model.DeliveryInfo)) {
 		now := s.Now()
 		for i := skip; int(i) < len(e.deliveries); i++ {
 			if d := e.deliveries[i]; sel.picks(d, now) {
@@ -184,7 +187,7 @@ func (s *Store) Deliveries(ctx context.Context, query model.DeliveryQuery, confi
 }
 
 // fillPage has list add each found message's items, from the one with the index skip.
-func fillPage[T any](ctx context.Context, s *Store, found *search, limit int, from string,
+func fillPage[T any](ctx context.Context, s *finder, found *search, limit int, from string,
 	list func(e *entry, skip uint32, add func(index uint32, item T)),
 ) (model.Page[T], error) {
 	page := model.Page[T]{Items: []T{}}
@@ -224,7 +227,7 @@ func fillPage[T any](ctx context.Context, s *Store, found *search, limit int, fr
 	return page, nil
 }
 
-func (s *Store) nextEntries(ctx context.Context, found *search, window, limit int) (entries []*entry, err error) {
+func (s *finder) nextEntries(ctx context.Context, found *search, window, limit int) (entries []*entry, err error) {
 	positions, err := s.nextPositions(ctx, found, window, limit)
 	if err != nil || len(positions) == 0 {
 		return nil, err
@@ -238,7 +241,7 @@ func (s *Store) nextEntries(ctx context.Context, found *search, window, limit in
 	return entries, err
 }
 
-func (s *Store) nextPositions(ctx context.Context, found *search, window, limit int) ([]position, error) {
+func (s *finder) nextPositions(ctx context.Context, found *search, window, limit int) ([]position, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return found.next(s.reader.WithContext(ctx), window, limit)

@@ -25,7 +25,7 @@ func BenchmarkHistory(b *testing.B) {
 			s, err := open(b)
 			require.NoError(b, err)
 			defer s.Close()
-			require.NoError(b, s.Migrate(b.Context()))
+			require.NoError(b, s.Schema.Migrate(b.Context()))
 			fillHistory(b, s)
 			benchmarkLists(b, s)
 			benchmarkUpkeep(b, s)
@@ -44,7 +44,7 @@ func fillHistory(b *testing.B, s *Store) {
 		write(b, s, newRecord(s, name, s.Now()))
 	}
 	config.Consumers, config.Queues = config.Consumers[:265], config.Queues[:50]
-	_, err := s.ChangeConfig(b.Context(), adding(config))
+	_, err := s.Config.Change(b.Context(), adding(config))
 	require.NoError(b, err)
 	write(b, s, newRecord(s, "Refund", s.Now(), model.StateWaiting), newRecord(s, "Order", s.Now(), model.StateRunning, model.StateWaiting))
 	for range *historySize / batch {
@@ -71,30 +71,32 @@ func benchmarkLists(b *testing.B, s *Store) {
 		"all": {}, "full page": {Limit: model.MaxPageSize}, "name": {Name: "order"}, "key": {Key: "42"}, "dead": {State: model.StateDead},
 		"delivered": {State: model.StateDelivered}, "rare name waiting": {Name: "refund", State: model.StateWaiting},
 	} {
-		measure(b, "messages/"+name, func() (model.Page[model.MessageInfo], error) { return s.Messages(ctx, query, config) })
+		measure(b, "messages/"+name, func() (model.Page[model.MessageInfo], error) { return s.History.Messages(ctx, query, config) })
 	}
 	for name, selection := range map[string]model.Selection{
 		"all": {}, "running": {State: model.StateRunning}, "rare consumer": {Consumer: "3"}, "absent URL": {Consumer: "http://none/"},
 		"busy consumer waiting": {Consumer: "1", State: model.StateWaiting}, "rare consumer waiting": {Consumer: "2", State: model.StateWaiting},
 	} {
 		measure(b, "deliveries/"+name, func() (model.Page[model.DeliveryInfo], error) {
-			return s.Deliveries(ctx, model.DeliveryQuery{Selection: selection}, config)
+			return s.History.Deliveries(ctx, model.DeliveryQuery{Selection: selection}, config)
 		})
 	}
 }
 
 func benchmarkUpkeep(b *testing.B, s *Store) {
 	ctx, busy := b.Context(), model.Selection{Consumer: "1", State: model.StateWaiting}
-	measure(b, "load configuration", func() (model.Rows, error) { return s.LoadConfig(ctx) })
-	measure(b, "count uncached", func() (model.Counts, error) { return s.count(ctx) })
+	measure(b, "load configuration", func() (model.Rows, error) { return s.Config.Load(ctx) })
+	measure(b, "count uncached", func() (model.Counts, error) { return s.Counts.count(ctx) })
 	once := func(name string, call func() (int, error)) {
 		began := time.Now()
 		count, err := call()
 		require.NoError(b, err)
 		fmt.Printf("%s/%s: %d in %v\n", b.Name(), name, count, time.Since(began).Round(time.Millisecond))
 	}
-	once("dry run", func() (int, error) { return s.Replay(ctx, model.ReplayRequest{Selection: busy, DryRun: true}, shop()) })
-	once("replay", func() (int, error) { return s.Replay(ctx, model.ReplayRequest{Selection: busy}, shop()) })
-	once("cancel", func() (int, error) { return s.Cancel(ctx, model.CancelRequest{Selection: busy}, shop()) })
-	once("prune", func() (int, error) { return s.Prune(ctx, time.Microsecond, time.Microsecond) })
+	once("dry run", func() (int, error) {
+		return s.Revisions.Replay(ctx, model.ReplayRequest{Selection: busy, DryRun: true}, shop())
+	})
+	once("replay", func() (int, error) { return s.Revisions.Replay(ctx, model.ReplayRequest{Selection: busy}, shop()) })
+	once("cancel", func() (int, error) { return s.Revisions.Cancel(ctx, model.CancelRequest{Selection: busy}, shop()) })
+	once("prune", func() (int, error) { return s.Retention.Prune(ctx, time.Microsecond, time.Microsecond) })
 }

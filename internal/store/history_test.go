@@ -42,7 +42,7 @@ func eachHistory(t *testing.T, test func(t *testing.T, s *Store)) {
 	t.Helper()
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *Store) {
-		s.bounds = bounds{window: 9, pageWindow: 7, step: 4}
+		s.History.bounds = bounds{window: 9, pageWindow: 7, step: 4}
 		test(t, s)
 	})
 }
@@ -79,7 +79,7 @@ func newRecord(s *Store, name string, sentAt time.Time, states ...model.State) *
 
 func write(t testing.TB, s *Store, records ...*model.Record) {
 	t.Helper()
-	_, err := s.Write(t.Context(), model.Batch{Records: records})
+	_, err := s.Deliveries.Write(t.Context(), model.Batch{Records: records})
 	require.NoError(t, err)
 }
 
@@ -93,7 +93,7 @@ func remember(t *testing.T, s *Store, name string, states ...model.State) model.
 
 func show(t *testing.T, s *Store, id model.ID) model.MessageInfo {
 	t.Helper()
-	info, err := s.Message(t.Context(), id, shop())
+	info, err := s.History.Message(t.Context(), id, shop())
 	require.NoError(t, err)
 	return info
 }
@@ -130,9 +130,9 @@ func TestAMessageTakesTheStrongestStateOfItsDeliveries(t *testing.T) {
 		assert.Equal(t, model.ReasonUnknownMessage, unknown.Reason)
 		assert.Equal(t, []model.DeliveryInfo{}, unknown.Deliveries)
 
-		_, err := s.Message(t.Context(), model.NewID(), shop())
+		_, err := s.History.Message(t.Context(), model.NewID(), shop())
 		assert.ErrorIs(t, err, model.ErrNotFound)
-		_, err = s.Body(t.Context(), model.NewID())
+		_, err = s.History.Body(t.Context(), model.NewID())
 		assert.ErrorIs(t, err, model.ErrNotFound)
 	})
 }
@@ -143,7 +143,7 @@ func TestBodiesComeBackByteForByte(t *testing.T) {
 			record := newRecord(s, "Order", s.Now())
 			record.Message.Body, record.Message.ContentType = body, "image/png"
 			write(t, s, record)
-			got, err := s.Body(t.Context(), record.Message.ID)
+			got, err := s.History.Body(t.Context(), record.Message.ID)
 			require.NoError(t, err)
 			assert.True(t, bytes.Equal(body, got.Bytes))
 			assert.Equal(t, "image/png", got.ContentType)
@@ -200,7 +200,7 @@ func TestABadQueryNamesItsField(t *testing.T) {
 			"consumer": {Selection: model.Selection{Consumer: "billing"}},
 			"until":    {Selection: model.Selection{Since: s.Now(), Until: s.Now().Add(-time.Hour)}},
 		} {
-			_, err := s.Deliveries(t.Context(), query, shop())
+			_, err := s.History.Deliveries(t.Context(), query, shop())
 			var refusal *model.Error
 			require.ErrorAs(t, err, &refusal)
 			assert.Equal(t, field, refusal.Field)
@@ -224,14 +224,14 @@ func allMessages(t *testing.T, s *Store, query model.MessageQuery) []model.Messa
 	t.Helper()
 	return allPages(t, query.Limit, func(cursor string) (model.Page[model.MessageInfo], error) {
 		query.Cursor = cursor
-		return s.Messages(t.Context(), query, shop())
+		return s.History.Messages(t.Context(), query, shop())
 	})
 }
 
 func allDeliveries(t *testing.T, s *Store, selection model.Selection, limit int) []model.DeliveryInfo {
 	t.Helper()
 	return allPages(t, limit, func(cursor string) (model.Page[model.DeliveryInfo], error) {
-		return s.Deliveries(t.Context(), model.DeliveryQuery{Selection: selection, Limit: limit, Cursor: cursor}, shop())
+		return s.History.Deliveries(t.Context(), model.DeliveryQuery{Selection: selection, Limit: limit, Cursor: cursor}, shop())
 	})
 }
 

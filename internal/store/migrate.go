@@ -25,6 +25,9 @@ const (
 // ErrSchema marks a schema that jmsg cannot work with. Trying again does not help, as it may for other errors.
 var ErrSchema = errors.New("the database's schema does not fit this version of jmsg")
 
+// Schema checks and migrates the tables.
+type Schema struct{ *core }
+
 // pending is what a database lacks.
 type pending struct {
 	adoption []string
@@ -41,7 +44,7 @@ type migrationFile struct {
 func (p pending) empty() bool { return len(p.adoption) == 0 && len(p.files) == 0 }
 
 // findPending only reads, where goose would create its version table.
-func (s *Store) findPending(ctx context.Context) (pending, error) {
+func (s *Schema) findPending(ctx context.Context) (pending, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	tables, err := s.listTables(ctx)
@@ -62,7 +65,7 @@ func (s *Store) findPending(ctx context.Context) (pending, error) {
 	return p, err
 }
 
-func (s *Store) unappliedFiles(applied []int64) ([]migrationFile, error) {
+func (s *Schema) unappliedFiles(applied []int64) ([]migrationFile, error) {
 	entries, err := fs.ReadDir(migrations.Migrations, s.dialect.name)
 	if err != nil {
 		return nil, err
@@ -80,9 +83,9 @@ func (s *Store) unappliedFiles(applied []int64) ([]migrationFile, error) {
 	return files, nil
 }
 
-// CheckSchema returns ErrSchema if Migrate has work to do. It changes nothing. A newer schema
+// Check returns ErrSchema if Migrate has work to do. It changes nothing. A newer schema
 // passes, so that nodes can be upgraded one at a time.
-func (s *Store) CheckSchema(ctx context.Context) error {
+func (s *Schema) Check(ctx context.Context) error {
 	p, err := s.findPending(ctx)
 	if err != nil || p.empty() {
 		return err
@@ -99,7 +102,7 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 }
 
 // PendingSQL returns a script that does what Migrate would, or "" if that is nothing. It changes nothing.
-func (s *Store) PendingSQL(ctx context.Context) (string, error) {
+func (s *Schema) PendingSQL(ctx context.Context) (string, error) {
 	p, err := s.findPending(ctx)
 	if err != nil || p.empty() {
 		return "", err
@@ -127,7 +130,7 @@ func (s *Store) PendingSQL(ctx context.Context) (string, error) {
 }
 
 // createVersionTable has the columns that goose expects.
-func (s *Store) createVersionTable() string {
+func (s *Schema) createVersionTable() string {
 	id := "INTEGER PRIMARY KEY AUTOINCREMENT"
 	if s.server != nil {
 		id = "bigint unsigned NOT NULL AUTO_INCREMENT PRIMARY KEY"
@@ -142,7 +145,7 @@ func recordVersion(version int64) string {
 
 // Migrate creates or adopts the configuration tables, and applies the migrations that the database lacks.
 // Nodes may call it at the same time, and again after it was cut short.
-func (s *Store) Migrate(ctx context.Context) error {
+func (s *Schema) Migrate(ctx context.Context) error {
 	if p, err := s.findPending(ctx); err != nil || p.empty() {
 		return err
 	}
@@ -161,11 +164,11 @@ func (s *Store) Migrate(ctx context.Context) error {
 }
 
 // migrateMySQL uses connections of its own, since DDL may outlast the usual timeouts. Closing them frees the lock.
-func (s *Store) migrateMySQL(ctx context.Context) (err error) {
+func (s *Schema) migrateMySQL(ctx context.Context) (err error) {
 	server := s.server.Clone()
 	server.ReadTimeout = migrateTimeout
-	patience := fmt.Sprintf("SET SESSION wait_timeout = %d, lock_wait_timeout = 60", int(migrateTimeout.Seconds()))
-	pool, err := openPool(server, append(slices.Clone(sessionSettings), patience)...)
+	longWaits := fmt.Sprintf("SET SESSION wait_timeout = %d, lock_wait_timeout = 60", int(migrateTimeout.Seconds()))
+	pool, err := openPool(server, append(slices.Clone(sessionSettings), longWaits)...)
 	if err != nil {
 		return err
 	}
@@ -187,7 +190,7 @@ func (s *Store) migrateMySQL(ctx context.Context) (err error) {
 	return s.applyPending(ctx, pool, goose.DialectMySQL)
 }
 
-func (s *Store) applyPending(ctx context.Context, pool *sql.DB, kind goose.Dialect) error {
+func (s *Schema) applyPending(ctx context.Context, pool *sql.DB, kind goose.Dialect) error {
 	p, err := s.findPending(ctx)
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ var oldRows = model.Rows{
 
 func loadRows(t *testing.T, s *Store) model.Rows {
 	t.Helper()
-	rows, err := s.LoadConfig(t.Context())
+	rows, err := s.Config.Load(t.Context())
 	require.NoError(t, err)
 	return rows
 }
@@ -59,17 +59,17 @@ func TestAdoptionKeepsTablesRowsAndColumns(t *testing.T) {
 		assert.Empty(t, loadRows(t, s))
 		makeOldTables(t, s)
 		assert.Equal(t, oldRows, loadRows(t, s))
-		require.ErrorIs(t, s.CheckSchema(t.Context()), ErrSchema)
+		require.ErrorIs(t, s.Schema.Check(t.Context()), ErrSchema)
 		assert.Len(t, listTables(t, s), 3, "looking changes nothing")
 
-		require.NoError(t, s.Migrate(t.Context()))
-		require.NoError(t, s.CheckSchema(t.Context()))
+		require.NoError(t, s.Schema.Migrate(t.Context()))
+		require.NoError(t, s.Schema.Check(t.Context()))
 		assert.Equal(t, oldRows, loadRows(t, s))
 		assert.NotContains(t, listTables(t, s), model.TableMessages)
 		runSQL(t, s, "UPDATE messageconsumersconfig SET Paused = 1, Filter = '😀' WHERE messagename = (SELECT messagename FROM messageconfig WHERE owner = 'sales')")
 		assert.Equal(t, "😀", loadRows(t, s).Consumers[0].Filter)
 
-		_, err := s.ChangeConfig(t.Context(), ConfigChange{DryRun: true, Edit: func(rows *model.Rows) error {
+		_, err := s.Config.Change(t.Context(), ConfigChange{DryRun: true, Edit: func(rows *model.Rows) error {
 			rows.Messages = nil
 			return nil
 		}})
@@ -83,13 +83,13 @@ func TestThePrintedScriptDoesWhatMigrateWould(t *testing.T) {
 	eachBareStore(t, func(t *testing.T, s *Store) {
 		makeOldTables(t, s)
 		runSQL(t, s, "DROP TABLE messageconsumersconfig")
-		script, err := s.PendingSQL(t.Context())
+		script, err := s.Schema.PendingSQL(t.Context())
 		require.NoError(t, err)
 		assert.Len(t, listTables(t, s), 2)
 		runScript(t, s, script)
 
-		require.NoError(t, s.CheckSchema(t.Context()))
-		script, err = s.PendingSQL(t.Context())
+		require.NoError(t, s.Schema.Check(t.Context()))
+		script, err = s.Schema.PendingSQL(t.Context())
 		require.NoError(t, err)
 		assert.Empty(t, script)
 		assert.Equal(t, oldRows.Queues, loadRows(t, s).Queues)
@@ -97,8 +97,8 @@ func TestThePrintedScriptDoesWhatMigrateWould(t *testing.T) {
 		// Goose goes on from the script's version table.
 		runSQL(t, s, "DROP TABLE jmsg_messages", "DROP TABLE jmsg_deliveries", "DROP TABLE jmsg_order_lines", "DROP TABLE jmsg_order_places",
 			"DROP TABLE jmsg_order_members", "DELETE FROM jmsg_migrations WHERE version_id = 2")
-		require.ErrorContains(t, s.CheckSchema(t.Context()), "0002_history.sql")
-		require.NoError(t, s.Migrate(t.Context()))
+		require.ErrorContains(t, s.Schema.Check(t.Context()), "0002_history.sql")
+		require.NoError(t, s.Schema.Migrate(t.Context()))
 		assert.Contains(t, listTables(t, s), "jmsg_messages")
 	})
 }
@@ -123,7 +123,7 @@ func TestATableWithoutItsKeyColumnIsRefused(t *testing.T) {
 	t.Parallel()
 	eachBareStore(t, func(t *testing.T, s *Store) {
 		runSQL(t, s, "CREATE TABLE MessageConsumersConfig (ID int, MessageName text, Address text)")
-		err := s.Migrate(t.Context())
+		err := s.Schema.Migrate(t.Context())
 		require.ErrorIs(t, err, ErrSchema)
 		assert.ErrorContains(t, err, "MessageConsumersConfig has no column URL")
 		assert.Len(t, listTables(t, s), 1)
@@ -136,12 +136,12 @@ func TestAReloadedTableIsNeverTakenForEmptyAndIsAdoptedAgain(t *testing.T) {
 		assert.Empty(t, loadRows(t, s))
 		runSQL(t, s, "DROP TABLE MessageConfig", "DROP TABLE MessageConsumersConfig", "DROP TABLE QueueSetting")
 		for range 2 {
-			_, err := s.LoadConfig(t.Context())
+			_, err := s.Config.Load(t.Context())
 			require.ErrorContains(t, err, "MessageConfig")
 		}
 		makeOldTables(t, s)
 		assert.Equal(t, oldRows, loadRows(t, s))
-		require.NoError(t, s.Migrate(t.Context()))
+		require.NoError(t, s.Schema.Migrate(t.Context()))
 		runSQL(t, s, "UPDATE QUEUESETTING SET Nodes = 'a'")
 	})
 }
@@ -151,11 +151,11 @@ func TestNodesMigrateTogetherAndRepeatAStepThatWasCutShort(t *testing.T) {
 	dsn := testrig.MySQL(t)
 	s := openMySQL(t, dsn)
 	makeOldTables(t, s)
-	runSQL(t, s, s.createVersionTable())
+	runSQL(t, s, s.Schema.createVersionTable())
 	var nodes errgroup.Group
 	for range 4 {
 		node := openMySQL(t, dsn)
-		nodes.Go(func() error { return node.Migrate(t.Context()) })
+		nodes.Go(func() error { return node.Schema.Migrate(t.Context()) })
 	}
 	require.NoError(t, nodes.Wait())
 	repeated, err := selectColumn[int64](s.db.WithContext(t.Context()), "SELECT version_id FROM jmsg_migrations GROUP BY version_id HAVING COUNT(*) > 1")
@@ -163,15 +163,15 @@ func TestNodesMigrateTogetherAndRepeatAStepThatWasCutShort(t *testing.T) {
 	assert.Empty(t, repeated)
 
 	runSQL(t, s, "DELETE FROM jmsg_migrations")
-	require.NoError(t, s.Migrate(t.Context()), "every migration can run twice")
-	require.NoError(t, s.CheckSchema(t.Context()))
+	require.NoError(t, s.Schema.Migrate(t.Context()), "every migration can run twice")
+	require.NoError(t, s.Schema.Check(t.Context()))
 }
 
 func TestAValueThatAnAdoptedColumnCannotHoldIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	s := openMySQL(t, testrig.MySQL(t)+"?sql_mode=''")
 	makeOldTables(t, s)
-	require.NoError(t, s.Migrate(t.Context()))
+	require.NoError(t, s.Schema.Migrate(t.Context()))
 	emoji := model.Rows{Messages: []model.MessageRow{{MessageName: "📦", ExchangeName: "shop"}}}
 	long := model.Rows{Queues: []model.QueueRow{{QueueName: strings.Repeat("q", 200)}}}
 	for field, rows := range map[string]model.Rows{
@@ -181,7 +181,7 @@ func TestAValueThatAnAdoptedColumnCannotHoldIsRefusedByName(t *testing.T) {
 		"qos":          {Queues: []model.QueueRow{{QueueName: "q", QOS: new(int64(1 << 40))}}},
 		"exchangeName": {Messages: []model.MessageRow{{MessageName: "a"}}},
 	} {
-		_, err := s.ChangeConfig(t.Context(), adding(rows))
+		_, err := s.Config.Change(t.Context(), adding(rows))
 		var refusal *model.Error
 		require.ErrorAs(t, err, &refusal, field)
 		assert.Equal(t, model.CodeInvalid, refusal.Code)
@@ -194,7 +194,7 @@ func TestAValueThatAnAdoptedColumnCannotHoldIsRefusedByName(t *testing.T) {
 	for _, rows := range []model.Rows{emoji, long} {
 		change := adding(rows)
 		change.User = strings.Repeat("🔑", 60)
-		_, err := s.ChangeConfig(t.Context(), change)
+		_, err := s.Config.Change(t.Context(), change)
 		require.NoError(t, err)
 	}
 }

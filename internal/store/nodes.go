@@ -21,8 +21,11 @@ type NodeReport struct {
 	Health []model.Health   `json:"health"`
 }
 
+// Nodes is where the processes that share a database tell each other of themselves.
+type Nodes struct{ *core }
+
 // Heartbeat marks a process as live, and returns the name of each live one.
-func (s *Store) Heartbeat(ctx context.Context, id model.ID, name string) (names []string, err error) {
+func (s *Nodes) Heartbeat(ctx context.Context, id model.ID, name string) (names []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	db, now := s.db.WithContext(ctx), s.Now()
@@ -36,8 +39,8 @@ func (s *Store) Heartbeat(ctx context.Context, id model.ID, name string) (names 
 	return names, nil
 }
 
-// SaveNodeReport replaces a process's report.
-func (s *Store) SaveNodeReport(ctx context.Context, id model.ID, report NodeReport) error {
+// SaveReport replaces a process's report.
+func (s *Nodes) SaveReport(ctx context.Context, id model.ID, report NodeReport) error {
 	encoded, err := json.Marshal(report)
 	if err != nil {
 		return err
@@ -47,8 +50,8 @@ func (s *Store) SaveNodeReport(ctx context.Context, id model.ID, report NodeRepo
 	})
 }
 
-// NodeReports returns the reports of the live processes, but for one.
-func (s *Store) NodeReports(ctx context.Context, except model.ID) ([]NodeReport, error) {
+// Reports returns the reports of the live processes, but for one.
+func (s *Nodes) Reports(ctx context.Context, except model.ID) ([]NodeReport, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	const query = "SELECT n.seen_at, r.report FROM jmsg_nodes n JOIN jmsg_node_reports r ON r.id = n.id WHERE n.seen_at > ? AND n.id <> ?"
@@ -75,8 +78,8 @@ func (s *Store) NodeReports(ctx context.Context, except model.ID) ([]NodeReport,
 	return reports, nil
 }
 
-// RemoveNode forgets a process that leaves, and with it those that died long ago.
-func (s *Store) RemoveNode(ctx context.Context, id model.ID) error {
+// Remove forgets a process that leaves, and with it those that died long ago.
+func (s *Nodes) Remove(ctx context.Context, id model.ID) error {
 	return s.transact(ctx, func(tx *gorm.DB) error {
 		if _, err := exec(tx, "DELETE FROM jmsg_nodes WHERE id = ? OR seen_at < ?", id[:], s.Now().Add(-time.Hour).UnixMicro()); err != nil {
 			return err

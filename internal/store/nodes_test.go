@@ -18,16 +18,16 @@ func TestANodeThatDiesStopsCounting(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		dying, living := model.NewID(), model.NewID()
 		beat := func(id model.ID) []string {
-			names, err := s.Heartbeat(t.Context(), id, "same")
+			names, err := s.Nodes.Heartbeat(t.Context(), id, "same")
 			require.NoError(t, err)
 			return names
 		}
 		others := func() []store.NodeReport {
-			reports, err := s.NodeReports(t.Context(), living)
+			reports, err := s.Nodes.Reports(t.Context(), living)
 			require.NoError(t, err)
 			return reports
 		}
-		require.NoError(t, s.SaveNodeReport(t.Context(), dying, store.NodeReport{Health: []model.Health{{ConsumerID: 7}}}))
+		require.NoError(t, s.Nodes.SaveReport(t.Context(), dying, store.NodeReport{Health: []model.Health{{ConsumerID: 7}}}))
 		beat(dying)
 		assert.Equal(t, []string{"same", "same"}, beat(living))
 		assert.Equal(t, int64(7), others()[0].Health[0].ConsumerID)

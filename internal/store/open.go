@@ -55,7 +55,7 @@ func OpenMySQL(dsn string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &Store{db: db, reader: db, dialect: mysqlDialect, server: server, bounds: defaultBounds}, nil
+	return newStore(&core{db: db, reader: db, dialect: mysqlDialect, server: server}), nil
 }
 
 // parseDSN adds the parameters that the store's queries rely on.
@@ -121,7 +121,7 @@ func OpenSQLite(path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), poolOf(db).Close())
 	}
-	return &Store{db: db, reader: reader, dialect: sqliteDialect, bounds: defaultBounds}, nil
+	return newStore(&core{db: db, reader: reader, dialect: sqliteDialect}), nil
 }
 
 func openSQLitePool(dsn string, connections int) (*gorm.DB, error) {
@@ -147,11 +147,3 @@ func openGorm(dialector gorm.Dialector) (*gorm.DB, error) {
 }
 
 func poolOf(db *gorm.DB) *sql.DB { return db.ConnPool.(*sql.DB) }
-
-// Close stops any count that is under way, and closes every connection.
-func (s *Store) Close() error {
-	s.counts.close()
-	s.deadGroups.close()
-	// The writer is last, so that it folds SQLite's log into the file.
-	return errors.Join(poolOf(s.reader).Close(), poolOf(s.db).Close())
-}

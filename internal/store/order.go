@@ -10,35 +10,37 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// saveInOrder saves deliveries, and keeps the lines of their order keys: an unfinished delivery in
-// added joins the end of its line, a finished one in changed leaves it, and the new heads become due.
+// saveInOrder saves deliveries, and keeps their order groups: an unfinished delivery in
+// added joins the end of its group, a finished one in changed leaves it, and the new heads become due.
 // It returns their due times. The caller holds the locks of the changed rows.
 //
+// The tables' name for an order group is "line".
+//
 // A replayed delivery is outside the order: whoever revives one clears its Order.
-func (s *Store) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]model.Due, error) {
+func (s *Deliveries) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]model.Due, error) {
 	joining := slices.DeleteFunc(slices.Clone(added), func(d *model.Delivery) bool { return d.Order.IsZero() || d.State.Finished() })
-	members, err := followLines(tx, joining)
+	members, err := followGroups(tx, joining)
 	if err != nil {
 		return nil, err
 	}
-	var lines, leaving []model.ID
+	var groups, leaving []model.ID
 	var places []any
 	for _, d := range joining {
 		d.DueAt = model.Never
-		lines, places = append(lines, d.Order), append(places, d.Order[:], d.ID[:])
+		groups, places = append(groups, d.Order), append(places, d.Order[:], d.ID[:])
 	}
 	for _, d := range changed {
 		if !d.Order.IsZero() && d.State.Finished() {
-			lines, leaving = append(lines, d.Order), append(leaving, d.ID)
+			groups, leaving = append(groups, d.Order), append(leaving, d.ID)
 		}
 	}
-	if err := s.saveDeliveries(tx, slices.Concat(added, changed)); err != nil || len(lines) == 0 {
+	if err := s.saveDeliveries(tx, slices.Concat(added, changed)); err != nil || len(groups) == 0 {
 		return nil, err
 	}
 	// Locking in one order keeps two writers from a deadlock.
-	lines = distinct(lines)
-	_, lineArgs := idList(lines)
-	if err := s.dialect.insert(tx, "jmsg_order_lines", "line", lineArgs, s.dialect.upsert("line")); err != nil {
+	groups = distinct(groups)
+	_, groupArgs := idList(groups)
+	if err := s.dialect.insert(tx, "jmsg_order_lines", "line", groupArgs, s.dialect.upsert("line")); err != nil {
 		return nil, err
 	}
 	if err := s.dialect.insert(tx, "jmsg_order_members", "order_key,ref,line", members, s.dialect.upsert("line")); err != nil {
@@ -50,11 +52,11 @@ func (s *Store) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]mo
 	if err := execByID(tx, "DELETE FROM jmsg_order_places WHERE delivery_id IN ", leaving); err != nil {
 		return nil, err
 	}
-	return s.promoteHeads(tx, lines)
+	return s.promoteHeads(tx, groups)
 }
 
-// promoteHeads gives the first delivery of each line a due time, and deletes the lines that are empty.
-func (s *Store) promoteHeads(tx *gorm.DB, lines []model.ID) ([]model.Due, error) {
+// promoteHeads gives the first delivery of each group a due time, and deletes the groups that are empty.
+func (s *Deliveries) promoteHeads(tx *gorm.DB, groups []model.ID) ([]model.Due, error) {
 	var (
 		empty, promoted []model.ID
 		due             []model.Due
@@ -63,13 +65,13 @@ func (s *Store) promoteHeads(tx *gorm.DB, lines []model.ID) ([]model.Due, error)
 	query := "SELECT l.line, d.id, d.ref, d.due_at FROM jmsg_order_lines l LEFT JOIN jmsg_deliveries d ON d.id = " +
 		"(SELECT p.delivery_id FROM jmsg_order_places p" + s.dialect.index("jmsg_order_places_line") +
 		" WHERE p.line = l.line ORDER BY p.place LIMIT 1) WHERE l.line IN "
-	err := eachByID(tx, query, lines, "", func(rows *sql.Rows) error {
-		var line, head sql.RawBytes
+	err := eachByID(tx, query, groups, "", func(rows *sql.Rows) error {
+		var group, head sql.RawBytes
 		var ref, dueAt sql.NullInt64
-		err := rows.Scan(&line, &head, &ref, &dueAt)
+		err := rows.Scan(&group, &head, &ref, &dueAt)
 		switch {
 		case !ref.Valid:
-			empty = append(empty, toID(line))
+			empty = append(empty, toID(group))
 		case dueAt.Int64 == model.Never.UnixMicro():
 			promoted, due = append(promoted, toID(head)), append(due, model.Due{Ref: model.Ref(ref.Int64), At: now})
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// A line is named after its URL, but waiting deliveries follow a changed one. So until a line is empty,
+// An order group is named after its URL, but waiting deliveries follow a changed one. So until it is empty,
 // jmsg_order_members says which consumers have joined it, and their later deliveries join it too.
 
 type member struct {
@@ -17,21 +17,21 @@ type member struct {
 	ref model.Ref
 }
 
-// followLines puts each delivery into the line that its key already has for its consumer, or else for another
-// consumer with the same URL today. It returns the rows of jmsg_order_members to save once the lines are locked.
-func followLines(tx *gorm.DB, joining []*model.Delivery) (rows []any, err error) {
+// followGroups puts each delivery into the group that its key already has for its consumer, or else for another
+// consumer with the same URL today. It returns the rows of jmsg_order_members to save once the groups are locked.
+func followGroups(tx *gorm.DB, joining []*model.Delivery) (rows []any, err error) {
 	var keys []model.ID
 	for _, d := range joining {
 		if d.Scope != nil {
 			keys = append(keys, d.Scope.Key)
 		}
 	}
-	lines := map[member]model.ID{}
+	groups := map[member]model.ID{}
 	err = eachByID(tx, "SELECT order_key, ref, line FROM jmsg_order_members WHERE order_key IN ", distinct(keys), "", func(rows *sql.Rows) error {
-		var key, line sql.RawBytes
+		var key, group sql.RawBytes
 		var ref model.Ref
-		err := rows.Scan(&key, &ref, &line)
-		lines[member{toID(key), ref}] = toID(line)
+		err := rows.Scan(&key, &ref, &group)
+		groups[member{toID(key), ref}] = toID(group)
 		return err
 	})
 	saved := map[member]bool{}
@@ -40,13 +40,13 @@ func followLines(tx *gorm.DB, joining []*model.Delivery) (rows []any, err error)
 			continue
 		}
 		for _, ref := range slices.Concat([]model.Ref{d.Ref}, d.Scope.Peers) {
-			if line, found := lines[member{d.Scope.Key, ref}]; found {
-				d.Order = line
+			if group, found := groups[member{d.Scope.Key, ref}]; found {
+				d.Order = group
 				break
 			}
 		}
 		if own := (member{d.Scope.Key, d.Ref}); !saved[own] {
-			lines[own], saved[own] = d.Order, true
+			groups[own], saved[own] = d.Order, true
 			rows = append(rows, own.key[:], int64(own.ref), d.Order[:])
 		}
 	}

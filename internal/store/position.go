@@ -122,7 +122,7 @@ func selectPositions(tx *gorm.DB, query clause) ([]position, error) {
 }
 
 // atPositions is the condition that a pair of columns holds one of the positions, which must not be empty.
-func (s *Store) atPositions(columns string, positions []position) clause {
+func (s *finder) atPositions(columns string, positions []position) clause {
 	args := make([]any, 0, 2*len(positions))
 	for i := range positions {
 		args = append(args, positions[i].sentAt, positions[i].id[:])

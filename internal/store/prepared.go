@@ -17,7 +17,7 @@ type preparedInserts struct {
 }
 
 // insertPrepared adds message rows with one statement, outside any transaction.
-func (s *Store) insertPrepared(ctx context.Context, args []any) error {
+func (s *Deliveries) insertPrepared(ctx context.Context, args []any) error {
 	statement, err := s.inserts.get(ctx, poolOf(s.db), len(args)/messageColumnCount)
 	if err == nil {
 		_, err = statement.ExecContext(ctx, args...)

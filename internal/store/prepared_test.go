@@ -26,7 +26,7 @@ func writeRound(t *testing.T, s *Store, size int) {
 	write(t, s, records...)
 	for _, record := range records {
 		assert.False(t, record.Duplicate)
-		body, err := s.Body(t.Context(), record.Message.ID)
+		body, err := s.History.Body(t.Context(), record.Message.ID)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(record.Message.Body, body.Bytes))
 	}
@@ -46,8 +46,8 @@ func TestARoundBatchIsKeptByteForByteAndOnlyOnce(t *testing.T) {
 func TestAServerThatPreparesNoMoreStatementsStillRecords(t *testing.T) {
 	t.Parallel()
 	s := openMySQL(t, testrig.PrivateDatabase(t, testrig.DatabaseOptions{Relaxed: true}).DSN())
-	require.NoError(t, s.Migrate(t.Context()))
+	require.NoError(t, s.Schema.Migrate(t.Context()))
 	runSQL(t, s, "SET GLOBAL max_prepared_stmt_count = 0")
 	writeRound(t, s, 64)
-	assert.Empty(t, s.inserts.byRows)
+	assert.Empty(t, s.Deliveries.inserts.byRows)
 }

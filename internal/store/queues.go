@@ -11,6 +11,9 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+// Queues holds the embedded broker's messages.
+type Queues struct{ *core }
+
 // Queued is a message in one of the embedded broker's queues, which only SQLite has.
 type Queued struct {
 	// Place rises in the order of arrival. The store sets it.
@@ -44,8 +47,8 @@ type QueueState struct {
 	Mark int64
 }
 
-// QueueStates describes the embedded broker's queues that hold a message.
-func (s *Store) QueueStates(ctx context.Context) (map[string]QueueState, error) {
+// States describes the embedded broker's queues that hold a message.
+func (s *Queues) States(ctx context.Context) (map[string]QueueState, error) {
 	states := map[string]QueueState{}
 	const query = "SELECT queue, COUNT(*), COALESCE((SELECT place FROM jmsg_queue_marks m WHERE m.queue = q.queue), 0) " +
 		"FROM jmsg_queued q GROUP BY queue"
@@ -62,8 +65,8 @@ func (s *Store) QueueStates(ctx context.Context) (map[string]QueueState, error) 
 	return states, nil
 }
 
-// RunQueueRound does all of a round or none of it, and returns once that is on disk.
-func (s *Store) RunQueueRound(ctx context.Context, round QueueRound) error {
+// RunRound does all of a round or none of it, and returns once that is on disk.
+func (s *Queues) RunRound(ctx context.Context, round QueueRound) error {
 	err := s.transact(ctx, func(tx *gorm.DB) error {
 		if err := s.addQueued(tx, round.Add); err != nil {
 			return err
@@ -89,7 +92,7 @@ func (s *Store) RunQueueRound(ctx context.Context, round QueueRound) error {
 	return nil
 }
 
-func (s *Store) addQueued(tx *gorm.DB, added []Queued) error {
+func (s *Queues) addQueued(tx *gorm.DB, added []Queued) error {
 	args := make([]any, 0, 7*len(added))
 	for _, queued := range added {
 		m := queued.Message
@@ -106,7 +109,7 @@ func (s *Store) addQueued(tx *gorm.DB, added []Queued) error {
 	return s.dialect.insert(tx, "jmsg_queued", "queue,id,name,sent_at,resent,envelope,body", args, "")
 }
 
-func (s *Store) removeQueued(tx *gorm.DB, places []int64) error {
+func (s *Queues) removeQueued(tx *gorm.DB, places []int64) error {
 	for chunk := range slices.Chunk(places, s.dialect.maxArgs) {
 		args := make([]any, len(chunk))
 		for i, place := range chunk {

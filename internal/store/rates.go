@@ -11,8 +11,11 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// SaveRates replaces what a process has counted in these steps.
-func (s *Store) SaveRates(ctx context.Context, process model.ID, points []model.RatePoint) error {
+// Rates holds what each process counted in each step of the last hour.
+type Rates struct{ *core }
+
+// Save replaces what a process has counted in these steps.
+func (s *Rates) Save(ctx context.Context, process model.ID, points []model.RatePoint) error {
 	var args []any
 	for _, p := range points {
 		args = append(args, p.At.UnixMicro(), process[:], s.Now().UnixMicro(), p.Sent, p.Delivered, p.Failed, p.Dead, p.Waiting)
@@ -27,8 +30,8 @@ func (s *Store) SaveRates(ctx context.Context, process model.ID, points []model.
 	return nil
 }
 
-// PruneRates deletes the steps before the last hour, but for the latest, whose level the hour starts with.
-func (s *Store) PruneRates(ctx context.Context) error {
+// Prune deletes the steps before the last hour, but for the latest, whose level the hour starts with.
+func (s *Rates) Prune(ctx context.Context) error {
 	err := s.transact(ctx, func(tx *gorm.DB) error {
 		kept, err := selectColumn[int64](tx, "SELECT COALESCE(MAX(step_at), 0) FROM jmsg_rates WHERE step_at < ?", model.FirstRateStep(s.Now()).UnixMicro())
 		if err == nil {
@@ -42,8 +45,8 @@ func (s *Store) PruneRates(ctx context.Context) error {
 	return nil
 }
 
-// Rates returns the last hour of all processes together.
-func (s *Store) Rates(ctx context.Context) (model.Rates, error) {
+// LastHour returns the last hour of all processes together.
+func (s *Rates) LastHour(ctx context.Context) (model.Rates, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	const query = "SELECT step_at, sent, delivered, failed, dead, waiting FROM jmsg_rates ORDER BY step_at, written_at"

@@ -18,15 +18,15 @@ func TestRatesSumProcessesAndCarryTheLevel(t *testing.T) {
 		ago := func(minutes int) time.Time { return now.Add(-time.Duration(minutes) * time.Minute) }
 		first, second := model.NewID(), model.NewID()
 		save := func(process model.ID, points ...model.RatePoint) {
-			require.NoError(t, s.SaveRates(t.Context(), process, points))
+			require.NoError(t, s.Rates.Save(t.Context(), process, points))
 		}
 		save(first, model.RatePoint{At: ago(200), Sent: 99, Waiting: 99}, model.RatePoint{At: ago(100), Sent: 99, Waiting: 7})
 		save(first, model.RatePoint{At: ago(2), Sent: 1, Waiting: 1})
 		save(second, model.RatePoint{At: ago(2), Sent: 10, Failed: 3, Dead: 1, Waiting: 2})
 		save(first, model.RatePoint{At: ago(2), Sent: 5, Delivered: 4, Waiting: 3})
-		require.NoError(t, s.PruneRates(t.Context()))
+		require.NoError(t, s.Rates.Prune(t.Context()))
 
-		rates, err := s.Rates(t.Context())
+		rates, err := s.Rates.LastHour(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, 60, rates.StepSeconds)
 		require.Len(t, rates.Points, 60)

@@ -20,10 +20,16 @@ const (
 	messageColumnCount = 10
 )
 
+// Deliveries records messages with their outcomes, and keeps the backlog. It is the relay's part.
+type Deliveries struct {
+	*core
+	inserts preparedInserts
+}
+
 // Write records each of the batch's messages that is absent, and applies each change whose lease
 // holds, all or nothing. It returns when the rows that it left waiting are due. An error that matches
 // model.ErrInvalid means that the database refuses something in the batch, and always will.
-func (s *Store) Write(ctx context.Context, batch model.Batch) ([]model.Due, error) {
+func (s *Deliveries) Write(ctx context.Context, batch model.Batch) ([]model.Due, error) {
 	var due []model.Due
 	// Looking for each message first would cost more than the insert, so the unique index tells of a surprise.
 	look := slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return r.MaybeSeen })
@@ -51,17 +57,17 @@ func (s *Store) Write(ctx context.Context, batch model.Batch) ([]model.Due, erro
 }
 
 // recordIn records the messages that are absent as a part of the caller's transaction.
-func (s *Store) recordIn(tx *gorm.DB, records []*model.Record) error {
+func (s *Deliveries) recordIn(tx *gorm.DB, records []*model.Record) error {
 	_, err := s.write(tx, model.Batch{Records: records}, true)
 	return err
 }
 
-func (s *Store) isOneStatement(batch model.Batch) bool {
+func (s *Deliveries) isOneStatement(batch model.Batch) bool {
 	return len(batch.Changes) == 0 && len(batch.Records)*messageColumnCount <= s.dialect.maxArgs && len(deliveriesWithRows(batch.Records)) == 0
 }
 
 // writeDelivered needs no transaction, and so makes one round trip.
-func (s *Store) writeDelivered(ctx context.Context, records []*model.Record) error {
+func (s *Deliveries) writeDelivered(ctx context.Context, records []*model.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	args, err := s.messageRows(records)
@@ -74,7 +80,7 @@ func (s *Store) writeDelivered(ctx context.Context, records []*model.Record) err
 	return s.dialect.insert(s.db.WithContext(ctx), "jmsg_messages", messageColumns, args, "")
 }
 
-func (s *Store) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, error) {
+func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, error) {
 	records := batch.Records
 	if look {
 		var err error
@@ -107,7 +113,7 @@ func (s *Store) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, e
 }
 
 // deleteFiltered leaves no trace of a delivery that a filter turned down before any attempt, as on the fast path.
-func (s *Store) deleteFiltered(tx *gorm.DB, changed []*model.Delivery) error {
+func (s *Deliveries) deleteFiltered(tx *gorm.DB, changed []*model.Delivery) error {
 	var ids []model.ID
 	for _, d := range changed {
 		if d.Reason == model.ReasonFiltered && len(d.Attempts) == 0 {
@@ -164,7 +170,7 @@ func deliveriesWithRows(records []*model.Record) (rows []*model.Delivery) {
 
 // messageRows returns the values of the records' message rows. They are in the table's
 // order, since a page that is filled out of order splits, and is left half empty.
-func (s *Store) messageRows(records []*model.Record) ([]any, error) {
+func (s *Deliveries) messageRows(records []*model.Record) ([]any, error) {
 	records = slices.Clone(records)
 	slices.SortFunc(records, func(a, b *model.Record) int { return a.Message.SentAt.Compare(b.Message.SentAt) })
 	var fast []fastDelivery
@@ -197,7 +203,7 @@ func (s *Store) messageRows(records []*model.Record) ([]any, error) {
 
 // heldChanges locks the changes' rows, and returns the new content of those whose lease holds.
 // A change may be to a row that the same batch adds.
-func (s *Store) heldChanges(tx *gorm.DB, changes []model.Change, added []*model.Delivery) ([]*model.Delivery, error) {
+func (s *Deliveries) heldChanges(tx *gorm.DB, changes []model.Change, added []*model.Delivery) ([]*model.Delivery, error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}

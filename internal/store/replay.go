@@ -20,7 +20,7 @@ type replay struct {
 
 // Replay makes the selected deliveries due now with a fresh set of retries, the oldest message first.
 // It returns their number, also with an error. Wake the relay afterwards.
-func (s *Store) Replay(ctx context.Context, request model.ReplayRequest, config *model.Config) (int, error) {
+func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, config *model.Config) (int, error) {
 	p, err := newReplay(request, config)
 	if err != nil {
 		return 0, err
@@ -65,7 +65,7 @@ func newReplay(request model.ReplayRequest, config *model.Config) (p replay, err
 }
 
 // recordedPart ends a span at its newest message, so that a replay does not chase those that keep arriving.
-func (s *Store) recordedPart(ctx context.Context, sent span) (span, error) {
+func (s *Revisions) recordedPart(ctx context.Context, sent span) (span, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var err error
@@ -138,7 +138,7 @@ func address(d *model.Delivery, to *model.Consumer) *model.Delivery {
 	return d
 }
 
-// revive makes a delivery due. One that was waiting keeps its place in its order key's line.
+// revive makes a delivery due. One that was waiting keeps its place in its order group.
 func revive(d *model.Delivery, now time.Time) {
 	if d.ID.IsZero() {
 		d.ID = model.NewID()

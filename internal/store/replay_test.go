@@ -16,9 +16,9 @@ import (
 // replayed also checks that a dry run foretells the count.
 func replayed(t *testing.T, s *Store, selection model.Selection, to model.ConsumerChoice) int {
 	t.Helper()
-	foretold, err := s.Replay(t.Context(), model.ReplayRequest{Selection: selection, ToConsumer: to, DryRun: true}, shop())
+	foretold, err := s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: selection, ToConsumer: to, DryRun: true}, shop())
 	require.NoError(t, err)
-	count, err := s.Replay(t.Context(), model.ReplayRequest{Selection: selection, ToConsumer: to}, shop())
+	count, err := s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: selection, ToConsumer: to}, shop())
 	require.NoError(t, err)
 	assert.Equal(t, foretold, count)
 	return count
@@ -26,9 +26,9 @@ func replayed(t *testing.T, s *Store, selection model.Selection, to model.Consum
 
 func cancelled(t *testing.T, s *Store, selection model.Selection) int {
 	t.Helper()
-	foretold, err := s.Cancel(t.Context(), model.CancelRequest{Selection: selection, DryRun: true}, shop())
+	foretold, err := s.Revisions.Cancel(t.Context(), model.CancelRequest{Selection: selection, DryRun: true}, shop())
 	require.NoError(t, err)
-	count, err := s.Cancel(t.Context(), model.CancelRequest{Selection: selection}, shop())
+	count, err := s.Revisions.Cancel(t.Context(), model.CancelRequest{Selection: selection}, shop())
 	require.NoError(t, err)
 	assert.Equal(t, foretold, count)
 	return count
@@ -37,7 +37,7 @@ func cancelled(t *testing.T, s *Store, selection model.Selection) int {
 // claimDue leases what is due for one of shop's consumers.
 func claimDue(t *testing.T, s *Store, consumerID int) (due []model.Delivery) {
 	t.Helper()
-	claimed, _, err := s.Claim(t.Context(), model.Claim{Ref: shop().Consumers[consumerID-1].Ref, Limit: 1000, Lease: 9, Until: s.Now().Add(time.Minute)})
+	claimed, _, err := s.Deliveries.Claim(t.Context(), model.Claim{Ref: shop().Consumers[consumerID-1].Ref, Limit: 1000, Lease: 9, Until: s.Now().Add(time.Minute)})
 	require.NoError(t, err)
 	for _, c := range claimed {
 		due = append(due, c.Delivery)
@@ -45,8 +45,8 @@ func claimDue(t *testing.T, s *Store, consumerID int) (due []model.Delivery) {
 	return due
 }
 
-// rememberLine writes messages that wait in one order key's line for consumer 1.
-func rememberLine(t *testing.T, s *Store, length int) (ids []model.ID) {
+// rememberOrderGroup writes messages that wait in one order key's line for consumer 1.
+func rememberOrderGroup(t *testing.T, s *Store, length int) (ids []model.ID) {
 	t.Helper()
 	for range length {
 		record := newRecord(s, "Order", s.Now(), model.StateWaiting)
@@ -116,7 +116,7 @@ func TestReplaysAtOnceShareTheWork(t *testing.T) {
 		var counts [3]int
 		for i := range counts {
 			replays.Go(func() (err error) {
-				counts[i], err = s.Replay(t.Context(), model.ReplayRequest{Selection: model.Selection{Name: "Order", State: model.StateDelivered}}, shop())
+				counts[i], err = s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: model.Selection{Name: "Order", State: model.StateDelivered}}, shop())
 				return err
 			})
 		}
@@ -156,7 +156,7 @@ func TestAReplayToAnotherRowSendsEachMessageThereOnce(t *testing.T) {
 
 func TestReplayAndCancelKeepTheOrderOfAKey(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
-		line := rememberLine(t, s, 3)
+		line := rememberOrderGroup(t, s, 3)
 		assert.Nil(t, show(t, s, line[1]).Deliveries[0].NextAt)
 		assert.Equal(t, 1, replayed(t, s, model.Selection{Name: "Order", State: model.StateWaiting}, ""))
 		assert.Equal(t, 1, cancelled(t, s, model.Selection{ID: line[0]}))
@@ -173,7 +173,7 @@ func TestReplayAndCancelKeepTheOrderOfAKey(t *testing.T) {
 
 func TestCancelEndsOnlyWhatWaits(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
-		rememberLine(t, s, 10)
+		rememberOrderGroup(t, s, 10)
 		running, dead := remember(t, s, "Order", model.StateRunning, model.StateWaiting), remember(t, s, "Order", model.StateDead, model.StateDelivered)
 		lapsed := newRecord(s, "Order", s.Now(), model.StateRunning)
 		lapsed.Deliveries[0].DueAt = s.Now().Add(-time.Second)
@@ -184,7 +184,7 @@ func TestCancelEndsOnlyWhatWaits(t *testing.T) {
 		assert.Empty(t, claimDue(t, s, 1))
 		assert.Equal(t, "0", selectText(t, s.db, "SELECT COUNT(*) FROM jmsg_order_lines"))
 
-		_, err := s.Write(t.Context(), model.Batch{Changes: []model.Change{{Delivery: lapsed.Deliveries[0], Lease: 7}}})
+		_, err := s.Deliveries.Write(t.Context(), model.Batch{Changes: []model.Change{{Delivery: lapsed.Deliveries[0], Lease: 7}}})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"1:cancelled"}, outline(t, s, lapsed.Message.ID), "the old lease is void")
 	})
@@ -192,7 +192,7 @@ func TestCancelEndsOnlyWhatWaits(t *testing.T) {
 
 func TestAReplayOfLongRecordsFitsTheServersPackets(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
-		s.bounds = defaultBounds
+		s.History.bounds = defaultBounds
 		attempt := model.Attempt{Response: strings.Repeat("x", maxSaveBytes/2)}
 		for range 4 {
 			record := newRecord(s, "Order", s.Now(), model.StateDead)
@@ -210,7 +210,7 @@ func TestWhatCannotBeReplayedOrCancelledIsRefused(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
 		cut := remember(t, s, "Order", model.StateDead)
 		runSQL(t, s, "UPDATE jmsg_messages SET size = 5000000")
-		body, err := s.Body(t.Context(), cut)
+		body, err := s.History.Body(t.Context(), cut)
 		require.NoError(t, err)
 		assert.True(t, body.Cut)
 		assert.Zero(t, replayed(t, s, model.Selection{Name: "Order"}, ""))
@@ -224,13 +224,13 @@ func TestWhatCannotBeReplayedOrCancelledIsRefused(t *testing.T) {
 			{Selection: model.Selection{Name: "Order"}, ToConsumer: "99"}:          model.ErrInvalid,
 			{Selection: model.Selection{Name: "Order"}, ToConsumer: billingURL}:    model.ErrInvalid,
 		} {
-			_, err := s.Replay(t.Context(), request, shop())
+			_, err := s.Revisions.Replay(t.Context(), request, shop())
 			assert.ErrorIs(t, err, want, "%+v", request)
 		}
 		for selection, want := range map[model.Selection]error{
 			{}: model.ErrInvalid, {ID: model.NewID()}: model.ErrNotFound, {Name: "Order", State: model.StateDead}: model.ErrInvalid,
 		} {
-			_, err := s.Cancel(t.Context(), model.CancelRequest{Selection: selection}, shop())
+			_, err := s.Revisions.Cancel(t.Context(), model.CancelRequest{Selection: selection}, shop())
 			assert.ErrorIs(t, err, want, "%+v", selection)
 		}
 	})

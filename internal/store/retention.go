@@ -21,6 +21,12 @@ const (
 	maxRest    = time.Hour
 )
 
+// Retention deletes the history that has expired.
+type Retention struct {
+	*finder
+	pruning pruning
+}
+
 // pruning is how far retention has come.
 type pruning struct {
 	sync.Mutex
@@ -35,7 +41,7 @@ type pruning struct {
 // Prune deletes the messages that finished longer ago than keep, or than keepDead if a delivery is dead,
 // and returns their number. It works in small transactions until it has caught up. If ctx ends first, the next
 // call goes on from there. Nodes may prune at the same time.
-func (s *Store) Prune(ctx context.Context, keep, keepDead time.Duration) (int, error) {
+func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (int, error) {
 	p, now := &s.pruning, s.Now()
 	p.Lock()
 	defer p.Unlock()
@@ -67,7 +73,7 @@ func (s *Store) Prune(ctx context.Context, keep, keepDead time.Duration) (int, e
 }
 
 // expired is the condition that nothing has happened to the message m since the time that applies to it.
-func (s *Store) expired(cutOff, deadCutOff int64) clause {
+func (s *Retention) expired(cutOff, deadCutOff int64) clause {
 	recordedBefore := func(at int64) clause { return sqlOf("m.sent_at < ? AND m.recorded_at < ?", at, at) }
 	return anyOf(
 		allOf(recordedBefore(cutOff), s.lacksRow(sqlOf("d.state IN ('waiting', 'dead') OR d.due_at >= ?", cutOff))),
@@ -76,7 +82,7 @@ func (s *Store) expired(cutOff, deadCutOff int64) clause {
 }
 
 // pruneStep deletes those of the messages that are still expired, and reports whether it left some for their size.
-func (s *Store) pruneStep(ctx context.Context, positions []position, expired clause) (count int, more bool, err error) {
+func (s *Retention) pruneStep(ctx context.Context, positions []position, expired clause) (count int, more bool, err error) {
 	from := " FROM jmsg_messages m" + s.bySentAt() + " WHERE "
 	err = s.transact(ctx, func(tx *gorm.DB) error {
 		count, more = 0, false
@@ -109,7 +115,7 @@ func (s *Store) pruneStep(ctx context.Context, positions []position, expired cla
 	return count, more, nil
 }
 
-func (s *Store) deleteMessages(tx *gorm.DB, positions []position) error {
+func (s *Retention) deleteMessages(tx *gorm.DB, positions []position) error {
 	rows, err := selectPositions(tx, s.atPositions("sent_at, message_id", positions).
 		between("SELECT sent_at, id FROM jmsg_deliveries"+s.dialect.index("jmsg_deliveries_message")+" WHERE ", ""))
 	if err != nil {

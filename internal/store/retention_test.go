@@ -18,8 +18,8 @@ func passTime(s *Store, by time.Duration) { s.clockOffset.Add(int64(by)) }
 // pruned starts at the oldest message, as a node does after a rest.
 func pruned(t *testing.T, s *Store, keep, keepDead time.Duration) int {
 	t.Helper()
-	s.pruning.passing = 0
-	count, err := s.Prune(t.Context(), keep, keepDead)
+	s.Retention.pruning.passing = 0
+	count, err := s.Retention.Prune(t.Context(), keep, keepDead)
 	require.NoError(t, err)
 	return count
 }
@@ -64,11 +64,11 @@ func TestRetentionRestsBeforeItPassesOldMessagesAgain(t *testing.T) {
 		}
 		passTime(s, 2*day)
 		assert.Zero(t, pruned(t, s, day, 3*day))
-		assert.Positive(t, s.pruning.passing)
-		s.pruning.passing = time.Minute
+		assert.Positive(t, s.Retention.pruning.passing)
+		s.Retention.pruning.passing = time.Minute
 		remember(t, s, "Order")
 		passTime(s, 2*day)
-		count, err := s.Prune(t.Context(), day, 3*day)
+		count, err := s.Retention.Prune(t.Context(), day, 3*day)
 		require.NoError(t, err)
 		assert.Equal(t, 1, count)
 		assert.Equal(t, 12, pruned(t, s, day, 3*day))
@@ -77,14 +77,14 @@ func TestRetentionRestsBeforeItPassesOldMessagesAgain(t *testing.T) {
 
 func TestRetentionDeletesLargeBodiesFewAtATime(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
-		s.bounds = defaultBounds
+		s.History.bounds = defaultBounds
 		for range 12 {
 			remember(t, s, "Order")
 		}
 		runSQL(t, s, "UPDATE jmsg_messages SET size = 4194304")
 		positions, err := selectPositions(s.db.WithContext(t.Context()), sqlOf("SELECT sent_at, id FROM jmsg_messages"))
 		require.NoError(t, err)
-		count, more, err := s.pruneStep(t.Context(), positions, clause{})
+		count, more, err := s.Retention.pruneStep(t.Context(), positions, clause{})
 		require.NoError(t, err)
 		assert.True(t, more && count == 5)
 		passTime(s, 2*day)
@@ -95,20 +95,20 @@ func TestRetentionDeletesLargeBodiesFewAtATime(t *testing.T) {
 func TestRetentionSparesAMessageThatIsBeingReplayed(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
 		id := remember(t, s, "Order", model.StateDelivered)
-		e, err := s.entryOf(t.Context(), id)
+		e, err := s.History.entryOf(t.Context(), id)
 		require.NoError(t, err)
 		found := []position{e.position}
 		passTime(s, 2*day)
 		if s.server != nil {
 			require.NoError(t, s.transact(t.Context(), func(tx *gorm.DB) error {
-				_, err := s.loadEntries(tx, found, s.dialect.forUpdate)
+				_, err := s.History.loadEntries(tx, found, s.dialect.forUpdate)
 				assert.Zero(t, pruned(t, s, day, day), "while the replay holds it")
 				return err
 			}))
 		}
 		replayed(t, s, model.Selection{ID: id, State: model.StateAny}, "")
 		cutOff := s.Now().Add(-day).UnixMicro()
-		count, _, err := s.pruneStep(t.Context(), found, s.expired(cutOff, cutOff))
+		count, _, err := s.Retention.pruneStep(t.Context(), found, s.Retention.expired(cutOff, cutOff))
 		require.NoError(t, err)
 		assert.Zero(t, count, "after retention found it")
 	})

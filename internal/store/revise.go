@@ -12,6 +12,12 @@ import (
 // maxSaveBytes bounds the attempts in one statement, well under any server's max_allowed_packet.
 const maxSaveBytes = 512 << 10
 
+// Revisions replays and cancels deliveries.
+type Revisions struct {
+	*finder
+	counts *Counts
+}
+
 // revision is what a replay or a cancel does to some messages.
 type revision struct {
 	// saved are the deliveries that it changes or adds, which are what it counts.
@@ -23,7 +29,7 @@ type revision struct {
 
 // revise applies a rule to each selected message once, in transactions of bounded size.
 // It returns the number of deliveries that it has changed, also with an error.
-func (s *Store) revise(ctx context.Context, sel selection, dryRun bool, rule func(*revision, *entry, time.Time)) (int, error) {
+func (s *Revisions) revise(ctx context.Context, sel selection, dryRun bool, rule func(*revision, *entry, time.Time)) (int, error) {
 	found, err := s.searchDeliveries(ctx, sel)
 	total := 0
 	for err == nil && !found.done() {
@@ -36,12 +42,12 @@ func (s *Store) revise(ctx context.Context, sel selection, dryRun bool, rule fun
 		total += count
 	}
 	if total > 0 && !dryRun {
-		s.forgetCounts()
+		s.counts.forget()
 	}
 	return total, err
 }
 
-func (s *Store) plan(entries []*entry, rule func(*revision, *entry, time.Time)) revision {
+func (s *Revisions) plan(entries []*entry, rule func(*revision, *entry, time.Time)) revision {
 	var r revision
 	for _, e := range entries {
 		rule(&r, e, s.Now())
@@ -49,12 +55,12 @@ func (s *Store) plan(entries []*entry, rule func(*revision, *entry, time.Time)) 
 	return r
 }
 
-func (s *Store) countRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
+func (s *Revisions) countRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
 	entries, err := s.nextEntries(ctx, found, s.bounds.window, s.bounds.step)
 	return len(s.plan(entries, rule).saved), err
 }
 
-func (s *Store) makeRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
+func (s *Revisions) makeRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
 	positions, err := s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
 	if err != nil || len(positions) == 0 {
 		return 0, err
@@ -75,7 +81,7 @@ func (s *Store) makeRevision(ctx context.Context, found *search, rule func(*revi
 	return len(r.saved), nil
 }
 
-func (s *Store) saveRevision(tx *gorm.DB, r revision) error {
+func (s *Revisions) saveRevision(tx *gorm.DB, r revision) error {
 	for _, e := range r.shrunk {
 		fast, err := e.fastColumn()
 		if err != nil {
@@ -87,7 +93,7 @@ func (s *Store) saveRevision(tx *gorm.DB, r revision) error {
 	}
 	for rest := r.saved; len(rest) > 0; {
 		count := fitInStatement(rest)
-		if _, err := s.saveInOrder(tx, nil, rest[:count]); err != nil {
+		if _, err := s.deliveries.saveInOrder(tx, nil, rest[:count]); err != nil {
 			return err
 		}
 		rest = rest[count:]
@@ -107,14 +113,6 @@ func fitInStatement(deliveries []*model.Delivery) int {
 		}
 	}
 	return len(deliveries)
-}
-
-// deleteByID pins MySQL to an index, because a scan of a small table would wait for every locked row.
-func (s *Store) deleteByID(tx *gorm.DB, table, index string, ids []model.ID) error {
-	if s.server == nil {
-		return execByID(tx, "DELETE FROM "+table+" WHERE id IN ", ids)
-	}
-	return execByID(tx, "DELETE "+table+" FROM "+table+index+" WHERE id IN ", ids)
 }
 
 // newBulkSelection refuses a selection that takes the whole history by accident.

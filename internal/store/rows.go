@@ -58,19 +58,19 @@ func (f fastDelivery) attempt() model.Attempt {
 const deliveryColumns = "id,message_id,sent_at,name_key,size,consumer_id,ref,url,state,reason,due_at,lease,tries,spent,replays,order_line,attempts"
 
 // saveDeliveries inserts the rows, or overwrites those that exist.
-func (s *Store) saveDeliveries(tx *gorm.DB, deliveries []*model.Delivery) error {
+func (s *Deliveries) saveDeliveries(tx *gorm.DB, deliveries []*model.Delivery) error {
 	args := make([]any, 0, 17*len(deliveries))
 	for _, d := range deliveries {
 		attempts, err := json.Marshal(d.Attempts)
 		if err != nil {
 			return err
 		}
-		line := d.Order[:]
+		group := d.Order[:]
 		if d.Order.IsZero() {
-			line = line[:0]
+			group = group[:0]
 		}
 		args = append(args, d.ID[:], d.MessageID[:], d.SentAt.UnixMicro(), d.NameKey, d.Size, d.ConsumerID, int64(d.Ref), d.URL,
-			string(d.State), string(d.Reason), d.DueAt.UnixMicro(), d.Lease, d.Tries, d.Spent, d.Replays, line, attempts)
+			string(d.State), string(d.Reason), d.DueAt.UnixMicro(), d.Lease, d.Tries, d.Spent, d.Replays, group, attempts)
 	}
 	overwrite := s.dialect.upsert("consumer_id", "ref", "url", "state", "reason", "due_at", "lease", "tries", "spent", "replays", "order_line", "attempts")
 	return s.dialect.insert(tx, "jmsg_deliveries", deliveryColumns, args, overwrite)
@@ -81,16 +81,16 @@ func selectDeliveries(tx *gorm.DB, rest string, args ...any) ([]*model.Delivery,
 	var deliveries []*model.Delivery
 	err := each(tx, "SELECT "+deliveryColumns+" FROM jmsg_deliveries"+rest, args, func(rows *sql.Rows) error {
 		var (
-			d                             model.Delivery
-			id, messageID, line, attempts sql.RawBytes
-			sentAt, dueAt                 int64
+			d                              model.Delivery
+			id, messageID, group, attempts sql.RawBytes
+			sentAt, dueAt                  int64
 		)
 		err := rows.Scan(&id, &messageID, &sentAt, &d.NameKey, &d.Size, &d.ConsumerID, &d.Ref, &d.URL,
-			&d.State, &d.Reason, &dueAt, &d.Lease, &d.Tries, &d.Spent, &d.Replays, &line, &attempts)
+			&d.State, &d.Reason, &dueAt, &d.Lease, &d.Tries, &d.Spent, &d.Replays, &group, &attempts)
 		if err != nil {
 			return err
 		}
-		d.ID, d.MessageID, d.Order, d.SentAt, d.DueAt = toID(id), toID(messageID), toID(line), fromMicros(sentAt), fromMicros(dueAt)
+		d.ID, d.MessageID, d.Order, d.SentAt, d.DueAt = toID(id), toID(messageID), toID(group), fromMicros(sentAt), fromMicros(dueAt)
 		deliveries = append(deliveries, &d)
 		return json.Unmarshal(attempts, &d.Attempts)
 	})

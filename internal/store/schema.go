@@ -23,7 +23,7 @@ func (names tableNames) find(table string) string {
 	return ""
 }
 
-func (s *Store) listTables(ctx context.Context) (tableNames, error) {
+func (s *core) listTables(ctx context.Context) (tableNames, error) {
 	query := "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name"
 	if s.server != nil {
 		query = "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() ORDER BY table_name"
@@ -32,7 +32,7 @@ func (s *Store) listTables(ctx context.Context) (tableNames, error) {
 }
 
 // listColumns returns the names in lower case.
-func (s *Store) listColumns(ctx context.Context, table string) ([]string, error) {
+func (s *Schema) listColumns(ctx context.Context, table string) ([]string, error) {
 	query := "SELECT LOWER(name) FROM pragma_table_info(?)"
 	if s.server != nil {
 		query = "SELECT LOWER(column_name) FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ?"
@@ -41,7 +41,7 @@ func (s *Store) listColumns(ctx context.Context, table string) ([]string, error)
 }
 
 // lacksTransactions reports whether a table has an engine such as MyISAM.
-func (s *Store) lacksTransactions(ctx context.Context, table string) (bool, error) {
+func (s *Schema) lacksTransactions(ctx context.Context, table string) (bool, error) {
 	if s.server == nil {
 		return false, nil
 	}

@@ -9,6 +9,13 @@ import (
 // The history has few indexes, because each slows every write. So a search goes through it in windows
 // of bounded size, and for each takes the index in which that many entries reach furthest.
 
+// finder searches the history, for the parts that list, count, revise and prune it.
+type finder struct {
+	*core
+	deliveries *Deliveries
+	bounds     bounds
+}
+
 // bounds keep each query of a search, and each transaction that follows from it, short.
 type bounds struct {
 	// window is the most index entries that a query reads.
@@ -30,7 +37,7 @@ type path struct {
 }
 
 // messagePath goes through the messages of one name, or of all.
-func (s *Store) messagePath(nameKey string, filter clause) path {
+func (s *finder) messagePath(nameKey string, filter clause) path {
 	p := path{from: "jmsg_messages m" + s.bySentAt(), sentAt: "m.sent_at", id: "m.id", filter: filter}
 	if nameKey != "" {
 		p.from, p.prefix = "jmsg_messages m"+s.dialect.index("jmsg_messages_name"), sqlOf("m.name_key = ?", nameKey)
@@ -39,35 +46,35 @@ func (s *Store) messagePath(nameKey string, filter clause) path {
 }
 
 // bySentAt pins a query to the index of messages by position.
-func (s *Store) bySentAt() string {
+func (s *finder) bySentAt() string {
 	if s.server == nil {
 		return s.dialect.index("jmsg_messages_sent")
 	}
 	return s.dialect.byID
 }
 
-func (s *Store) rowPath(index string, prefix, filter clause) path {
+func (s *finder) rowPath(index string, prefix, filter clause) path {
 	return path{from: "jmsg_deliveries d" + s.dialect.index(index), sentAt: "d.sent_at", id: "d.message_id", prefix: prefix, filter: filter}
 }
 
 // statePath goes through the deliveries' rows in one state.
-func (s *Store) statePath(state string, filter clause) path {
+func (s *finder) statePath(state string, filter clause) path {
 	return s.rowPath("jmsg_deliveries_state", sqlOf("d.state = ?", state), filter)
 }
 
 // rowOf is a value that is NULL unless a message has a delivery's row that meets a condition.
 // It is not an EXISTS, which MySQL may turn into a scan of all the rows.
-func (s *Store) rowOf(alias, sentAt, id string, condition clause) clause {
+func (s *finder) rowOf(alias, sentAt, id string, condition clause) clause {
 	return allOf(sqlOf(alias+".sent_at = "+sentAt+" AND "+alias+".message_id = "+id), condition).
 		between("(SELECT 1 FROM jmsg_deliveries "+alias+s.dialect.index("jmsg_deliveries_message")+" WHERE ", " LIMIT 1)")
 }
 
 // hasRow is the condition that the message m has a row d that meets a condition, and lacksRow is its opposite.
-func (s *Store) hasRow(condition clause) clause {
+func (s *finder) hasRow(condition clause) clause {
 	return s.rowOf("d", "m.sent_at", "m.id", condition).between("", " IS NOT NULL")
 }
 
-func (s *Store) lacksRow(condition clause) clause {
+func (s *finder) lacksRow(condition clause) clause {
 	return s.rowOf("d", "m.sent_at", "m.id", condition).between("", " IS NULL")
 }
 
@@ -160,7 +167,7 @@ func (s *search) openWindow(tx *gorm.DB, windowSize int) error {
 }
 
 // searchIDs finds those of some messages that meet a condition.
-func (s *Store) searchIDs(within span, ids [][]byte, filter clause) *search {
+func (s *finder) searchIDs(within span, ids [][]byte, filter clause) *search {
 	return &search{rest: within, short: &path{
 		from: "jmsg_messages m" + s.dialect.index("jmsg_messages_id"), sentAt: "m.sent_at", id: "m.id", prefix: in("m.id", ids), filter: filter,
 	}}

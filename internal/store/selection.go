@@ -192,7 +192,7 @@ func equals(column, value string) clause {
 }
 
 // searchDeliveries finds the messages that have a selected delivery.
-func (s *Store) searchDeliveries(ctx context.Context, sel selection) (*search, error) {
+func (s *finder) searchDeliveries(ctx context.Context, sel selection) (*search, error) {
 	now := s.Now()
 	rows := sel.rowCondition(now)
 	messages := s.hasRow(allOf(equals("d.state", sel.storedState()), rows))
@@ -219,9 +219,9 @@ func (s *Store) searchDeliveries(ctx context.Context, sel selection) (*search, e
 }
 
 // dueCondition narrows the index of due times to the selected rows, if that can be done.
-func (s *Store) dueCondition(ctx context.Context, sel selection, now time.Time) (clause, error) {
+func (s *finder) dueCondition(ctx context.Context, sel selection, now time.Time) (clause, error) {
 	if sel.state == model.StateRunning {
-		backlog, err := s.Backlog(ctx)
+		backlog, err := s.deliveries.Backlog(ctx)
 		refs := make([]int64, len(backlog))
 		for i, due := range backlog {
 			refs[i] = int64(due.Ref)
@@ -234,7 +234,7 @@ func (s *Store) dueCondition(ctx context.Context, sel selection, now time.Time) 
 	return clause{}, nil
 }
 
-func (s *Store) preferIfShort(ctx context.Context, found *search, p path) error {
+func (s *finder) preferIfShort(ctx context.Context, found *search, p path) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	short, err := p.isShort(s.reader.WithContext(ctx), s.bounds.window)

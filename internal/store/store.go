@@ -1,78 +1,55 @@
-// Package store holds every query: configuration, history, backlog and the rest,
-// on MySQL, MariaDB or SQLite.
+// Package store holds every query, on MySQL, MariaDB or SQLite. It has a small type for each subject,
+// and a caller takes only the one that it needs.
 package store
 
-import (
-	"context"
-	"database/sql"
-	"errors"
-	"math/rand/v2"
-	"sync/atomic"
-	"time"
+import "errors"
 
-	"github.com/go-sql-driver/mysql"
-	"gorm.io/gorm"
-
-	"github.com/jmsg-relay/jmsg/model"
-)
-
-// callTimeout bounds one transaction or query.
-const callTimeout = 30 * time.Second
-
-// Store is a database that jmsg's migrations have been applied to.
+// Store is a database, with a part for each subject. Every part has Now, the database's clock.
 type Store struct {
-	// db writes and reader only reads. They are the same on MySQL. On SQLite db has one
-	// connection, so writers queue in the process and never fail as busy.
-	db, reader *gorm.DB
-	dialect    dialect
-	// clockOffset is the database's time less this machine's.
-	clockOffset atomic.Int64
-	// server is how MySQL is reached, and nil on SQLite.
-	server *mysql.Config
-	// configNames is how the database spells the configuration tables, once that is known.
-	configNames atomic.Pointer[tableNames]
-	counts      cached[model.Counts]
-	deadGroups  cached[deadCounts]
-	inserts     preparedInserts
-	bounds      bounds
-	pruning     pruning
+	*core
+	Schema     *Schema
+	Config     *Config
+	Topology   *Topology
+	Deliveries *Deliveries
+	History    *History
+	Revisions  *Revisions
+	Retention  *Retention
+	Counts     *Counts
+	Rates      *Rates
+	Tasks      *Tasks
+	Tokens     *Tokens
+	Audit      *Audit
+	Nodes      *Nodes
+	Queues     *Queues
 }
 
-// transact runs work in a transaction, and again if it lost a deadlock.
-func (s *Store) transact(ctx context.Context, work func(tx *gorm.DB) error) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	for try := 1; ; try++ {
-		err := s.db.WithContext(ctx).Transaction(work)
-		if err == nil || !isLockConflict(err) || try == 10 {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(rand.N(time.Duration(try) * 5 * time.Millisecond)):
-		}
+func newStore(c *core) *Store {
+	config, deliveries := &Config{core: c}, &Deliveries{core: c}
+	find := &finder{core: c, deliveries: deliveries, bounds: defaultBounds}
+	counts := &Counts{finder: find}
+	return &Store{
+		core:       c,
+		Schema:     &Schema{c},
+		Config:     config,
+		Topology:   &Topology{c, config},
+		Deliveries: deliveries,
+		History:    &History{find},
+		Revisions:  &Revisions{find, counts},
+		Retention:  &Retention{finder: find},
+		Counts:     counts,
+		Rates:      &Rates{c},
+		Tasks:      &Tasks{c, deliveries},
+		Tokens:     &Tokens{c},
+		Audit:      &Audit{c},
+		Nodes:      &Nodes{c},
+		Queues:     &Queues{c},
 	}
 }
 
-// The statements that run for every message go straight to gorm's connection:
-// its builder reflects on each argument, and expands a []byte that follows a bracket.
-
-func exec(tx *gorm.DB, query string, args ...any) (sql.Result, error) {
-	return tx.Statement.ConnPool.ExecContext(tx.Statement.Context, query, args...)
-}
-
-// each calls scan for every row of a query.
-func each(tx *gorm.DB, query string, args []any, scan func(*sql.Rows) error) (err error) {
-	rows, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context, query, args...)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	for rows.Next() {
-		if err := scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+// Close stops any count that is under way, and closes every connection.
+func (s *Store) Close() error {
+	s.Counts.byRef.close()
+	s.Counts.deadGroups.close()
+	// The writer is last, so that it folds SQLite's log into the file.
+	return errors.Join(poolOf(s.reader).Close(), poolOf(s.db).Close())
 }

@@ -14,7 +14,12 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// The tables of tasks exist only on MySQL.
+// Tasks holds the task pool. Its tables exist only on MySQL.
+type Tasks struct {
+	*core
+	// deliveries takes the callbacks.
+	deliveries *Deliveries
+}
 
 // TaskChange edits a task under its row's lock, and returns the callbacks to record with it.
 // An error leaves the task as it was. It may be called again after a deadlock.
@@ -34,8 +39,8 @@ const (
 	maxTaskPageBytes = 8 << 20
 )
 
-// AddTask stores a new task. If one has its ID already, it returns that one, and false.
-func (s *Store) AddTask(ctx context.Context, task model.TaskRecord) (model.TaskRecord, bool, error) {
+// Add stores a new task. If one has its ID already, it returns that one, and false.
+func (s *Tasks) Add(ctx context.Context, task model.TaskRecord) (model.TaskRecord, bool, error) {
 	encoded, err := model.EncodeJSON(task)
 	if err != nil {
 		return task, false, err
@@ -46,7 +51,7 @@ func (s *Store) AddTask(ctx context.Context, task model.TaskRecord) (model.TaskR
 		return err
 	})
 	if isDuplicateKey(err) {
-		task, err = s.Task(ctx, task.MissionID)
+		task, err = s.Get(ctx, task.MissionID)
 		return task, false, err
 	}
 	if err != nil {
@@ -55,16 +60,16 @@ func (s *Store) AddTask(ctx context.Context, task model.TaskRecord) (model.TaskR
 	return task, true, nil
 }
 
-// Task returns a task, or an error that matches model.ErrNotFound.
-func (s *Store) Task(ctx context.Context, id string) (model.TaskRecord, error) {
+// Get returns a task, or an error that matches model.ErrNotFound.
+func (s *Tasks) Get(ctx context.Context, id string) (model.TaskRecord, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	row, err := selectTask(s.reader.WithContext(ctx), id, "")
 	return row.TaskRecord, err
 }
 
-// ChangeTask applies a change to a task, and returns the task as it then is.
-func (s *Store) ChangeTask(ctx context.Context, id string, change TaskChange) (model.TaskRecord, error) {
+// Change applies a change to a task, and returns the task as it then is.
+func (s *Tasks) Change(ctx context.Context, id string, change TaskChange) (model.TaskRecord, error) {
 	var row taskRow
 	err := s.transact(ctx, func(tx *gorm.DB) (err error) {
 		if row, err = selectTask(tx, id, s.dialect.forUpdate); err != nil {
@@ -74,14 +79,14 @@ func (s *Store) ChangeTask(ctx context.Context, id string, change TaskChange) (m
 		if err != nil || len(callbacks) == 0 {
 			return err
 		}
-		return s.recordIn(tx, callbacks)
+		return s.deliveries.recordIn(tx, callbacks)
 	})
 	return row.TaskRecord, err
 }
 
-// ChangeUnfinishedTasks applies a change to each task that has not finished, oldest
+// ChangeUnfinished applies a change to each task that has not finished, oldest
 // first and in several transactions, and returns how many there were.
-func (s *Store) ChangeUnfinishedTasks(ctx context.Context, change TaskChange) (count int, err error) {
+func (s *Tasks) ChangeUnfinished(ctx context.Context, change TaskChange) (count int, err error) {
 	for after := int64(0); ; {
 		var rows []taskRow
 		err := s.transact(ctx, func(tx *gorm.DB) (err error) {
@@ -98,7 +103,7 @@ func (s *Store) ChangeUnfinishedTasks(ctx context.Context, change TaskChange) (c
 	}
 }
 
-func (s *Store) changeTaskPage(tx *gorm.DB, after int64, change TaskChange) ([]taskRow, error) {
+func (s *Tasks) changeTaskPage(tx *gorm.DB, after int64, change TaskChange) ([]taskRow, error) {
 	rows, err := selectTasks(tx, s.dialect.index("jmsg_tasks_finished")+" WHERE finished_at = 0 AND place > ? ORDER BY place LIMIT ?"+s.dialect.forUpdate,
 		after, taskPageRows)
 	if err != nil {
@@ -112,7 +117,7 @@ func (s *Store) changeTaskPage(tx *gorm.DB, after int64, change TaskChange) ([]t
 		}
 		callbacks = append(callbacks, more...)
 	}
-	return rows, s.recordIn(tx, callbacks)
+	return rows, s.deliveries.recordIn(tx, callbacks)
 }
 
 func changeTask(tx *gorm.DB, row *taskRow, change TaskChange) ([]*model.Record, error) {
@@ -129,8 +134,8 @@ func changeTask(tx *gorm.DB, row *taskRow, change TaskChange) ([]*model.Record, 
 	return callbacks, err
 }
 
-// Tasks lists the tasks that the filter selects, newest first, from the one before a place on.
-func (s *Store) Tasks(ctx context.Context, filter model.TaskFilter, below int64, limit int) (model.Page[model.Task], error) {
+// List lists the tasks that the filter selects, newest first, from the one before a place on.
+func (s *Tasks) List(ctx context.Context, filter model.TaskFilter, below int64, limit int) (model.Page[model.Task], error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	where, args := " WHERE place < ?", []any{below}

@@ -9,28 +9,28 @@ import (
 	"gorm.io/gorm"
 )
 
-// TasksToPublish returns the IDs of some tasks whose message is due to be published, the longest due first.
-func (s *Store) TasksToPublish(ctx context.Context) ([]string, error) {
+// ToPublish returns the IDs of some tasks whose message is due to be published, the longest due first.
+func (s *Tasks) ToPublish(ctx context.Context) ([]string, error) {
 	return s.taskTexts(ctx, "SELECT id FROM jmsg_tasks WHERE publish_at BETWEEN 1 AND ? ORDER BY publish_at, place LIMIT ?", s.Now().UnixMicro(), taskPageRows)
 }
 
-// ActiveTasks returns the IDs of the tasks that a worker has.
-func (s *Store) ActiveTasks(ctx context.Context) ([]string, error) {
+// Active returns the IDs of the tasks that a worker has.
+func (s *Tasks) Active(ctx context.Context) ([]string, error) {
 	return s.taskTexts(ctx, "SELECT id FROM jmsg_tasks WHERE state IN ('running', 'paused')")
 }
 
 // QueuedMissions returns the missions that have a queued task.
-func (s *Store) QueuedMissions(ctx context.Context) ([]string, error) {
+func (s *Tasks) QueuedMissions(ctx context.Context) ([]string, error) {
 	return s.taskTexts(ctx, "SELECT mission FROM jmsg_tasks WHERE state = 'queued' GROUP BY state, mission")
 }
 
-// TasksPublishedBefore returns the IDs of some of a mission's queued tasks, the longest published first.
-func (s *Store) TasksPublishedBefore(ctx context.Context, mission string, before time.Time) ([]string, error) {
+// PublishedBefore returns the IDs of some of a mission's queued tasks, the longest published first.
+func (s *Tasks) PublishedBefore(ctx context.Context, mission string, before time.Time) ([]string, error) {
 	return s.taskTexts(ctx, "SELECT id FROM jmsg_tasks WHERE state = 'queued' AND mission = ? AND published_at BETWEEN 1 AND ? ORDER BY published_at LIMIT ?",
 		mission, before.UnixMicro(), taskPageRows)
 }
 
-func (s *Store) taskTexts(ctx context.Context, query string, args ...any) (texts []string, err error) {
+func (s *Tasks) taskTexts(ctx context.Context, query string, args ...any) (texts []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err = each(s.reader.WithContext(ctx), query, args, func(rows *sql.Rows) error {
@@ -43,9 +43,9 @@ func (s *Store) taskTexts(ctx context.Context, query string, args ...any) (texts
 	return texts, nil
 }
 
-// PruneTasks deletes, in small steps, the tasks that finished before a time, the failed ones only if
+// Prune deletes, in small steps, the tasks that finished before a time, the failed ones only if
 // before failedBefore, and the answer URLs from before that first time whose task is gone.
-func (s *Store) PruneTasks(ctx context.Context, before, failedBefore time.Time) error {
+func (s *Tasks) Prune(ctx context.Context, before, failedBefore time.Time) error {
 	for _, step := range []struct {
 		statement string
 		before    time.Time

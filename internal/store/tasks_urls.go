@@ -11,8 +11,8 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// TaskKey returns the key that signs workers' URLs. The first node to ask makes it.
-func (s *Store) TaskKey(ctx context.Context) ([]byte, error) {
+// Key returns the key that signs workers' URLs. The first node to ask makes it.
+func (s *Tasks) Key(ctx context.Context) ([]byte, error) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // never fails
 	err := s.transact(ctx, func(tx *gorm.DB) error {
@@ -28,7 +28,7 @@ func (s *Store) TaskKey(ctx context.Context) ([]byte, error) {
 }
 
 // AddAnswerTarget remembers where the answers to an instruction go.
-func (s *Store) AddAnswerTarget(ctx context.Context, target model.AnswerTarget) error {
+func (s *Tasks) AddAnswerTarget(ctx context.Context, target model.AnswerTarget) error {
 	err := s.transact(ctx, func(tx *gorm.DB) error {
 		return s.dialect.insert(tx, "jmsg_task_answers", "instruction_id,task_id,url,created_at",
 			[]any{target.InstructionID, target.MissionID, target.URL, s.Now().UnixMicro()}, "")
@@ -40,7 +40,7 @@ func (s *Store) AddAnswerTarget(ctx context.Context, target model.AnswerTarget) 
 }
 
 // AnswerTarget returns where the answers to an instruction go, or an error that matches model.ErrNotFound.
-func (s *Store) AnswerTarget(ctx context.Context, instructionID string) (model.AnswerTarget, error) {
+func (s *Tasks) AnswerTarget(ctx context.Context, instructionID string) (model.AnswerTarget, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	target := model.AnswerTarget{InstructionID: instructionID}
@@ -56,7 +56,7 @@ func (s *Store) AnswerTarget(ctx context.Context, instructionID string) (model.A
 }
 
 // RecordCallback has the relay make a callback, unless its message is recorded already.
-func (s *Store) RecordCallback(ctx context.Context, callback *model.Record) error {
-	_, err := s.Write(ctx, model.Batch{Records: []*model.Record{callback}})
+func (s *Tasks) RecordCallback(ctx context.Context, callback *model.Record) error {
+	_, err := s.deliveries.Write(ctx, model.Batch{Records: []*model.Record{callback}})
 	return err
 }

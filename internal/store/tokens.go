@@ -20,6 +20,9 @@ const (
 	maxLoginsPerToken = 100
 )
 
+// Tokens holds the role tokens and the browsers' logins.
+type Tokens struct{ *core }
+
 // Hash is what is kept of a token or a cookie.
 type Hash [sha256.Size]byte
 
@@ -38,8 +41,8 @@ type Login struct {
 	ExpiresAt time.Time
 }
 
-// Tokens returns all role tokens, newest first.
-func (s *Store) Tokens(ctx context.Context) ([]HashedToken, error) {
+// List returns all role tokens, newest first.
+func (s *Tokens) List(ctx context.Context) ([]HashedToken, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var tokens []HashedToken
@@ -67,8 +70,8 @@ func (s *Store) Tokens(ctx context.Context) ([]HashedToken, error) {
 	return tokens, nil
 }
 
-// AddToken stores a token, and fills in its ID and time.
-func (s *Store) AddToken(ctx context.Context, token *HashedToken) error {
+// Add stores a token, and fills in its ID and time.
+func (s *Tokens) Add(ctx context.Context, token *HashedToken) error {
 	messages, err := json.Marshal(token.Messages)
 	if err != nil {
 		return err
@@ -91,8 +94,8 @@ func (s *Store) AddToken(ctx context.Context, token *HashedToken) error {
 	})
 }
 
-// RemoveToken revokes a token, ends its logins, and returns its name.
-func (s *Store) RemoveToken(ctx context.Context, id int64) (name string, err error) {
+// Remove revokes a token, ends its logins, and returns its name.
+func (s *Tokens) Remove(ctx context.Context, id int64) (name string, err error) {
 	err = s.transact(ctx, func(tx *gorm.DB) error {
 		names, err := selectColumn[string](tx, "SELECT name FROM jmsg_tokens WHERE id = ?"+s.dialect.forUpdate, id)
 		if err != nil {
@@ -110,7 +113,7 @@ func (s *Store) RemoveToken(ctx context.Context, id int64) (name string, err err
 }
 
 // Logins returns the logins that have not expired.
-func (s *Store) Logins(ctx context.Context) ([]Login, error) {
+func (s *Tokens) Logins(ctx context.Context) ([]Login, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	const query = "SELECT hash,token_id,proof,expires_at FROM jmsg_logins WHERE expires_at > ?"
@@ -135,7 +138,7 @@ func (s *Store) Logins(ctx context.Context) ([]Login, error) {
 }
 
 // AddLogin stores a login. It removes those that have expired, and its token's oldest if that has too many.
-func (s *Store) AddLogin(ctx context.Context, login Login) error {
+func (s *Tokens) AddLogin(ctx context.Context, login Login) error {
 	return s.transact(ctx, func(tx *gorm.DB) error {
 		surplus, err := selectColumn[int64](tx, "SELECT expires_at FROM jmsg_logins WHERE token_id = ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?",
 			login.TokenID, maxLoginsPerToken-1)
@@ -153,7 +156,7 @@ func (s *Store) AddLogin(ctx context.Context, login Login) error {
 }
 
 // RemoveLogin ends a login, if there is one.
-func (s *Store) RemoveLogin(ctx context.Context, hash Hash) error {
+func (s *Tokens) RemoveLogin(ctx context.Context, hash Hash) error {
 	return s.transact(ctx, func(tx *gorm.DB) error {
 		_, err := exec(tx, "DELETE FROM jmsg_logins WHERE hash = ?", hash[:])
 		return err

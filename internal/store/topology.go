@@ -10,12 +10,18 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// ChangeTopology calls decide under a lock that all nodes share, with the rows of MessageConfig and
+// Topology remembers the queues and bindings that nodes have declared.
+type Topology struct {
+	*core
+	config *Config
+}
+
+// Change calls decide under a lock that all nodes share, with the rows of MessageConfig and
 // the topology as they are then, and saves the change that it returns. The database ends the session of
 // a node that stays in decide for 10 s, so a frozen one loses the lock. decide may be called again
 // after a deadlock, and must not use the store.
-func (s *Store) ChangeTopology(ctx context.Context, decide func(model.Rows, model.Topology) model.TopologyChange) error {
-	names, err := s.configTables(ctx)
+func (s *Topology) Change(ctx context.Context, decide func(model.Rows, model.Topology) model.TopologyChange) error {
+	names, err := s.config.configTables(ctx)
 	if err != nil {
 		return fmt.Errorf("reading the configuration: %w", err)
 	}
@@ -61,7 +67,7 @@ func readTopology(tx *gorm.DB) (model.Topology, error) {
 	return topology, err
 }
 
-func (s *Store) saveTopology(tx *gorm.DB, change model.TopologyChange) error {
+func (s *Topology) saveTopology(tx *gorm.DB, change model.TopologyChange) error {
 	var sources, bindings []any
 	for _, source := range change.AddSources {
 		sources = append(sources, source.Queue, source.Ordered)

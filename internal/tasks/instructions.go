@@ -51,7 +51,7 @@ func (s *Service) Broadcast(ctx context.Context, request model.InstructionReques
 }
 
 func (s *Service) instructAll(ctx context.Context, instruction model.TaskInstruction) (int, error) {
-	return s.store.ChangeUnfinishedTasks(ctx, s.withCallbacks(func(t task, _ time.Time) error {
+	return s.store.ChangeUnfinished(ctx, s.withCallbacks(func(t task, _ time.Time) error {
 		// The fanout takes it to a task's worker, but must not overtake what that is still owed.
 		own := instruction
 		own.Sent = t.State.Active() && !t.owesInstructions()

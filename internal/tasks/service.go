@@ -26,7 +26,7 @@ const (
 
 // Options are a service's parts and settings.
 type Options struct {
-	Store  *store.Store
+	Store  *store.Tasks
 	Broker *rabbit.Broker
 	// Pool is not shared with messages, since a publish to a missing exchange ends its connection.
 	Pool *publish.Pool
@@ -42,7 +42,7 @@ type Options struct {
 // Service is one node's access to the tasks. It has no goroutine: the node calls the sweeps.
 type Service struct {
 	options Options
-	store   *store.Store
+	store   *store.Tasks
 	signer  atomic.Pointer[signer]
 	// lockedSends has an entry for each transaction that is publishing.
 	lockedSends chan struct{}
@@ -60,7 +60,7 @@ func (s *Service) Submit(ctx context.Context, submission model.TaskSubmission) (
 		return model.TaskReceipt{}, err
 	}
 	now := s.now()
-	task, added, err := s.store.AddTask(ctx, model.TaskRecord{
+	task, added, err := s.store.Add(ctx, model.TaskRecord{
 		Task:      model.Task{TaskSubmission: submission, State: model.TaskQueued, Instructions: []model.TaskInstruction{}, SubmittedAt: now},
 		PublishAt: now.Add(publishLease),
 	})
@@ -77,7 +77,7 @@ func (s *Service) Submit(ctx context.Context, submission model.TaskSubmission) (
 
 // Task returns a task, or an error that matches model.ErrNotFound.
 func (s *Service) Task(ctx context.Context, missionID string) (model.Task, error) {
-	task, err := s.store.Task(ctx, model.Trim(missionID))
+	task, err := s.store.Get(ctx, model.Trim(missionID))
 	return task.Task, err
 }
 
@@ -92,7 +92,7 @@ func (s *Service) tryNow(ctx context.Context, missionID string, send func(contex
 
 // change applies a rule to a task, and records the callbacks that the new state calls for.
 func (s *Service) change(ctx context.Context, missionID string, rule func(task, time.Time) error) (model.TaskRecord, error) {
-	return s.store.ChangeTask(ctx, missionID, s.withCallbacks(rule))
+	return s.store.Change(ctx, missionID, s.withCallbacks(rule))
 }
 
 // now has the precision that the database keeps.

@@ -12,7 +12,7 @@ import (
 
 // PublishDue publishes the tasks that a crash or an absent broker left without a message. Call it every second.
 func (s *Service) PublishDue(ctx context.Context) error {
-	ids, err := s.store.TasksToPublish(ctx)
+	ids, err := s.store.ToPublish(ctx)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
@@ -26,7 +26,7 @@ func (s *Service) PublishDue(ctx context.Context) error {
 // Sweep takes tasks from workers that are gone, sends the instructions that are owed, and publishes again
 // what a queue has lost. Call it every few seconds: the broker logs each question about a live worker.
 func (s *Service) Sweep(ctx context.Context) error {
-	active, err := s.store.ActiveTasks(ctx)
+	active, err := s.store.Active(ctx)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func forEach(ctx context.Context, keys []string, do func(context.Context, string
 }
 
 func (s *Service) checkWorkerOf(ctx context.Context, missionID string) error {
-	seen, err := s.store.Task(ctx, missionID)
+	seen, err := s.store.Get(ctx, missionID)
 	if err != nil || !seen.State.Active() {
 		return err
 	}
@@ -81,7 +81,7 @@ func (s *Service) refill(ctx context.Context, mission string) error {
 		return err
 	}
 	before := s.now().Add(-s.options.MissingAfter)
-	ids, err := s.store.TasksPublishedBefore(ctx, mission, before)
+	ids, err := s.store.PublishedBefore(ctx, mission, before)
 	if err != nil || len(ids) == 0 {
 		return err
 	}

@@ -24,10 +24,10 @@ func newService(t *testing.T) (*tasks.Service, tasks.Options, *site) {
 	t.Parallel()
 	s := &site{T: t, amqpURL: testrig.AMQP(t)}
 	options := tasks.Options{PublicURL: "http://127.0.0.1:1", Logger: slog.New(slog.DiscardHandler), MissingAfter: time.Microsecond}
-	var err error
-	options.Store, err = store.OpenMySQL(testrig.MySQL(t))
+	opened, err := store.OpenMySQL(testrig.MySQL(t))
 	require.NoError(t, err)
-	require.NoError(t, options.Store.Migrate(t.Context()))
+	require.NoError(t, opened.Schema.Migrate(t.Context()))
+	options.Store = opened.Tasks
 	options.Broker, err = rabbit.New(rabbit.Config{URLs: []string{s.amqpURL}})
 	require.NoError(t, err)
 	options.Pool, err = publish.NewPool(publish.Options{DialOptions: publish.DialOptions{URLs: []string{s.amqpURL}}})
@@ -35,7 +35,7 @@ func newService(t *testing.T) (*tasks.Service, tasks.Options, *site) {
 	t.Cleanup(func() {
 		options.Pool.Close(context.Background())
 		assert.NoError(t, options.Broker.Close())
-		assert.NoError(t, options.Store.Close())
+		assert.NoError(t, opened.Close())
 	})
 	return tasks.New(options), options, s
 }
@@ -67,7 +67,7 @@ func TestABroadcastAndPruningGoThroughEveryPageOfTasks(t *testing.T) {
 	const count = 210
 	add := func(id string, state model.TaskState) {
 		task := model.TaskRecord{Task: model.Task{TaskSubmission: model.TaskSubmission{Mission: "export", MissionID: id}, State: state}}
-		_, _, err := options.Store.AddTask(t.Context(), task)
+		_, _, err := options.Store.Add(t.Context(), task)
 		require.NoError(t, err)
 	}
 	for n := range count {
@@ -80,7 +80,7 @@ func TestABroadcastAndPruningGoThroughEveryPageOfTasks(t *testing.T) {
 	add("queued", model.TaskQueued)
 	add("failed", model.TaskRunning)
 	now := options.Store.Now()
-	_, err = options.Store.ChangeTask(t.Context(), "failed", func(task *model.TaskRecord) ([]*model.Record, error) {
+	_, err = options.Store.Change(t.Context(), "failed", func(task *model.TaskRecord) ([]*model.Record, error) {
 		task.State, task.FinishedAt = model.TaskFailed, now
 		return nil, nil
 	})
@@ -89,8 +89,8 @@ func TestABroadcastAndPruningGoThroughEveryPageOfTasks(t *testing.T) {
 		require.NoError(t, options.Store.AddAnswerTarget(t.Context(), model.AnswerTarget{InstructionID: id, MissionID: id, URL: "http://127.0.0.1:1"}))
 	}
 	left := func(before, failedBefore time.Time) int {
-		require.NoError(t, options.Store.PruneTasks(t.Context(), before, failedBefore))
-		page, err := options.Store.Tasks(t.Context(), model.TaskFilter{}, math.MaxInt64, 1000)
+		require.NoError(t, options.Store.Prune(t.Context(), before, failedBefore))
+		page, err := options.Store.List(t.Context(), model.TaskFilter{}, math.MaxInt64, 1000)
 		require.NoError(t, err)
 		return len(page.Items)
 	}

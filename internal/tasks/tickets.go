@@ -32,7 +32,7 @@ func (s *Service) loadSigner(ctx context.Context) (*signer, error) {
 	if loaded := s.signer.Load(); loaded != nil {
 		return loaded, nil
 	}
-	key, err := s.store.TaskKey(ctx)
+	key, err := s.store.Key(ctx)
 	if err != nil {
 		return nil, err
 	}

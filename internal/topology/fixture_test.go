@@ -49,7 +49,7 @@ func embeddedSite(t *testing.T) *site {
 }
 
 func (s *site) restartEmbedded() {
-	b, err := embedded.Open(s.Context(), s.store)
+	b, err := embedded.Open(s.Context(), s.store.Queues)
 	require.NoError(s, err)
 	s.Cleanup(func() { require.NoError(s, b.Close()) })
 	s.broker, s.publish = b, b.Publish
@@ -86,7 +86,7 @@ func (s *site) dial(url string) broker {
 func (s *site) migrated(opened *store.Store, err error) *store.Store {
 	require.NoError(s, err)
 	s.Cleanup(func() { _ = opened.Close() })
-	require.NoError(s, opened.Migrate(s.Context()))
+	require.NoError(s, opened.Schema.Migrate(s.Context()))
 	return opened
 }
 
@@ -122,7 +122,7 @@ type noExpressions struct{ model.Expressions }
 func newConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, noExpressions{}) }
 
 func (s *site) config() *model.Config {
-	rows, err := s.store.LoadConfig(s.Context())
+	rows, err := s.store.Config.Load(s.Context())
 	require.NoError(s, err)
 	return newConfig(rows)
 }
@@ -131,7 +131,7 @@ func (s *site) config() *model.Config {
 func (s *site) keeper() *topology.Keeper { return s.keeperOn(s.broker, s.store, time.Nanosecond) }
 
 func (s *site) keeperOn(b topology.Broker, st *store.Store, repairEvery time.Duration) *topology.Keeper {
-	return topology.New(topology.Options{Broker: b, Store: st, NewConfig: newConfig, RepairEvery: repairEvery})
+	return topology.New(topology.Options{Broker: b, Store: st.Topology, NewConfig: newConfig, RepairEvery: repairEvery})
 }
 
 func (s *site) sync(k *topology.Keeper) *topology.Keeper {

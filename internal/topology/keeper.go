@@ -40,7 +40,7 @@ type Broker interface {
 // Options are a keeper's parts.
 type Options struct {
 	Broker    Broker
-	Store     *store.Store
+	Store     *store.Topology
 	NewConfig func(model.Rows) *model.Config
 	Logger    *slog.Logger
 	// RepairEvery is 4 s unless set.

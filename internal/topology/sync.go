@@ -41,7 +41,7 @@ func (k *Keeper) lockedRound(ctx context.Context, connected bool) error {
 	defer cancel()
 	var change model.TopologyChange
 	var roundErr error
-	err := k.options.Store.ChangeTopology(ctx, func(rows model.Rows, remembered model.Topology) model.TopologyChange {
+	err := k.options.Store.Change(ctx, func(rows model.Rows, remembered model.Topology) model.TopologyChange {
 		k.read(rows, remembered)
 		// What is new is committed before it is declared, so that a crash leaves nothing that no node knows of.
 		change, roundErr = k.plan.missingFrom(remembered), nil

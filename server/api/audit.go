@@ -17,7 +17,7 @@ func (r *request) auditAll(entries []model.AuditEntry) {
 	for i := range entries {
 		entries[i].Actor, entries[i].From, entries[i].Node = r.caller.Name, r.RemoteIP(), r.api.Settings.Node
 	}
-	if err := r.api.Store.Audit(context.WithoutCancel(r.ctx()), entries); err != nil {
+	if err := r.api.Store.Audit.Append(context.WithoutCancel(r.ctx()), entries); err != nil {
 		for _, e := range entries {
 			r.api.Logger.Error("the audit log lacks this entry", "actor", e.Actor, "from", e.From,
 				"action", e.Action, "target", e.Target, "detail", e.Detail, "error", err)
@@ -34,7 +34,7 @@ func (a *API) listAudit(r *request) error {
 	if err != nil {
 		return err
 	}
-	entries, err := a.Store.AuditEntries(r.ctx(), below, query.limit+1)
+	entries, err := a.Store.Audit.Entries(r.ctx(), below, query.limit+1)
 	if err != nil {
 		return err
 	}

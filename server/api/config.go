@@ -43,7 +43,7 @@ func (a *API) applyConfig(r *request) error {
 // changeConfig checks an edit, writes it, puts it in force on this node and audits it.
 func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) error) (store.ConfigResult, []model.RowChange, error) {
 	var changes []model.RowChange
-	result, err := a.Store.ChangeConfig(r.ctx(), store.ConfigChange{
+	result, err := a.Store.Config.Change(r.ctx(), store.ConfigChange{
 		User: r.caller.Name, DryRun: dryRun,
 		Edit: func(rows *model.Rows) error {
 			d := draft.New(*rows)

@@ -21,7 +21,7 @@ func (a *API) listMessages(r *request) error {
 		return err
 	}
 	return lookUp(r, func(config *model.Config) (model.Page[model.MessageInfo], error) {
-		return a.Store.Messages(r.ctx(), asked, config)
+		return a.Store.History.Messages(r.ctx(), asked, config)
 	})
 }
 
@@ -38,7 +38,7 @@ func (a *API) listDeliveries(r *request) error {
 		return err
 	}
 	return lookUp(r, func(config *model.Config) (model.Page[model.DeliveryInfo], error) {
-		return a.Store.Deliveries(r.ctx(), asked, config)
+		return a.Store.History.Deliveries(r.ctx(), asked, config)
 	})
 }
 
@@ -50,7 +50,9 @@ func (q listQuery) span() (since, until time.Time, err error) {
 }
 
 func (a *API) listDead(r *request) error {
-	return lookUp(r, func(config *model.Config) (model.DeadGroups, error) { return a.Store.DeadGroups(r.ctx(), config) })
+	return lookUp(r, func(config *model.Config) (model.DeadGroups, error) {
+		return a.Store.Counts.DeadGroups(r.ctx(), config)
+	})
 }
 
 func (a *API) showMessage(r *request) error {
@@ -58,7 +60,9 @@ func (a *API) showMessage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return lookUp(r, func(config *model.Config) (model.MessageInfo, error) { return a.Store.Message(r.ctx(), id, config) })
+	return lookUp(r, func(config *model.Config) (model.MessageInfo, error) {
+		return a.Store.History.Message(r.ctx(), id, config)
+	})
 }
 
 // lookUp answers with what the history says. The configuration only words that, so the last one read will do.
@@ -76,7 +80,7 @@ func (a *API) downloadBody(r *request) error {
 	if err != nil {
 		return err
 	}
-	body, err := a.Store.Body(r.ctx(), id)
+	body, err := a.Store.History.Body(r.ctx(), id)
 	if err != nil {
 		return err
 	}

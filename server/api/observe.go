@@ -8,7 +8,7 @@ func (a *API) metrics(r *request) error {
 }
 
 func (a *API) rates(r *request) error {
-	rates, err := a.Store.Rates(r.ctx())
+	rates, err := a.Store.Rates.LastHour(r.ctx())
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (a *API) replay(r *request) error {
 		target += ", to consumer " + model.RedactURL(string(asked.ToConsumer))
 	}
 	count, err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (int, error) {
-		return a.Store.Replay(ctx, asked, config)
+		return a.Store.Revisions.Replay(ctx, asked, config)
 	})
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (a *API) cancelMessage(r *request) error {
 		return err
 	}
 	// A count of 0 would not tell a finished message from one that is still in its queue, and will be delivered.
-	if _, err := a.Store.Message(r.ctx(), id, a.Node.LastConfig(r.ctx())); err != nil {
+	if _, err := a.Store.History.Message(r.ctx(), id, a.Node.LastConfig(r.ctx())); err != nil {
 		return err
 	}
 	return a.cancelSelected(r, model.CancelRequest{Selection: model.Selection{ID: id}})
@@ -53,7 +53,7 @@ func (a *API) cancelMessage(r *request) error {
 
 func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
 	count, err := a.revise(r, "cancel", describe(asked.Selection), asked.DryRun, func(ctx context.Context, config *model.Config) (int, error) {
-		return a.Store.Cancel(ctx, asked, config)
+		return a.Store.Revisions.Cancel(ctx, asked, config)
 	})
 	if err != nil {
 		return err

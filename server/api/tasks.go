@@ -56,7 +56,7 @@ func (a *API) listTasks(r *request) error {
 	if state := filter.State; state != "" && state != model.TaskQueued && !state.Active() && !state.Finished() {
 		return model.Invalidf("state", "must be queued, running, paused, succeeded, failed or cancelled")
 	}
-	page, err := a.Store.Tasks(r.ctx(), filter, below, query.limit)
+	page, err := a.Store.Tasks.List(r.ctx(), filter, below, query.limit)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ func (a *API) listTokens(r *request) error {
 	if err != nil {
 		return err
 	}
-	stored, err := a.Store.Tokens(r.ctx())
+	stored, err := a.Store.Tokens.List(r.ctx())
 	if err != nil {
 		return err
 	}

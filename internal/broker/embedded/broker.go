@@ -15,7 +15,7 @@ var errClosed = fmt.Errorf("%w: the embedded broker is %w", model.ErrUnavailable
 
 // Broker keeps queues in a store that no other process uses.
 type Broker struct {
-	store *store.Store
+	store *store.Queues
 	// wake tells the writer that there may be work.
 	wake             chan struct{}
 	closing, stopped chan struct{}
@@ -45,8 +45,8 @@ type queue struct {
 }
 
 // Open starts a broker on the queues that the store holds.
-func Open(ctx context.Context, s *store.Store) (*Broker, error) {
-	states, err := s.QueueStates(ctx)
+func Open(ctx context.Context, s *store.Queues) (*Broker, error) {
+	states, err := s.States(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (b *Broker) runRound(ctx context.Context, withSends bool) bool {
 	if r.empty() {
 		return false
 	}
-	err := b.store.RunQueueRound(ctx, r.QueueRound)
+	err := b.store.RunRound(ctx, r.QueueRound)
 	if err != nil {
 		err = model.Errorf(model.CodeUnavailable, "%v", err)
 	}

@@ -41,6 +41,6 @@ func MySQL(t testing.TB) *store.Store {
 func migrated(t testing.TB, s *store.Store) *store.Store {
 	t.Helper()
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	require.NoError(t, s.Migrate(t.Context()))
+	require.NoError(t, s.Schema.Migrate(t.Context()))
 	return s
 }

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// callTimeout bounds one transaction or query.
+const callTimeout = 30 * time.Second
+
+// core is what all parts share: the connections, the dialect and the clock.
+type core struct {
+	// db writes and reader only reads. They are the same on MySQL. On SQLite db has one
+	// connection, so writers queue in the process and never fail as busy.
+	db, reader *gorm.DB
+	dialect    dialect
+	// clockOffset is the database's time less this machine's.
+	clockOffset atomic.Int64
+	// server is how MySQL is reached, and nil on SQLite.
+	server *mysql.Config
+}
+
+// transact runs work in a transaction, and again if it lost a deadlock.
+func (s *core) transact(ctx context.Context, work func(tx *gorm.DB) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	for try := 1; ; try++ {
+		err := s.db.WithContext(ctx).Transaction(work)
+		if err == nil || !isLockConflict(err) || try == 10 {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(rand.N(time.Duration(try) * 5 * time.Millisecond)):
+		}
+	}
+}
+
+// snapshot runs queries that see the database as it was at one moment.
+func (s *core) snapshot(ctx context.Context, read func(tx *gorm.DB) error) error {
+	return s.reader.WithContext(ctx).Transaction(read, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+}
+
+// deleteByID pins MySQL to an index, because a scan of a small table would wait for every locked row.
+func (s *core) deleteByID(tx *gorm.DB, table, index string, ids []model.ID) error {
+	if s.server == nil {
+		return execByID(tx, "DELETE FROM "+table+" WHERE id IN ", ids)
+	}
+	return execByID(tx, "DELETE "+table+" FROM "+table+index+" WHERE id IN ", ids)
+}
+
+// The statements that run for every message go straight to gorm's connection:
+// its builder reflects on each argument, and expands a []byte that follows a bracket.
+
+func exec(tx *gorm.DB, query string, args ...any) (sql.Result, error) {
+	return tx.Statement.ConnPool.ExecContext(tx.Statement.Context, query, args...)
+}
+
+// each calls scan for every row of a query.
+func each(tx *gorm.DB, query string, args []any, scan func(*sql.Rows) error) (err error) {
+	rows, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context, query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

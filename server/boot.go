@@ -1,0 +1,45 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// bootWait bounds how long a request waits for the node's first try at its back ends.
+const bootWait = 5 * time.Second
+
+var errStarting = model.Errorf(model.CodeUnavailable, "the node is starting, and has not reached the database yet")
+
+// booted is closed after the first try at the database and the broker, whatever came of it.
+type booted chan struct{}
+
+// await reports whether the node has booted, after a bounded wait.
+func (b booted) await(ctx context.Context) bool {
+	select {
+	case <-b:
+		return true
+	default:
+	}
+	select {
+	case <-b:
+		return true
+	case <-ctx.Done():
+	case <-time.After(bootWait):
+	}
+	return false
+}
+
+// boot does at once what the jobs would do within a second, and in the order that makes the node ready.
+func (n *Node) boot() {
+	defer close(n.booted)
+	if n.database.check.Do(n.life, 0) != nil || n.configuration.reload(n.life) != nil {
+		n.lastGood.restore()
+	} else {
+		// The jobs repeat these two, and report their errors.
+		_ = n.keyring.Refresh(n.life)
+		_ = n.presence.heartbeat(n.life)
+	}
+	n.declarer.declare(n.life)
+}

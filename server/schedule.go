@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// taskSweepEvery bounds how long the loss of a worker goes unnoticed, where no other worker gets its task at once.
+const taskSweepEvery = 4 * time.Second
+
+// startJobs lists all that a node does periodically.
+func (n *Node) startJobs() {
+	s, j := n.settings, jobs{life: n.life, running: &n.background, database: n.database, log: n.log}
+	pruneEvery := min(s.Retention/4, s.DeadRetention/4, time.Minute)
+
+	j.repeat(time.Second, func() { _ = n.database.check.Do(n.life, 0) }) // it notes its own outcome
+	j.repeat(time.Second, func() { n.declarer.awaitRound(n.life) })
+	j.everyWithStore(time.Second, n.configuration.readable, n.configuration.reload)
+	j.everyWithStore(time.Second, newWatch(n.log, "renewing leases"), n.relay.Maintain)
+	j.everyWithStore(time.Second, newWatch(n.log, "the heartbeat"), n.presence.heartbeat)
+	j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the history"), n.pruneHistory)
+	j.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.observers.saveRates)
+	if s.AdminToken != "" {
+		j.everyWithStore(time.Second, newWatch(n.log, "reading the tokens"), n.keyring.Refresh)
+	}
+	if !s.Embedded() {
+		j.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.lastGood.save)
+	}
+	if s.TLSCert != "" {
+		j.every(5*time.Second, newWatch(n.log, "reloading the certificate"), func(context.Context) error { return n.certificate.load(s.TLSCert, s.TLSKey) })
+	}
+	if n.options.OwnsProcess && gcIsOurs() {
+		j.repeat(time.Second, tuneGC)
+	}
+	if n.tasks != nil {
+		j.everyWithStore(time.Second, newWatch(n.log, "publishing tasks"), n.tasks.PublishDue)
+		j.everyWithStore(taskSweepEvery, newWatch(n.log, "looking after the tasks"), n.tasks.Sweep)
+		j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the tasks"), n.pruneTasks)
+	}
+}
+
+func (n *Node) pruneHistory(ctx context.Context) error {
+	_, err := n.store.Retention.Prune(ctx, n.settings.Retention, n.settings.DeadRetention)
+	return errors.Join(err, n.store.Audit.Prune(ctx, n.settings.DeadRetention))
+}
+
+func (n *Node) pruneTasks(ctx context.Context) error {
+	now := n.store.Now()
+	return n.store.Tasks.Prune(ctx, now.Add(-n.settings.Retention), now.Add(-n.settings.DeadRetention))
+}
