@@ -98,7 +98,7 @@ func (n *Node) openDatabase() (err error) {
 func (n *Node) openObservers() error {
 	tracer, err := tracing.New(n.life, n.settings.Node, n.options.Version, n.log)
 	if err != nil {
-		return err
+		n.log.Error("the node runs without traces", "error", err)
 	}
 	n.metrics = metrics.New(n.options.Version, func() metrics.Levels { return n.levels.get() })
 	n.observers = &observers{

@@ -3,10 +3,12 @@ package tracing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -24,7 +26,8 @@ type Tracer struct {
 	tracer   trace.Tracer
 }
 
-// New returns nil unless the environment names an OTLP endpoint or exporter.
+// New returns nil unless the environment names an OTLP endpoint or exporter. An error says why there
+// can be no traces although it does, which is no reason to stop a node.
 func New(ctx context.Context, node, version string, log *slog.Logger) (*Tracer, error) {
 	if wanted, err := isWanted(os.Getenv); !wanted {
 		return nil, err
@@ -38,11 +41,30 @@ func New(ctx context.Context, node, version string, log *slog.Logger) (*Tracer, 
 	service, err := resource.New(ctx, resource.WithTelemetrySDK(), resource.WithAttributes(
 		attribute.String("service.name", "jmsg"), attribute.String("service.version", version), attribute.String("service.instance.id", node),
 	), resource.WithFromEnv())
-	if err != nil {
+	// The provider reports the parts of OTEL_RESOURCE_ATTRIBUTES that are left out.
+	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
 		return nil, fmt.Errorf("reading OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter, withinLimits(log)), sdktrace.WithResource(service))
 	return &Tracer{provider: provider, tracer: provider.Tracer("github.com/jmsg-relay/jmsg")}, nil
+}
+
+// maxQueuedSpans bounds what the SDK allocates at its start.
+const maxQueuedSpans = 1 << 20
+
+// withinLimits mends the numbers that the SDK takes from the environment unchecked, and would panic or spin on.
+func withinLimits(log *slog.Logger) sdktrace.BatchSpanProcessorOption {
+	ignored := func(name string) { log.Warn("a variable is out of range, so its default applies", "variable", name) }
+	return func(o *sdktrace.BatchSpanProcessorOptions) {
+		if o.MaxQueueSize > maxQueuedSpans {
+			ignored("OTEL_BSP_MAX_QUEUE_SIZE")
+			o.MaxQueueSize, o.MaxExportBatchSize = sdktrace.DefaultMaxQueueSize, sdktrace.DefaultMaxExportBatchSize
+		}
+		if o.BatchTimeout <= 0 {
+			ignored("OTEL_BSP_SCHEDULE_DELAY")
+			o.BatchTimeout = sdktrace.DefaultScheduleDelay * time.Millisecond
+		}
+	}
 }
 
 // Close exports the spans that are left.
@@ -56,7 +78,7 @@ func (t *Tracer) Close(ctx context.Context) error {
 	return nil
 }
 
-// isWanted reads the variables that the SDK leaves to the program, and refuses what it would silently ignore.
+// isWanted reads the variables that the SDK leaves to the program, and names what it would silently ignore.
 func isWanted(getenv func(string) string) (bool, error) {
 	exporter := model.NameKey(getenv("OTEL_TRACES_EXPORTER"))
 	endpointName, endpoint := otlpSetting(getenv, "ENDPOINT")

@@ -114,6 +114,31 @@ func TestTheEnvironmentDecides(t *testing.T) {
 	}
 }
 
+func TestNoMalformedVariableStopsANode(t *testing.T) {
+	for variable, c := range map[string]struct {
+		logged string
+		spans  int
+	}{
+		"RESOURCE_ATTRIBUTES=service.name=gateway,": {"tracing has a problem", 2},
+		"BSP_MAX_QUEUE_SIZE=999999999999999":        {"OTEL_BSP_MAX_QUEUE_SIZE", 2},
+		"BSP_SCHEDULE_DELAY=0":                      {"OTEL_BSP_SCHEDULE_DELAY", 2},
+		"TRACES_SAMPLER=some":                       {"tracing has a problem", 2},
+		"EXPORTER_OTLP_PROTOCOL=grpc":               {"OTEL_EXPORTER_OTLP_PROTOCOL", 0},
+		"EXPORTER_OTLP_ENDPOINT=collector:4318":     {"OTEL_EXPORTER_OTLP_ENDPOINT", 0},
+	} {
+		t.Run(variable, func(t *testing.T) {
+			receiver := testrig.NewConsumer(t)
+			setOnly(t, "EXPORTER_OTLP_ENDPOINT="+receiver.URL, "EXPORTER_OTLP_HEADERS=x-key=abc", "RESOURCE_ATTRIBUTES=service.name=gateway", variable)
+			n := nodetest.Start(t, nodetest.Embedded(t))
+			n.Subscribe("order", testrig.NewConsumer(t).URL)
+			n.Await(n.Send("order", "").ID, model.StateDelivered)
+			require.NoError(t, n.Stop())
+			assert.Contains(t, n.Log(), c.logged)
+			assert.Len(t, spansAt(t, receiver), c.spans)
+		})
+	}
+}
+
 func TestNoTracerChangesNothing(t *testing.T) {
 	var tracer *tracing.Tracer
 	messages := []*model.Message{{TraceParent: "as given"}}
