@@ -131,7 +131,8 @@ func resultOf(m *model.Message, result spool.Result) Result {
 func (c *Client) Flush(ctx context.Context) error { return c.sender.Flush(ctx) }
 
 // Close lets the sends under way finish, until ctx ends, and frees everything. What the spool
-// holds stays there for the next start; call Flush first to send it now.
+// holds stays there for the next start; call Flush first to send it now. If the disk hangs, Close
+// returns an error soon after ctx ends, and the folder stays locked until the disk answers.
 func (c *Client) Close(ctx context.Context) error {
 	defer c.transport.Close(ctx)
 	return c.sender.Close(ctx)

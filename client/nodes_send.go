@@ -37,7 +37,33 @@ func (n *nodes) PublishBatch(ctx context.Context, messages []*model.Message) []e
 	if i := slices.IndexFunc(results, publish.IsOutage); i >= 0 { // the rest must not overtake
 		return append(results, slices.Repeat(results[i:i+1], len(messages)-half)...)
 	}
-	return append(results, n.PublishBatch(ctx, messages[half:])...)
+	return append(results, n.publishAfter(ctx, messages[half:], refusedKeys(messages[:half], results))...)
+}
+
+func refusedKeys(messages []*model.Message, results []error) map[string]error {
+	refused := map[string]error{}
+	for i, m := range messages {
+		if m.OrderKey != "" && errors.Is(results[i], publish.ErrRefused) {
+			refused[m.OrderKey] = results[i]
+		}
+	}
+	return refused
+}
+
+// publishAfter lets no message overtake a refused one of its order key.
+func (n *nodes) publishAfter(ctx context.Context, messages []*model.Message, refused map[string]error) []error {
+	free := slices.DeleteFunc(slices.Clone(messages), func(m *model.Message) bool { return refused[m.OrderKey] != nil })
+	var sent []error
+	if len(free) > 0 {
+		sent = n.PublishBatch(ctx, free)
+	}
+	results := make([]error, len(messages))
+	for i, m := range messages {
+		if results[i] = refused[m.OrderKey]; results[i] == nil {
+			results[i], sent = sent[0], sent[1:]
+		}
+	}
+	return results
 }
 
 // post returns a result for each message, or else one error for all.
@@ -91,7 +117,9 @@ func errorsOf(results []model.SendResult) []error {
 		case model.CodeUnknownMessage, model.CodeTooLarge, model.CodeInvalid, model.CodeForbidden:
 			errs[i] = &model.Error{Code: result.Code, Detail: result.Detail}
 		default:
-			if result.Status != model.SendQueued && result.Status != model.SendSpooled {
+			if result.Refused {
+				errs[i] = publish.Unavailable("the node %w the message: %.300q", publish.ErrRefused, result.Detail)
+			} else if result.Status != model.SendQueued && result.Status != model.SendSpooled {
 				errs[i] = publish.Unavailable("the node could not keep the message: %.300q", result.Detail)
 			}
 		}

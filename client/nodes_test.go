@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/client"
 	"github.com/jmsg-relay/jmsg/client/receiver"
 	"github.com/jmsg-relay/jmsg/internal/test/testrig"
+	"github.com/jmsg-relay/jmsg/model"
 )
 
 const token, secret = "a-token-that-is-long-enough-for-a-node", "whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0"
@@ -91,6 +93,38 @@ func TestOverHTTPToANodeAndOnToAReceiver(t *testing.T) {
 		require.ErrorContains(t, err, "check the token")
 		require.NotContains(t, err.Error(), "hunter2")
 	})
+}
+
+func TestOverHTTPAFullQueueHoldsUpOnlyItsNameAndOrderKeys(t *testing.T) {
+	t.Parallel()
+	broker := testrig.AMQP(t)
+	node := testrig.NewNode(t, testrig.NodeOptions{
+		AMQPURL: broker, MySQLDSN: testrig.MySQL(t), Flags: []string{"--admin-token", token, "--max-message-bytes", "4MiB"},
+	})
+	configure(t, node, http.MethodPut, "messages/"+name, "{}")
+	configure(t, node, http.MethodPut, "messages/full", "{}")
+	channel, done := openChannel(t, broker)
+	defer done()
+	_, err := channel.QueueDeclare("full", true, false, false, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	require.NoError(t, err)
+	require.NoError(t, channel.QueueBind("full", "full", model.EntryExchange, false, nil))
+
+	// The batch is split, which must not let the second message of the key overtake the first.
+	large := make([]byte, 3<<20)
+	results, _ := newClient(t, client.Config{Token: token, MaxMessageBytes: 4 << 20}, node.URL).SendBatch(t.Context(), []client.Message{
+		{Name: "full", OrderKey: "k", Body: large}, {Name: name, OrderKey: "k", Body: large}, order,
+	})
+	require.ErrorIs(t, results[0].Err, client.ErrRefused)
+	require.ErrorIs(t, results[1].Err, client.ErrRefused)
+	require.NoError(t, results[2].Err)
+
+	c := newClient(t, client.Config{Token: token, FailedLogBaseDir: t.TempDir(), ResendInterval: 50 * time.Millisecond}, node.URL)
+	require.True(t, send(t, c, client.Message{Name: "full", OrderKey: "k"}).Spooled)
+	testrig.WaitFor(t, "the name to be held", func() bool { return len(c.Stats().Spool.Held) == 1 })
+	require.False(t, send(t, c, order).Spooled)
+	require.Empty(t, c.Stats().Away)
+	require.NoError(t, channel.QueueUnbind("full", "full", model.EntryExchange, nil))
+	require.NoError(t, c.Flush(patient(t)))
 }
 
 func TestAnAnswerThatIsNotANodesAcceptsNothing(t *testing.T) {

@@ -17,6 +17,8 @@ type SendResult struct {
 	Status SendStatus `json:"status,omitempty"`
 	Code   Code       `json:"code,omitempty"`
 	Detail string     `json:"detail,omitempty"`
+	// Refused comes with CodeUnavailable if only this message's queue is full or down, and others get through.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // BatchRequest is the body of POST /v1/send.

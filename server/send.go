@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jmsg-relay/jmsg/internal/metrics"
+	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/spool"
 	"github.com/jmsg-relay/jmsg/internal/tracing"
 	"github.com/jmsg-relay/jmsg/model"
@@ -130,7 +131,7 @@ func resultOf(m *model.Message, result spool.Result) model.SendResult {
 	case code == model.CodeUnknownMessage || code == model.CodeTooLarge || code == model.CodeInvalid:
 		return model.SendResult{Code: code, Detail: result.Err.Error()}
 	}
-	return model.SendResult{Code: model.CodeUnavailable, Detail: result.Err.Error()}
+	return model.SendResult{Code: model.CodeUnavailable, Detail: result.Err.Error(), Refused: errors.Is(result.Err, publish.ErrRefused)}
 }
 
 // Refused implements api.Node.

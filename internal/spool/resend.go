@@ -122,6 +122,7 @@ func (r *resender) sendWindow(ctx context.Context, t *taken, window []*entry) er
 		r.outage.observe(results)
 	}
 	confirmed := r.sort(window, results)
+	r.log.flush(ctx)
 	r.resent.Add(int64(len(confirmed)))
 	r.logTrouble(r.spool.finish(t, confirmed))
 	if slices.ContainsFunc(results, publish.IsOutage) {
@@ -139,7 +140,7 @@ func (r *resender) sort(window []*entry, results []error) (confirmed []*entry) {
 		switch m := &window[i].Message; {
 		case err == nil:
 			confirmed = append(confirmed, window[i])
-			r.log.write(m, statusResent, nil)
+			r.log.add(m, statusResent, nil)
 		case !publish.IsOutage(err):
 			r.holds.add(kindOf(m), err)
 		}

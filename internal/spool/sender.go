@@ -21,6 +21,9 @@ const (
 	DefaultResendInterval = time.Second
 )
 
+// closeGrace is how long Close waits past its context, so that a sound disk still leaves the folder unlocked.
+const closeGrace = 250 * time.Millisecond
+
 var errClosed = model.Errorf(model.CodeClosed, "the sender is closed")
 
 // Transport is the way to the broker, such as a publish.Pool, whose comments give the rules.
@@ -134,6 +137,7 @@ func (s *Sender) SendBatch(ctx context.Context, messages []*model.Message) []Res
 	for i, result := range results {
 		s.count(messages[i], result)
 	}
+	s.log.flush(ctx)
 	return results
 }
 
@@ -214,7 +218,7 @@ func (s *Sender) judge(ctx context.Context, m *model.Message, err error) Result 
 		return Result{}
 	}
 	if errors.Is(err, model.ErrUnknownMessage) && s.options.Known != nil && s.options.Known(m.Name) {
-		err = publish.Unavailable("the broker has no queue for %q at the moment", m.Name)
+		err = publish.Unavailable("%w: the broker has no queue for %q at the moment", publish.ErrRefused, m.Name)
 	}
 	return Result{Err: err, Spooled: errors.Is(err, model.ErrUnavailable) && s.maySpool(m) && ctx.Err() == nil}
 }
@@ -236,8 +240,12 @@ func (s *Sender) keep(ctx context.Context, messages []*model.Message, results []
 	} else if err != nil {
 		err = fmt.Errorf("%w; the broker is away: %s", err, cause.Error())
 	}
-	for i := range results {
-		if results[i].Spooled {
+	for i, result := range results {
+		switch {
+		case !result.Spooled:
+		case err != nil && errors.Is(result.Err, publish.ErrRefused):
+			results[i] = Result{Err: fmt.Errorf("%w; %w", err, result.Err)} // other names still get through
+		default:
 			results[i] = Result{Spooled: err == nil, Err: err}
 		}
 	}
@@ -246,20 +254,21 @@ func (s *Sender) keep(ctx context.Context, messages []*model.Message, results []
 func (s *Sender) count(m *model.Message, result Result) {
 	switch {
 	case result.Err != nil:
-		s.NoteRefusal(m, result.Err)
+		s.failed.Add(1)
+		s.log.add(m, statusFailed, result.Err)
 	case result.Spooled:
 		s.spooled.Add(1)
-		s.log.write(m, statusSpooled, nil)
+		s.log.add(m, statusSpooled, nil)
 	default:
 		s.queued.Add(1)
-		s.log.write(m, statusQueued, nil)
+		s.log.add(m, statusQueued, nil)
 	}
 }
 
 // NoteRefusal counts and logs a message that the caller itself has refused, such as one that is too large.
 func (s *Sender) NoteRefusal(m *model.Message, err error) {
-	s.failed.Add(1)
-	s.log.write(m, statusFailed, err)
+	s.count(m, Result{Err: err})
+	s.log.flush(context.Background())
 }
 
 // Ready returns nil if a send would be accepted, if only by the spool.
@@ -313,9 +322,30 @@ func (s *Sender) Close(ctx context.Context) error {
 	}
 	err := s.awaitUsers(ctx)
 	s.abort()
+	return errors.Join(err, s.awaitFiles(ctx))
+}
+
+// awaitFiles may leave its goroutine behind, which keeps the folder locked until the disk answers.
+func (s *Sender) awaitFiles(ctx context.Context) error {
+	closed := make(chan error, 1)
+	go func() { closed <- s.closeFiles() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(closeGrace):
+		return fmt.Errorf("closing without waiting for the disk: %w", ctx.Err())
+	}
+}
+
+func (s *Sender) closeFiles() (err error) {
 	s.resender.Wait()
 	if s.spool != nil {
-		err = errors.Join(err, s.spool.Close())
+		err = s.spool.Close()
 	}
 	return errors.Join(err, s.log.close())
 }

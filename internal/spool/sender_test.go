@@ -258,3 +258,60 @@ func TestTheSendLogHasALineForEachSendAndAFileForEachDay(t *testing.T) {
 		}
 	})
 }
+
+func TestCloseObeysItsContextOnAHungDisk(t *testing.T) {
+	withSender(t, roomy, func(t *testing.T, s *Sender, broker *script) {
+		answer := make(chan struct{})
+		s.spool.sync = func(*os.File) error { <-answer; return nil }
+		broker.set("", errAway)
+		ctx, cancel := context.WithTimeout(t.Context(), DefaultResendInterval/10)
+		defer cancel()
+		require.ErrorIs(t, s.Send(ctx, message("a", "", 1)).Err, context.DeadlineExceeded)
+
+		start := time.Now()
+		require.ErrorContains(t, s.Close(ctx), "without waiting for the disk")
+		require.Equal(t, closeGrace, time.Since(start))
+		_, err := Open(s.options.Dir, DefaultMaxBytes, quiet)
+		require.ErrorIs(t, err, model.ErrConflict, "a write is still under way")
+		close(answer)
+		synctest.Wait()
+		require.Len(t, idsIn(t, open(t, s.options.Dir, DefaultMaxBytes)), 1)
+	})
+}
+
+func TestCloseFreesTheFolderAlsoPastItsContext(t *testing.T) {
+	withSender(t, roomy, func(t *testing.T, s *Sender, _ *script) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_ = s.Close(ctx) // it may or may not see the resender end first
+		require.Empty(t, idsIn(t, open(t, s.options.Dir, DefaultMaxBytes)))
+	})
+}
+
+func TestAHungSendLogHoldsUpNoSendAndNoClose(t *testing.T) {
+	s, err := NewSender(&script{}, Options{SendLogDir: t.TempDir(), Logger: quiet})
+	require.NoError(t, err)
+	require.NoError(t, s.log.file.Close())
+	disk, file, err := os.Pipe()
+	require.NoError(t, err)
+	defer disk.Close()
+	s.log.file = file
+
+	batch := slices.Repeat([]*model.Message{message(strings.Repeat("a", 200), "", 1)}, 1000) // more than a pipe holds
+	for range 30 {
+		require.Equal(t, Result{}, s.SendBatch(t.Context(), batch)[0])
+	}
+	require.Len(t, s.log.next.lines, maxStalledLines)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, s.Close(ctx), context.DeadlineExceeded)
+}
+
+func TestARefusalStaysOneWhenTheSpoolIsFull(t *testing.T) {
+	withSender(t, Options{MaxBytes: 100}, func(t *testing.T, s *Sender, broker *script) {
+		broker.set("full", errRefused)
+		err := s.Send(t.Context(), message("full", "", 200)).Err
+		require.Equal(t, model.CodeSpoolFull, model.CodeOf(err))
+		require.ErrorIs(t, err, publish.ErrRefused)
+	})
+}

@@ -1,12 +1,17 @@
 package spool
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/model"
@@ -20,17 +25,37 @@ const (
 	statusFailed  = "failed"
 )
 
+// A write that takes logStall counts as hung. Then no send waits for it, and lines past maxStalledLines are dropped.
+const (
+	logStall        = time.Second
+	maxStalledLines = 10_000
+)
+
+var errLogStalled = errors.New("its disk does not answer")
+
 // sendLog writes one JSON line for each send, to a file for each day in UTC. It is not synced,
 // and its failures fail no send. A nil sendLog writes nothing.
 type sendLog struct {
-	dir    string
-	logger *slog.Logger
+	dir     string
+	logger  *slog.Logger
+	failing atomic.Bool
 
-	mu      sync.Mutex
-	day     string
-	file    *os.File
-	failing bool
-	closed  bool
+	// The writer runs while there are lines, and alone uses day and file.
+	writer sync.WaitGroup
+	day    string
+	file   *os.File
+
+	mu sync.Mutex
+	// next gathers lines while current is written. Either can be nil.
+	current, next *lineBatch
+	// since is when the writer last made progress.
+	since  time.Time
+	closed bool
+}
+
+type lineBatch struct {
+	lines   []sendLine
+	written chan struct{}
 }
 
 type sendLine struct {
@@ -57,7 +82,8 @@ func openSendLog(dir string, logger *slog.Logger) (*sendLog, error) {
 	return l, nil
 }
 
-func (l *sendLog) write(m *model.Message, status string, failure error) {
+// add queues a line, and never waits for the disk.
+func (l *sendLog) add(m *model.Message, status string, failure error) {
 	if l == nil {
 		return
 	}
@@ -68,22 +94,81 @@ func (l *sendLog) write(m *model.Message, status string, failure error) {
 	if failure != nil {
 		line.Code, line.Error = model.CodeOf(failure), failure.Error()
 	}
-	data, err := json.Marshal(line)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
+	switch {
+	case l.closed:
+	case l.next == nil:
+		l.next = &lineBatch{lines: []sendLine{line}, written: make(chan struct{})}
+		if l.current == nil {
+			l.since = time.Now()
+			l.writer.Go(l.writeBatches)
+		}
+	case len(l.next.lines) >= maxStalledLines && time.Since(l.since) >= logStall:
+		l.report(errLogStalled)
+	default:
+		l.next.lines = append(l.next.lines, line)
+	}
+}
+
+// flush waits until the lines added so far are written, ctx ends, or the disk counts as hung.
+func (l *sendLog) flush(ctx context.Context) {
+	if l == nil {
 		return
 	}
-	if err == nil {
-		err = l.turnTo(line.At)
+	l.mu.Lock()
+	last, since := cmp.Or(l.next, l.current), l.since
+	l.mu.Unlock()
+	if last == nil {
+		return
 	}
-	if err == nil {
-		_, err = l.file.Write(append(data, '\n'))
+	select {
+	case <-last.written:
+	case <-ctx.Done():
+	case <-time.After(logStall - time.Since(since)):
 	}
-	if err != nil && !l.failing {
+}
+
+func (l *sendLog) writeBatches() {
+	for batch := l.advance(); batch != nil; batch = l.advance() {
+		l.report(l.write(batch.lines))
+		close(batch.written)
+	}
+}
+
+func (l *sendLog) advance() *lineBatch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.current, l.next, l.since = l.next, nil, time.Now()
+	return l.current
+}
+
+// write makes one call for the lines of each day.
+func (l *sendLog) write(lines []sendLine) error {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	for i, line := range lines {
+		if err := encoder.Encode(line); err != nil {
+			return err
+		}
+		if i+1 < len(lines) && lines[i+1].At.YearDay() == line.At.YearDay() {
+			continue
+		}
+		if err := l.turnTo(line.At); err != nil {
+			return err
+		}
+		if _, err := data.WriteTo(l.file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// report logs the first of a row of failures.
+func (l *sendLog) report(err error) {
+	if wasFailing := l.failing.Swap(err != nil); err != nil && !wasFailing {
 		l.logger.Error("jmsg: the send log is missing lines", "error", err)
 	}
-	l.failing = err != nil
 }
 
 func (l *sendLog) turnTo(now time.Time) error {
@@ -110,7 +195,8 @@ func (l *sendLog) close() error {
 		return nil
 	}
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.closed = true
+	l.mu.Unlock()
+	l.writer.Wait()
 	return l.file.Close()
 }
