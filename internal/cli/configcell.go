@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/jmsg-relay/jmsg/internal/draft"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -53,7 +54,7 @@ func (f *configFile) cellText(node *yaml.Node, path string) (string, error) {
 	if node.Kind == yaml.ScalarNode {
 		return model.Trim(node.Value), nil
 	}
-	separator := map[string]string{"nodes": ",", "noRetryStatus": ",", "secret": " "}[path[strings.LastIndex(path, ".")+1:]]
+	separator := draft.ListSeparator(path[strings.LastIndex(path, ".")+1:])
 	if node.Kind != yaml.SequenceNode || separator == "" {
 		return "", errorAt(node, "%s must be a single value; put it in quotes if it starts with [ or {", path)
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -32,7 +33,10 @@ func (e lineError) Error() string { return fmt.Sprintf("line %d %v", e.line, e.e
 // readLines calls take for each line that is not blank, and idle whenever the input has nothing more at hand.
 func readLines(input io.Reader, format lineFormat, take func(line int, message []byte) error, idle func() error) error {
 	reader := bufio.NewReaderSize(decoded(input), maxLineBytes)
-	for at := 1; ; at++ {
+	_, isFile := input.(*os.File)
+	// A file that is one array of objects could mean one message or many.
+	var loneArray error
+	for at, taken := 1, 0; ; at++ {
 		line, end := reader.ReadSlice('\n')
 		if errors.Is(end, bufio.ErrBufferFull) {
 			return lineError{at, advised(line, fmt.Errorf("is longer than the limit of %d MiB", maxLineBytes>>20))}
@@ -48,9 +52,12 @@ func readLines(input io.Reader, format lineFormat, take func(line int, message [
 			if err := take(at, message); err != nil {
 				return err
 			}
+			if taken, loneArray = taken+1, nil; taken == 1 && isFile && isArrayOfObjects(text) {
+				loneArray = lineError{at, errors.New("is the only one; " + arrayAdvice + ", and if it is one body, leave out --lines")}
+			}
 		}
 		if end != nil {
-			return nil
+			return loneArray
 		}
 		if reader.Buffered() == 0 {
 			if err := idle(); err != nil {
@@ -58,6 +65,11 @@ func readLines(input io.Reader, format lineFormat, take func(line int, message [
 			}
 		}
 	}
+}
+
+func isArrayOfObjects(line string) bool {
+	var objects []struct{}
+	return json.Unmarshal([]byte(line), &objects) == nil && len(objects) > 0
 }
 
 const arrayAdvice = "if it is an array of messages, `jq -c '.[]'` puts each on a line of its own"

@@ -96,7 +96,10 @@ func TestAFileThatIsNotJSONLinesIsToldWhatItIs(t *testing.T) {
 		file := term.file(content)
 		assert.Contains(t, term.fails("send", "--lines", "-f", file), want)
 		assert.Contains(t, term.fails("send", "order", "--lines", "--key-field", "id", "-f", file), want)
+		assert.Contains(t, term.fails("send", "order", "--lines", "-f", file), want)
 	}
+	term.Subscribe("order", testrig.NewConsumer(t).URL)
+	assert.Equal(t, "Sent 2 messages.\n", term.ok("send", "order", "--lines", "-f", term.file("[{}]\n[{}]")))
 }
 
 func TestManyLinesGoInBatchesAndRefusalsAreListed(t *testing.T) {

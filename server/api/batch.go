@@ -1,9 +1,11 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,7 +21,7 @@ func (a *API) sendBatch(r *request) error {
 	}
 	batch, err := decodeBatch(body)
 	if err != nil {
-		return err
+		return explainBatch(err, body, r.GetHeader("Content-Encoding"))
 	}
 	var (
 		now      = a.Store.Now()
@@ -99,6 +101,23 @@ func decodeBatch(body []byte) ([]model.BatchMessage, error) {
 	return batch, expectEnd(decoder)
 }
 
+const batchForm = `{"messages": [{"name": "order.created", "body": {}}]}`
+
+// explainBatch names what was sent in place of a batch, if it can tell.
+func explainBatch(err error, body []byte, encoding string) error {
+	body, encoding = bytes.TrimSpace(withoutBOM(body)), model.NameKey(encoding)
+	refusal, coded := errors.AsType[*model.Error](err)
+	switch {
+	case bytes.HasPrefix(body, []byte("[")):
+		return model.Errorf(model.CodeInvalid, "the body is an array; a batch is a JSON object that holds it, as in %s", batchForm)
+	case coded && (refusal.Field == "name" || refusal.Field == "body"):
+		refusal.Detail += "; this looks like one message, or JSON Lines, which `jmsg send --lines` takes. A batch is " + batchForm
+	case encoding != "" && encoding != "identity" && !bytes.HasPrefix(body, []byte("{")):
+		return model.Invalidf("Content-Encoding", "is %.20q, and a batch must be sent unpacked; a packed message goes in bodyBase64, with contentEncoding", encoding)
+	}
+	return err
+}
+
 func expectToken(decoder *json.Decoder, expected json.Token) error {
 	token, err := decoder.Token()
 	switch key, isText := token.(string); {
@@ -109,5 +128,5 @@ func expectToken(decoder *json.Decoder, expected json.Token) error {
 	case isText && key != "messages" && expected != json.Delim('['):
 		return unknownField(model.Clip(key, 100))
 	}
-	return model.Invalidf("messages", `must be given once, as in {"messages": [{"name": "order.created", "body": {}}]}`)
+	return model.Invalidf("messages", "must be given once, as in %s", batchForm)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/jmsg-relay/jmsg/internal/draft"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -34,6 +35,10 @@ func decodeJSON[T any](body []byte, into *T) error {
 	if bytes.Count(body, []byte(",")) > maxJSONValues {
 		return model.Errorf(model.CodeTooLarge, "the body has more than %d values", maxJSONValues)
 	}
+	body, err := inPlainForm[T](withoutBOM(body))
+	if err != nil {
+		return err
+	}
 	decoder, err := newDecoder(body)
 	if err != nil {
 		return err
@@ -44,8 +49,25 @@ func decodeJSON[T any](body []byte, into *T) error {
 	return expectEnd(decoder)
 }
 
+// inPlainForm lets the configuration's entries have the forms that they can have in a YAML file.
+func inPlainForm[T any](body []byte) ([]byte, error) {
+	if !utf8.Valid(body) {
+		return body, nil // for newDecoder to refuse
+	}
+	switch any((*T)(nil)).(type) {
+	case *model.MessageEntry, *model.ConsumerEntry, *model.QueueEntry:
+		return draft.PlainEntry(body)
+	case *model.ApplyRequest:
+		return draft.PlainConfiguration(body)
+	}
+	return body, nil
+}
+
 func newDecoder(body []byte) (*json.Decoder, error) {
 	body = withoutBOM(body)
+	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+		return nil, model.Errorf(model.CodeInvalid, "the body is compressed with gzip, and must be sent unpacked")
+	}
 	// The decoder would put U+FFFD in place of what it cannot read.
 	if !utf8.Valid(body) {
 		return nil, model.Errorf(model.CodeInvalid, "the body must be JSON in UTF-8")
