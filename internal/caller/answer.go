@@ -1,9 +1,15 @@
 package caller
 
 import (
+	"context"
+	"errors"
+	"io"
+	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -14,8 +20,9 @@ const maxRetryAfter = time.Hour
 type Answer struct {
 	// Status is 0 if none came.
 	Status int
-	Body   []byte
-	// Failure is empty after a success, and Detail words it.
+	// Body is unpacked, and may be only the start.
+	Body []byte
+	// Failure is empty after a success, and Detail words it in one line.
 	Failure    model.Reason
 	Detail     string
 	RetryAfter time.Duration
@@ -27,14 +34,73 @@ type Answer struct {
 func (a Answer) Down() bool {
 	switch a.Status {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return true
+		return a.Failure != ""
 	}
 	return a.Failure == model.ReasonNoConnection || a.Failure == model.ReasonTimeout
 }
 
-// parseRetryAfter reads seconds or a date. What it cannot read asks for no wait.
-func parseRetryAfter(value string, now time.Time) time.Duration {
+// failed makes the detail fit to store and to print, as a consumer may have chosen some of its words.
+func failed(reason model.Reason, detail string) Answer {
+	detail = strings.Join(strings.FieldsFunc(detail, unicode.IsControl), " ")
+	return Answer{Failure: reason, Detail: model.Clip(detail, model.MaxKeptResponseBytes)}
+}
+
+// broken explains why an answer did not come, or not as much of it as was needed.
+func broken(ctx context.Context, call Call, err error) Answer {
+	if errors.Is(err, errLongBody) {
+		return failed(model.ReasonRejected, "SuccessWhen failed: "+err.Error())
+	}
+	if ctx.Err() != nil {
+		a := failed(model.ReasonNoConnection, "cut off, because "+context.Cause(ctx).Error())
+		a.CutOff = true
+		return a
+	}
+	if denied, ok := errors.AsType[*deniedError](err); ok {
+		return failed(model.ReasonDenied, denied.Error())
+	}
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() || !time.Now().Before(call.Deadline) {
+		return failed(model.ReasonTimeout, "no whole answer within "+call.Consumer.TimeOut.String())
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return failed(model.ReasonNoConnection, "the connection closed before the end of the answer")
+	}
+	return failed(model.ReasonNoConnection, err.Error())
+}
+
+func isSuccess(status int) bool { return status >= 200 && status <= 299 }
+
+// judgeStatus judges an answer that is not a 2xx, or whose consumer has no SuccessWhen.
+func judgeStatus(response *http.Response, body []byte, successWhen model.SuccessWhen) Answer {
+	var a Answer
+	status := response.StatusCode
+	if !isSuccess(status) && (successWhen == nil || !singlesOut(status, body, successWhen)) {
+		a = failed(model.ReasonBadStatus, "answered "+model.Trim(strconv.Itoa(status)+" "+http.StatusText(status))+redirection(response))
+		if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+			a.RetryAfter = retryAfter(response.Header, time.Now())
+		}
+	}
+	a.Status, a.Body = status, body
+	return a
+}
+
+// redirection says where a redirect points, if the answer is one.
+func redirection(response *http.Response) string {
+	to, err := response.Location()
+	if err != nil || response.StatusCode/100 != 3 {
+		return ""
+	}
+	// A relative Location has taken on the consumer's password.
+	to.User = nil
+	return ", pointing to " + to.String()
+}
+
+// retryAfter reads seconds, or a date on the consumer's own clock. What it cannot read asks for no wait.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	if theirs, err := http.ParseTime(header.Get("Date")); err == nil {
+		now = theirs
+	}
 	var seconds float64
+	value := header.Get("Retry-After")
 	if number, err := strconv.ParseFloat(value, 64); err == nil && number > 0 {
 		seconds = number
 	} else if date, err := http.ParseTime(value); err == nil {

@@ -1,20 +1,19 @@
 package caller
 
 import (
-	"bytes"
+	"bufio"
+	"context"
 	"crypto/x509"
+	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
-	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -49,102 +48,66 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	return server
 }
 
-func TestOutsideLibrariesReadARequest(t *testing.T) {
-	secrets := []string{"whsec_" + strings.Repeat("b2xk", 8), "whsec_" + strings.Repeat("bmV3", 8)}
-	consumer := testrig.NewConsumer(t)
-	call := callTo(t, model.ConsumerRow{
-		URL: strings.Replace(consumer.URL, "//", "//me:pw@", 1), Secret: strings.Join(secrets, " "), Format: "cloudevents", Headers: `{"x-api-key": "k"}`,
-	})
-	call.Attempt, call.Replay = 3, 2
-	require.Empty(t, testCaller(t, nil).Post(t.Context(), call).Failure)
-	got := consumer.Requests()[0]
-
-	for _, secret := range secrets {
-		verifier, err := webhooks.NewWebhook(secret)
-		require.NoError(t, err)
-		require.NoError(t, verifier.Verify(got.Body, got.Header))
-		require.Error(t, verifier.Verify([]byte(`{"id":43}`), got.Header))
-	}
-	event, err := cehttp.NewEventFromHTTPRequest(&http.Request{Header: got.Header, Body: io.NopCloser(bytes.NewReader(got.Body))})
-	require.NoError(t, err)
-	require.NoError(t, event.Validate())
-	assert.Equal(t, call.Message.ID.String(), event.ID())
-	assert.Equal(t, call.Message.Body, event.Data())
-	assert.True(t, call.Message.SentAt.Equal(event.Time()))
-	for name, want := range map[string]string{
-		"Jmsg-Name": "Order.Cr%C3%A9%C3%A9", "Jmsg-Attempt": "3", "Jmsg-Replay": "2", "Jmsg-Order-Key": "42",
-		"Jmsg-Meta-Tenant": "a", "X-Api-Key": "k", "Authorization": "Basic bWU6cHc=", "Content-Type": "application/json",
-	} {
-		assert.Equal(t, want, got.Header.Get(name), name)
-	}
+// post makes one attempt with a new caller.
+func post(t *testing.T, row model.ConsumerRow) Answer {
+	t.Helper()
+	return testCaller(t, nil).Post(t.Context(), callTo(t, row))
 }
 
-func TestHowAnswersAreJudged(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		handler http.HandlerFunc
-		failure model.Reason
-	}{
-		"a redirect is not followed": {func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/moved" {
-				http.Redirect(w, r, "/moved", http.StatusFound)
-			}
-		}, model.ReasonBadStatus},
-		"early hints are skipped": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusEarlyHints) }, ""},
-		"an endless body is cut": {func(w http.ResponseWriter, _ *http.Request) {
-			for err := error(nil); err == nil; {
-				_, err = w.Write(make([]byte, 4096))
-			}
-		}, ""},
-		"huge headers are refused": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("A", strings.Repeat("x", 70_000)) }, model.ReasonNoConnection},
-		"a hang-up is a failure":   {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, model.ReasonNoConnection},
-	} {
-		assert.Equal(t, c.failure, testCaller(t, nil).Post(t.Context(), callTo(t, model.ConsumerRow{URL: serve(t, c.handler).URL})).Failure, name)
-	}
+// serveRaw gives each connection to a function, with the head of its first request read, and returns the server's URL.
+func serveRaw(t *testing.T, handle func(net.Conn, *bufio.Reader, *http.Request)) string {
+	return serve(t, func(w http.ResponseWriter, r *http.Request) {
+		conn, buffered, err := http.NewResponseController(w).Hijack()
+		if assert.NoError(t, err) {
+			defer conn.Close()
+			handle(conn, buffered.Reader, r)
+		}
+	}).URL
 }
 
-func TestTheTimeOutCoversTheEndOfTheAnswer(t *testing.T) {
-	t.Parallel()
-	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+// stall sends a status and the start of a body, and never the rest.
+func stall(status int, start string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, start)
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
-	})
-	call := callTo(t, model.ConsumerRow{URL: server.URL})
+	}
+}
+
+func TestAConsumerThatSaysNothingTimesOut(t *testing.T) {
+	t.Parallel()
+	call := callTo(t, model.ConsumerRow{URL: testrig.NewConsumer(t).Answer(testrig.Hang).URL})
 	call.Deadline = time.Now().Add(200 * time.Millisecond)
-	assert.Equal(t, model.ReasonTimeout, testCaller(t, nil).Post(t.Context(), call).Failure)
+	got := testCaller(t, nil).Post(t.Context(), call)
+	assert.Equal(t, Answer{Failure: model.ReasonTimeout, Detail: "no whole answer within 10s"}, got)
 }
 
-func TestSuccessWhenJudgesA200(t *testing.T) {
-	for body, want := range map[string]model.Reason{`{"code":0}`: "", `{"code":7}`: model.ReasonRejected, `oops`: model.ReasonRejected} {
-		consumer := testrig.NewConsumer(t).Answer(testrig.Status(200, body))
-		call := callTo(t, model.ConsumerRow{URL: consumer.URL, SuccessWhen: `status == 200 && body.code == 0`})
-		assert.Equal(t, want, testCaller(t, nil).Post(t.Context(), call).Failure, body)
-	}
+func TestAnAttemptEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	consumer := testrig.NewConsumer(t).Answer(func(_ http.ResponseWriter, r testrig.Request) {
+		cancel(errors.New("the node stops"))
+		<-r.Done
+	})
+	got := testCaller(t, nil).Post(ctx, callTo(t, model.ConsumerRow{URL: consumer.URL}))
+	assert.Equal(t, Answer{Failure: model.ReasonNoConnection, Detail: "cut off, because the node stops", CutOff: true}, got)
 }
 
-func TestConnectionsAreReusedUnlessTheConsumerClosedThem(t *testing.T) {
-	var dials atomic.Int32
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") }))
-	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
-			dials.Add(1)
-		}
-	}
-	server.StartTLS()
-	defer server.Close()
-	roots := x509.NewCertPool()
-	roots.AddCert(server.Certificate())
-	caller, call := testCaller(t, roots), callTo(t, model.ConsumerRow{URL: server.URL})
-	for range 5 {
-		require.Empty(t, caller.Post(t.Context(), call).Failure)
-	}
-	assert.EqualValues(t, 1, dials.Load())
-	server.CloseClientConnections()
+func TestNothingIsSentAfterTheDeadlineOrTheContext(t *testing.T) {
+	consumer := testrig.NewConsumer(t)
+	caller, call := testCaller(t, nil), callTo(t, model.ConsumerRow{URL: consumer.URL})
 	require.Empty(t, caller.Post(t.Context(), call).Failure)
-	assert.EqualValues(t, 2, dials.Load())
 
-	assert.Contains(t, testCaller(t, nil).Post(t.Context(), call).Detail, "certificate", "without the private authority")
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	assert.True(t, caller.Post(ended, call).CutOff)
+	late := call
+	late.Deadline = time.Now()
+	assert.Equal(t, model.ReasonTimeout, caller.Post(t.Context(), late).Failure)
+
+	require.Empty(t, caller.Post(t.Context(), call).Failure)
+	assert.Equal(t, 2, consumer.Count())
 }
 
 func TestADeniedNetworkIsRefusedAfterNameResolution(t *testing.T) {

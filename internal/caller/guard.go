@@ -6,13 +6,16 @@ import (
 	"syscall"
 )
 
-// metadataNetworks are where clouds keep the credentials of a machine: the link-local networks,
-// the same behind NAT64, and the one IPv6 address that AWS has outside them.
+// metadataNetworks are where clouds keep the credentials of a machine.
 var metadataNetworks = []netip.Prefix{
-	netip.MustParsePrefix("169.254.0.0/16"),
-	netip.MustParsePrefix("fe80::/10"),
-	netip.MustParsePrefix("64:ff9b::169.254.0.0/112"),
-	netip.MustParsePrefix("fd00:ec2::254/128"),
+	netip.MustParsePrefix("169.254.0.0/16"),               // link-local
+	netip.MustParsePrefix("64:ff9b::169.254.0.0/112"),     // the same behind NAT64
+	netip.MustParsePrefix("fe80::/10"),                    // link-local
+	netip.MustParsePrefix("fd00:ec2::254/128"),            // AWS, for an instance
+	netip.MustParsePrefix("fd00:ec2::23/128"),             // AWS, for a pod
+	netip.MustParsePrefix("fd20:ce::254/128"),             // Google Cloud
+	netip.MustParsePrefix("100.100.100.200/32"),           // Alibaba Cloud
+	netip.MustParsePrefix("64:ff9b::100.100.100.200/128"), // the same behind NAT64
 }
 
 type deniedError struct {

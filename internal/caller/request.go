@@ -2,6 +2,7 @@ package caller
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,7 +23,7 @@ type Call struct {
 	Deadline        time.Time
 }
 
-func (c Call) request() (*http.Request, error) {
+func (c Call) request(ctx context.Context) (*http.Request, error) {
 	to := c.Consumer.URL
 	if to == nil {
 		var err error
@@ -30,10 +31,12 @@ func (c Call) request() (*http.Request, error) {
 			return nil, fmt.Errorf("the URL %w", err)
 		}
 	}
-	request := &http.Request{Method: http.MethodPost, URL: to, Header: c.header(), ContentLength: int64(len(c.Message.Body))}
-	if len(c.Message.Body) > 0 {
-		request.Body = io.NopCloser(bytes.NewReader(c.Message.Body))
+	to, err := withASCIIHost(to)
+	if err != nil {
+		return nil, err
 	}
+	request := (&http.Request{Method: http.MethodPost, URL: to, Header: c.header()}).WithContext(ctx)
+	setBody(request, c.Message.Body)
 	if to.User != nil {
 		password, _ := to.User.Password()
 		request.SetBasicAuth(to.User.Username(), password)
@@ -41,8 +44,16 @@ func (c Call) request() (*http.Request, error) {
 	for _, header := range c.Consumer.Headers {
 		request.Header.Set(header.Name, header.Value)
 	}
-	request.Host = request.Header.Get("Host")
-	return request, nil
+	request.Host, err = asciiHost(request.Header.Get("Host"))
+	return request, err
+}
+
+// setBody gives a request a body that can be sent again.
+func setBody(request *http.Request, body []byte) {
+	if len(body) > 0 {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}
 }
 
 func (c Call) header() http.Header {
