@@ -181,6 +181,8 @@ type Record struct {
 	Token int64
 	// Duplicate is set by the store if the message was recorded already, and nothing was written.
 	Duplicate bool
+	// WithoutBody has the store keep only the size of the body.
+	WithoutBody bool
 }
 
 // NewCallback returns the record that has the relay POST a prepared message to a URL that is in
@@ -217,6 +219,10 @@ type Claim struct {
 	Until time.Time
 	// LeastTried prefers the rows with the fewest tries to the ones due longest, for a probe.
 	LeastTried bool
+	// MaxBytes, unless it is 0, bounds the bodies. The first row is taken whatever its size.
+	MaxBytes int64
+	// SkipLapsed leaves alone the rows whose lease has lapsed.
+	SkipLapsed bool
 }
 
 // Claimed is a leased delivery and its message.
