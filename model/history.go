@@ -38,6 +38,16 @@ type MessageInfo struct {
 	Meta            map[string]string `json:"meta,omitempty"`
 	// Error says what is wrong with a message that is dead without a delivery, where that is known.
 	Error string `json:"error,omitempty"`
+	// NotFor lists the consumers that the name has today and the message has no delivery to. A list of messages lacks it.
+	NotFor []Omission `json:"notFor,omitempty"`
+}
+
+// Omission is a consumer that a message has no delivery to.
+type Omission struct {
+	ConsumerID int64  `json:"consumerId"`
+	URL        string `json:"url"`
+	// Filtered says that its Filter of today leaves the message out.
+	Filtered bool `json:"filtered"`
 }
 
 // DeliveryInfo is a delivery in the history. Name and SentAt are its message's.
@@ -103,6 +113,8 @@ type MessageQuery struct {
 	Since, Until time.Time
 	Limit        int
 	Cursor       string
+	// Has takes the place of State, and asks for a delivery in this state, whatever the others are in.
+	Has State
 }
 
 // DeliveryQuery asks for a page of deliveries.
@@ -118,22 +130,37 @@ type ReplayRequest struct {
 	// ToConsumer is the row that gets the messages instead. A URL must be that of exactly one row.
 	ToConsumer ConsumerChoice `json:"toConsumer,omitempty"`
 	DryRun     bool           `json:"dryRun,omitempty"`
+	// Copy leaves the selected deliveries as they are, where they would move to ToConsumer.
+	Copy bool `json:"copy,omitempty"`
+	// SkipDelivered leaves out the messages that ToConsumer has taken already.
+	SkipDelivered bool `json:"skipDelivered,omitempty"`
 }
 
 // ReplayResult answers POST /v1/replay.
 type ReplayResult struct {
 	Replayed int `json:"replayed"`
+	// Of those, Moved are taken from another consumer, Repeated go to one that has taken the message already,
+	// and Scheduled wait for their message's time.
+	Moved     int `json:"moved,omitempty"`
+	Repeated  int `json:"repeated,omitempty"`
+	Scheduled int `json:"scheduled,omitempty"`
+	// LeftScheduled counts the selected deliveries that were waiting for their message's time, and still are.
+	LeftScheduled int `json:"leftScheduled,omitempty"`
 }
 
-// CancelRequest is the body of POST /v1/cancel. Its State can only be waiting.
+// CancelRequest is the body of POST /v1/cancel. Its State is waiting unless given, or dead to dismiss those.
 type CancelRequest struct {
 	Selection
 	DryRun bool `json:"dryRun,omitempty"`
+	// AlsoRunning cancels the deliveries that are being sent too. Their consumer may take them all the same.
+	AlsoRunning bool `json:"alsoRunning,omitempty"`
 }
 
 // CancelResult answers POST /v1/cancel and DELETE /v1/messages/{id}.
 type CancelResult struct {
 	Cancelled int `json:"cancelled"`
+	// Running counts the selected deliveries that are being sent. They are among the cancelled only with AlsoRunning.
+	Running int `json:"running,omitempty"`
 }
 
 // Counts sums up the backlog and the dead deliveries.
@@ -169,6 +196,6 @@ type DeadGroup struct {
 	// FirstAt and LastAt are when the first and the last of them died.
 	FirstAt time.Time `json:"firstAt"`
 	LastAt  time.Time `json:"lastAt"`
-	// Example is the last attempt of the newest message among them, if it had one.
+	// Example is the last attempt of the one that died last, if it had one.
 	Example *Attempt `json:"example,omitempty"`
 }

@@ -32,7 +32,21 @@ type InstructionReceipt struct {
 	State     TaskState `json:"state,omitempty"`
 	// Tasks counts the unfinished tasks that a broadcast cancel, pause or resume was applied to.
 	Tasks int `json:"tasks,omitempty"`
+	// Outcome is left out for a broadcast.
+	Outcome InstructionOutcome `json:"outcome,omitempty"`
 }
+
+// InstructionOutcome says what has come of an instruction to one task.
+type InstructionOutcome string
+
+// The outcomes.
+const (
+	InstructionSent    InstructionOutcome = "sent"    // it is in the worker's queue
+	InstructionHeld    InstructionOutcome = "held"    // it waits for the task's start
+	InstructionPending InstructionOutcome = "pending" // it is stored, but the broker or the worker is away
+	InstructionApplied InstructionOutcome = "applied" // it has cancelled a queued task
+	InstructionIgnored InstructionOutcome = "ignored" // it is a cancel, and the task had finished
+)
 
 // TaskInstruction is an instruction as its task shows it.
 type TaskInstruction struct {

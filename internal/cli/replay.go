@@ -14,10 +14,12 @@ func replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay [ID]",
 		Short: "Try dead deliveries again",
-		Long:  "Give deliveries a fresh set of retries. Pick them by a message's ID, --name or --consumer.",
+		Long: "Give deliveries a fresh set of retries. Pick them by a message's ID, --name or --consumer.\n" +
+			"A scheduled message keeps its time, unless you pick it with --state waiting and its ID or --reason scheduled.",
 		Example: `  jmsg replay 0198c5f2-7d1e-7a40-9c3b-5e2f8a6d4b10
   jmsg replay --consumer 1 --since 2h --dry-run
-  jmsg replay --name order.created --state delivered --to 2`,
+  jmsg replay --name order.created --state delivered --to 2 --skip-delivered
+  jmsg replay --consumer 1 --to 2 --copy`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(s *session) error {
@@ -28,24 +30,48 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return answer(s, result, func() { s.out.line(done(replay.DryRun, "Would replay", "Replayed", result.Replayed)) })
+			return answer(s, result, func() { printReplay(s.out, replay, result) })
 		}),
 	}
 	selectionFlags(command, &replay.Selection)
 	textFlag(command, (*string)(&replay.State), "state", "dead (the default), waiting to make them due now, or delivered, cancelled or any to send again",
 		oneOf("dead", "waiting", "delivered", "cancelled", "any"))
-	textFlag(command, (*string)(&replay.ToConsumer), "to", "send to this `consumer` instead", completeConsumers)
+	textFlag(command, (*string)(&replay.ToConsumer), "to", "move the deliveries to this `consumer`; delivered ones are copied", completeConsumers)
+	command.Flags().BoolVar(&replay.Copy, "copy", false, "with --to, copy them all, so that their own consumer keeps them")
+	command.Flags().BoolVar(&replay.SkipDelivered, "skip-delivered", false, "with --to, skip the messages that it has taken already")
 	command.Flags().BoolVar(&replay.DryRun, "dry-run", false, "only count")
 	return command
+}
+
+func printReplay(out printer, asked model.ReplayRequest, result model.ReplayResult) {
+	out.line(done(asked.DryRun, "Would replay", "Replayed", result.Replayed))
+	moved, repeated := "from another consumer, which no longer has them.", "to a consumer that has had the message."
+	if asked.DryRun {
+		moved = "from another consumer, which loses them; --copy leaves them there too."
+		if asked.ToConsumer != "" {
+			repeated = "to a consumer that has had the message; --skip-delivered leaves them out."
+		}
+	}
+	printPart(out, result.Moved, "moves", "move", moved)
+	printPart(out, result.Repeated, "goes", "go", repeated)
+	printPart(out, result.Scheduled, "waits", "wait", "for the time that the sender scheduled.")
+	printPart(out, result.LeftScheduled, "other stays", "others stay", "scheduled; --state waiting --reason scheduled sends them now.")
+}
+
+// printPart tells of a count, unless that is 0.
+func printPart(out printer, count int, one, many, rest string) {
+	if count > 0 {
+		out.line(counted(count, one, many) + " " + rest)
+	}
 }
 
 func cancelCommand() *cobra.Command {
 	var cancel model.CancelRequest
 	command := &cobra.Command{
 		Use:               "cancel [ID]",
-		Short:             "Cancel waiting deliveries",
+		Short:             "Cancel waiting deliveries, or dismiss dead ones",
 		Long:              "Cancel deliveries that wait for a retry, their time or their turn. Pick them by a message's ID, --name or --consumer.",
-		Example:           "  jmsg cancel 0198c5f2-7d1e-7a40-9c3b-5e2f8a6d4b10\n  jmsg cancel --name order.created --until 1d --dry-run",
+		Example:           "  jmsg cancel 0198c5f2-7d1e-7a40-9c3b-5e2f8a6d4b10\n  jmsg cancel --name order.created --until 1d --dry-run\n  jmsg cancel --consumer 1 --state dead",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(s *session) error {
@@ -56,12 +82,23 @@ func cancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return answer(s, result, func() { s.out.line(done(cancel.DryRun, "Would cancel", "Cancelled", result.Cancelled)) })
+			return answer(s, result, func() { printCancel(s.out, cancel, result) })
 		}),
 	}
 	selectionFlags(command, &cancel.Selection)
+	textFlag(command, (*string)(&cancel.State), "state", "waiting (the default), or dead to dismiss those", oneOf("waiting", "dead"))
+	command.Flags().BoolVar(&cancel.AlsoRunning, "also-running", false, "also cancel those that are being sent, which may still arrive")
 	command.Flags().BoolVar(&cancel.DryRun, "dry-run", false, "only count")
 	return command
+}
+
+func printCancel(out printer, asked model.CancelRequest, result model.CancelResult) {
+	out.line(done(asked.DryRun, "Would cancel", "Cancelled", result.Cancelled))
+	if asked.AlsoRunning {
+		printPart(out, result.Running, "of them is", "of them are", "being sent, and may still arrive.")
+	} else {
+		printPart(out, result.Running, "other is", "others are", "being sent, and retried after a failure; --also-running cancels those too.")
+	}
 }
 
 // pick adds the argument, if there is one, to what the flags have selected.

@@ -111,6 +111,14 @@ func printMessage(out printer, m model.MessageInfo) {
 			}))
 		}
 	}
+	for _, omission := range m.NotFor {
+		why := "no delivery"
+		if omission.Filtered {
+			why += "; its filter leaves this message out"
+		}
+		out.line("")
+		out.line("Consumer " + number(omission.ConsumerID) + ", " + omission.URL + ": " + why)
+	}
 }
 
 func deliveryHeading(d model.DeliveryInfo) string {

@@ -179,11 +179,24 @@ func instruct(s *session, path string, instruction model.InstructionRequest) err
 	return answer(s, receipt, func() {
 		switch sent := "Sent " + instruction.Instruction; {
 		case receipt.MissionID != "":
-			s.out.line(fmt.Sprintf("%s to task %s, which is %s.", sent, receipt.MissionID, receipt.State))
+			s.out.line(instructionNotice(instruction.Instruction, receipt))
 		case instruction.IsControl():
 			s.out.line(sent + " to all workers, and " + counted(receipt.Tasks, "task", "tasks") + ".")
 		default:
 			s.out.line(sent + " to all workers.")
 		}
 	})
+}
+
+func instructionNotice(instruction string, receipt model.InstructionReceipt) string {
+	format := "Sent %s to task %s, which is %s."
+	switch receipt.Outcome {
+	case model.InstructionHeld:
+		format = "Holding %s until task %s starts. It is %s."
+	case model.InstructionPending:
+		format = "Saved %s for task %s, which is %s. It has not reached the worker yet: that or the broker is away."
+	case model.InstructionIgnored:
+		format = "Nothing to %s: task %s had already ended as %s."
+	}
+	return fmt.Sprintf(format, instruction, receipt.MissionID, receipt.State)
 }

@@ -9,32 +9,60 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Cancel ends the selected waiting deliveries, and returns their number, also with an error.
-// One that is running goes on.
-func (s *Revisions) Cancel(ctx context.Context, request model.CancelRequest, config *model.Config) (int, error) {
+// outcomeUnknown stands for the answer to a request that was cancelled. The node that made it can no longer record one.
+const outcomeUnknown = "cancelled while it was being sent, so the consumer may have taken it"
+
+// cancellation is a checked model.CancelRequest.
+type cancellation struct {
+	selection
+	alsoRunning bool
+}
+
+// Cancel ends the selected waiting deliveries, or dismisses dead ones. It counts what it did, also with an error.
+func (s *Revisions) Cancel(ctx context.Context, request model.CancelRequest, config *model.Config) (model.CancelResult, error) {
 	sel, err := newBulkSelection(request.Selection, config)
 	if err != nil {
-		return 0, err
+		return model.CancelResult{}, err
 	}
-	if sel.state = cmp.Or(sel.state, model.StateWaiting); sel.state != model.StateWaiting {
-		return 0, invalid("state", "only waiting deliveries can be cancelled")
+	if sel.state = cmp.Or(sel.state, model.StateWaiting); sel.state != model.StateWaiting && sel.state != model.StateDead {
+		return model.CancelResult{}, invalid("state", "only waiting and dead deliveries can be cancelled; alsoRunning adds the running ones")
 	}
 	if !sel.id.IsZero() {
 		if _, err := s.entryOf(ctx, sel.id); err != nil {
-			return 0, err
+			return model.CancelResult{}, err
 		}
 	}
 	// The newest go first, so that the end of an order key's oldest does not release one that is to be cancelled.
-	count, err := s.revise(ctx, sel, request.DryRun, func(r *revision, e *entry, now time.Time) {
-		for _, d := range e.deliveries {
-			if sel.picks(d, now) {
-				d.State, d.Reason, d.DueAt, d.Lease = model.StateCancelled, model.ReasonCancelled, now, 0
-				r.saved = append(r.saved, d)
-			}
-		}
-	})
+	done, err := s.revise(ctx, sel, request.DryRun, cancellation{sel, request.AlsoRunning})
+	result := model.CancelResult{Cancelled: done.changed, Running: done.running}
 	if err != nil {
-		return count, fmt.Errorf("cancelling, after %d deliveries: %w", count, err)
+		return result, fmt.Errorf("cancelling, after %d deliveries: %w", done.changed, err)
 	}
-	return count, nil
+	return result, nil
+}
+
+func (c cancellation) apply(r *revision, e *entry, now time.Time) {
+	running := c.selection
+	running.state = model.StateRunning
+	for _, d := range e.deliveries {
+		switch {
+		case c.picks(d, now):
+		case c.state == model.StateWaiting && running.picks(d, now):
+			if r.running++; !c.alsoRunning {
+				continue
+			}
+			d.AddAttempt(model.Attempt{At: now, Error: outcomeUnknown})
+			if !d.Order.IsZero() {
+				r.stalled = append(r.stalled, stall{d.Order, d.DueAt})
+			}
+		default:
+			continue
+		}
+		// A dismissed delivery keeps its cause, by which its group can still be replayed.
+		if d.State != model.StateDead {
+			d.Reason = model.ReasonCancelled
+		}
+		d.State, d.DueAt, d.Lease = model.StateCancelled, now, 0
+		r.save(d)
+	}
 }

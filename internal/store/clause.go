@@ -30,6 +30,14 @@ func (c clause) between(before, after string, args ...any) clause {
 	return clause{before + c.text + after, slices.Concat(c.args, args)}
 }
 
+// concat puts the pieces one after another.
+func concat(pieces ...clause) (whole clause) {
+	for _, piece := range pieces {
+		whole = whole.between("", piece.text, piece.args...)
+	}
+	return whole
+}
+
 func allOf(conditions ...clause) clause { return joinClauses(" AND ", conditions) }
 
 func anyOf(conditions ...clause) clause { return joinClauses(" OR ", conditions) }

@@ -90,8 +90,8 @@ type deadCounts struct {
 
 type deadGroup struct {
 	model.DeadGroup
-	// newest is when its newest message was sent.
-	newest int64
+	// lastRef is that of the delivery that died last. Callbacks to several hosts share a group.
+	lastRef model.Ref
 }
 
 type deadKey struct {
@@ -133,7 +133,7 @@ func (s *Counts) countDead(ctx context.Context) (deadCounts, error) {
 	}
 	for key, group := range counts.groups {
 		var err error
-		if group.Example, err = s.exampleOf(ctx, key, group.newest); err != nil {
+		if group.Example, err = s.exampleOf(ctx, key, group); err != nil {
 			return counts, fmt.Errorf("reading a dead delivery: %w", err)
 		}
 		counts.groups[key] = group
@@ -141,12 +141,12 @@ func (s *Counts) countDead(ctx context.Context) (deadCounts, error) {
 	return counts, nil
 }
 
-func (s *Counts) exampleOf(ctx context.Context, key deadKey, sentAt int64) (*model.Attempt, error) {
+func (s *Counts) exampleOf(ctx context.Context, key deadKey, group deadGroup) (*model.Attempt, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	found, err := selectDeliveries(s.reader.WithContext(ctx), s.dialect.index("jmsg_deliveries_state")+
-		" WHERE state = 'dead' AND sent_at = ? AND name_key = ? AND consumer_id = ? AND reason = ? LIMIT 1",
-		sentAt, key.nameKey, key.consumerID, string(key.reason))
+	found, err := selectDeliveries(s.reader.WithContext(ctx), s.dialect.index("jmsg_deliveries_due")+
+		" WHERE state = 'dead' AND ref = ? AND due_at = ? AND name_key = ? AND consumer_id = ? AND reason = ? LIMIT 1",
+		int64(group.lastRef), group.LastAt.UnixMicro(), key.nameKey, key.consumerID, string(key.reason))
 	if len(found) == 0 || len(found[0].Attempts) == 0 {
 		return nil, err
 	}
@@ -162,17 +162,20 @@ func (s *Counts) countDeadWindow(ctx context.Context, within span, groups map[de
 		return rest, err
 	}
 	window, rest := within.split(end)
-	query := dead.within(window).between("SELECT name_key, consumer_id, reason, MAX(url), COUNT(*), MIN(due_at), MAX(due_at), MAX(sent_at) FROM "+
-		dead.from+" WHERE ", " GROUP BY name_key, consumer_id, reason")
+	query := dead.within(window).between("SELECT name_key, consumer_id, reason, MAX(url), COUNT(*), MIN(due_at), MAX(due_at), ref FROM "+
+		dead.from+" WHERE ", " GROUP BY name_key, consumer_id, reason, ref")
 	return rest, each(tx, query.text, query.args, func(rows *sql.Rows) error {
 		var g deadGroup
 		var first, last int64
-		if err := rows.Scan(&g.Name, &g.ConsumerID, &g.Reason, &g.URL, &g.Count, &first, &last, &g.newest); err != nil {
+		if err := rows.Scan(&g.Name, &g.ConsumerID, &g.Reason, &g.URL, &g.Count, &first, &last, &g.lastRef); err != nil {
 			return err
 		}
 		key := deadKey{g.Name, g.ConsumerID, g.Reason}
 		if earlier, ok := groups[key]; ok {
-			g.Count, first, last = g.Count+earlier.Count, min(first, earlier.FirstAt.UnixMicro()), max(last, earlier.LastAt.UnixMicro())
+			g.Count, first = g.Count+earlier.Count, min(first, earlier.FirstAt.UnixMicro())
+			if later := earlier.LastAt.UnixMicro(); later > last {
+				last, g.lastRef, g.URL = later, earlier.lastRef, earlier.URL
+			}
 		}
 		g.URL, g.FirstAt, g.LastAt = model.RedactURL(g.URL), fromMicros(first), fromMicros(last)
 		groups[key] = g

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"gorm.io/gorm"
@@ -29,7 +30,37 @@ func (s *History) Message(ctx context.Context, id model.ID, config *model.Config
 	if err != nil {
 		return model.MessageInfo{}, err
 	}
-	return e.info(config, s.Now()), nil
+	info := e.info(config, s.Now())
+	info.NotFor, err = s.omissions(ctx, e, config)
+	return info, err
+}
+
+// omissions lists today's consumers that lack a delivery of the message. The history keeps no trace of
+// a filter's verdict, so it asks today's filters.
+func (s *History) omissions(ctx context.Context, e *entry, config *model.Config) (omissions []model.Omission, err error) {
+	route := config.Route(e.message.Name)
+	if route == nil || slices.ContainsFunc(e.deliveries, isForNobody) {
+		return nil, nil
+	}
+	readBody := sync.OnceValues(func() (model.Body, error) { return s.Body(ctx, e.id) })
+	for _, consumer := range route.Consumers {
+		if slices.ContainsFunc(e.deliveries, func(d *model.Delivery) bool { return d.Ref == consumer.Ref }) {
+			continue
+		}
+		omission := model.Omission{ConsumerID: consumer.ID, URL: consumer.ShownURL}
+		if consumer.Filter != nil {
+			body, err := readBody()
+			if err != nil {
+				return nil, err
+			}
+			message := e.message
+			message.Name, message.Body = route.Name, body.Bytes
+			wanted, flaw := consumer.Filter(&message)
+			omission.Filtered = !wanted && flaw == nil
+		}
+		omissions = append(omissions, omission)
+	}
+	return omissions, nil
 }
 
 func (s *finder) entryOf(ctx context.Context, id model.ID) (*entry, error) {
@@ -85,23 +116,35 @@ func (s *History) Messages(ctx context.Context, query model.MessageQuery, config
 	if err != nil {
 		return page, err
 	}
-	found, err := s.searchMessages(ctx, query, state)
+	has := model.State(model.NameKey(string(query.Has)))
+	if has != "" && (state != "" || !slices.Contains(outranking, has)) {
+		return page, invalid("has", "has takes the place of state, and must be one of %v", outranking)
+	}
+	found, err := s.searchMessages(ctx, query, state, has)
 	if err != nil {
 		return page, err
 	}
 	return fillPage(ctx, s.finder, found, query.Limit, query.Cursor, func(e *entry, _ uint32, add func(uint32, model.MessageInfo)) {
+		isAsked := func(d *model.Delivery) bool { return d.State == has }
+		if has != "" && !slices.ContainsFunc(e.deliveries, isAsked) {
+			return
+		}
 		if info := e.info(config, s.Now()); state == "" || state == info.State {
 			add(0, info)
 		}
 	})
 }
 
-func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, state model.State) (*search, error) {
+func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, state, has model.State) (*search, error) {
 	sent, err := parseSpan(query.Since, query.Until)
 	if err != nil {
 		return nil, err
 	}
 	rank, inState := slices.Index(outranking, state), s.inState(state)
+	if has != "" {
+		// No other state outranks it then.
+		state, rank, inState = has, 0, s.hasRow(equals("d.state", string(has)))
+	}
 	nameKey := model.NameKey(query.Name)
 	if key := model.Trim(query.Key); key != "" {
 		ids, err := s.keyedIDs(ctx, nameKey, key)

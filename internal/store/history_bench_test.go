@@ -93,10 +93,20 @@ func benchmarkUpkeep(b *testing.B, s *Store) {
 		require.NoError(b, err)
 		fmt.Printf("%s/%s: %d in %v\n", b.Name(), name, count, time.Since(began).Round(time.Millisecond))
 	}
-	once("dry run", func() (int, error) {
-		return s.Revisions.Replay(ctx, model.ReplayRequest{Selection: busy, DryRun: true}, shop())
+	replay := func(name string, request model.ReplayRequest) {
+		once(name, func() (int, error) {
+			result, err := s.Revisions.Replay(ctx, request, shop())
+			return result.Replayed, err
+		})
+	}
+	delivered := model.Selection{Name: "order", State: model.StateDelivered}
+	replay("dry run of delivered", model.ReplayRequest{Selection: delivered, DryRun: true})
+	replay("dry run to another", model.ReplayRequest{Selection: delivered, ToConsumer: "3", DryRun: true})
+	replay("dry run", model.ReplayRequest{Selection: busy, DryRun: true})
+	replay("replay", model.ReplayRequest{Selection: busy})
+	once("cancel", func() (int, error) {
+		result, err := s.Revisions.Cancel(ctx, model.CancelRequest{Selection: busy}, shop())
+		return result.Cancelled, err
 	})
-	once("replay", func() (int, error) { return s.Revisions.Replay(ctx, model.ReplayRequest{Selection: busy}, shop()) })
-	once("cancel", func() (int, error) { return s.Revisions.Cancel(ctx, model.CancelRequest{Selection: busy}, shop()) })
 	once("prune", func() (int, error) { return s.Retention.Prune(ctx, time.Microsecond, time.Microsecond) })
 }

@@ -42,7 +42,7 @@ func eachHistory(t *testing.T, test func(t *testing.T, s *Store)) {
 	t.Helper()
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *Store) {
-		s.History.bounds = bounds{window: 9, pageWindow: 7, step: 4}
+		s.History.bounds = bounds{window: 9, pageWindow: 7, countWindow: 15, step: 4}
 		test(t, s)
 	})
 }
@@ -134,6 +134,23 @@ func TestAMessageTakesTheStrongestStateOfItsDeliveries(t *testing.T) {
 		assert.ErrorIs(t, err, model.ErrNotFound)
 		_, err = s.History.Body(t.Context(), model.NewID())
 		assert.ErrorIs(t, err, model.ErrNotFound)
+	})
+}
+
+func TestHasFindsADeliveryInAStateThatAnotherOutranks(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		remember(t, s, "Order", model.StateWaiting, model.StateDelivered)
+		id := remember(t, s, "Order", model.StateWaiting, model.StateDead)
+		assert.Empty(t, allMessages(t, s, model.MessageQuery{State: model.StateDead}))
+		for _, name := range []string{"", "order"} {
+			found := allMessages(t, s, model.MessageQuery{Name: name, Has: " Dead"})
+			require.Len(t, found, 1)
+			assert.Equal(t, id, found[0].ID)
+		}
+		for _, query := range []model.MessageQuery{{Has: model.StateDelivered}, {Has: model.StateDead, State: model.StateDead}} {
+			_, err := s.History.Messages(t.Context(), query, shop())
+			assert.ErrorIs(t, err, model.ErrInvalid)
+		}
 	})
 }
 

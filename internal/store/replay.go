@@ -15,34 +15,39 @@ type replay struct {
 	selection
 	config *model.Config
 	// to is nil unless the messages go to another row.
-	to *model.Consumer
+	to                    *model.Consumer
+	copies, skipDelivered bool
 }
 
-// Replay makes the selected deliveries due now with a fresh set of retries, the oldest message first.
-// It returns their number, also with an error. Wake the relay afterwards.
-func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, config *model.Config) (int, error) {
+// Replay makes the selected deliveries due with a fresh set of retries, the oldest message first.
+// It counts what it did, also with an error. Wake the relay afterwards.
+func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, config *model.Config) (model.ReplayResult, error) {
 	p, err := newReplay(request, config)
 	if err != nil {
-		return 0, err
+		return model.ReplayResult{}, err
 	}
 	if !p.id.IsZero() {
 		e, err := s.entryOf(ctx, p.id)
 		if err != nil {
-			return 0, err
+			return model.ReplayResult{}, err
 		}
 		if e.isCut() {
-			return 0, model.Errorf(model.CodeConflict, "message %s has %d bytes, of which only %d are kept, so it cannot be replayed", e.id, e.size, model.MaxMessageBytes)
+			return model.ReplayResult{}, model.Errorf(model.CodeConflict,
+				"message %s has %d bytes, of which only %d are kept, so it cannot be replayed", e.id, e.size, model.MaxMessageBytes)
 		}
 	}
 	if p.sent, err = s.recordedPart(ctx, p.sent); err != nil {
-		return 0, fmt.Errorf("replaying: %w", err)
+		return model.ReplayResult{}, fmt.Errorf("replaying: %w", err)
 	}
 	p.sent.oldestFirst = true
-	count, err := s.revise(ctx, p.selection, request.DryRun, p.apply)
-	if err != nil {
-		return count, fmt.Errorf("replaying, after %d deliveries: %w", count, err)
+	done, err := s.revise(ctx, p.selection, request.DryRun, p)
+	result := model.ReplayResult{
+		Replayed: done.changed, Moved: done.moved, Repeated: done.repeated, Scheduled: done.scheduled, LeftScheduled: done.leftScheduled,
 	}
-	return count, nil
+	if err != nil {
+		return result, fmt.Errorf("replaying, after %d deliveries: %w", done.changed, err)
+	}
+	return result, nil
 }
 
 func newReplay(request model.ReplayRequest, config *model.Config) (p replay, err error) {
@@ -54,6 +59,9 @@ func newReplay(request model.ReplayRequest, config *model.Config) (p replay, err
 		return p, invalid("state", "a running delivery cannot be replayed")
 	}
 	to, err := parseConsumer("toConsumer", request.ToConsumer, config)
+	if p.copies, p.skipDelivered = request.Copy, request.SkipDelivered; err == nil && to.picksAll() && (p.copies || p.skipDelivered) {
+		err = invalid("toConsumer", "copy and skipDelivered need a toConsumer")
+	}
 	if err != nil || to.picksAll() {
 		return p, err
 	}
@@ -84,20 +92,40 @@ func (p replay) apply(r *revision, e *entry, now time.Time) {
 	}
 	switch {
 	case isForNobody(picked[0]):
-		picked = p.replaceNobody(r, e, picked[0])
+		for _, d := range p.replaceNobody(r, e, picked[0]) {
+			revive(r, e, d, p.dueTime(e, d, now), now)
+		}
 	case p.to != nil:
-		picked = p.redirect(e, picked, now)
+		p.redirect(r, e, picked, now)
 	default:
-		picked = slices.DeleteFunc(picked, func(d *model.Delivery) bool { return d.DueAt.Equal(model.Never) })
+		for _, d := range picked {
+			if !d.DueAt.Equal(model.Never) {
+				reviveUnlessScheduled(r, e, d, p.dueTime(e, d, now), now)
+			}
+		}
 	}
-	if slices.ContainsFunc(picked, func(d *model.Delivery) bool { return d.ID.IsZero() && d.State == model.StateDelivered }) {
-		r.shrunk = append(r.shrunk, e)
-	}
-	for _, d := range picked {
-		revive(d, now)
-	}
-	r.saved = append(r.saved, picked...)
 }
+
+// overridesSchedule reports whether the selection names scheduled deliveries, and does not just happen to hold some.
+func (p replay) overridesSchedule() bool {
+	return p.reason == model.ReasonScheduled || !p.id.IsZero() && p.state == model.StateWaiting
+}
+
+// dueTime is now, or the time that the sender scheduled if the delivery has yet to be sent for the first time.
+func (p replay) dueTime(e *entry, d *model.Delivery, now time.Time) time.Time {
+	switch {
+	case p.overridesSchedule() || wasSent(d):
+	case d.State == model.StateWaiting:
+		if d.Reason == model.ReasonScheduled && d.DueAt.After(now) {
+			return d.DueAt
+		}
+	case e.message.DeliverAt.After(now):
+		return e.message.DeliverAt
+	}
+	return now
+}
+
+func wasSent(d *model.Delivery) bool { return d.Tries > 0 || d.State == model.StateDelivered }
 
 // replaceNobody gives a message that had no consumer a delivery for each of today's, if there are any.
 func (p replay) replaceNobody(r *revision, e *entry, nobody *model.Delivery) []*model.Delivery {
@@ -117,20 +145,34 @@ func (p replay) replaceNobody(r *revision, e *entry, nobody *model.Delivery) []*
 	return added
 }
 
-// redirect returns the one delivery that takes the message to the other row: the one that the row has
-// already, else a picked one that did not succeed, else a new one. So no success leaves the record.
-func (p replay) redirect(e *entry, picked []*model.Delivery, now time.Time) []*model.Delivery {
-	if i := slices.IndexFunc(e.deliveries, func(d *model.Delivery) bool { return d.Ref == p.to.Ref }); i >= 0 {
-		if d := e.deliveries[i]; stateOf(d, now) != model.StateRunning && !d.DueAt.Equal(model.Never) {
-			return []*model.Delivery{d}
+// redirect sends the message to the other row, once.
+func (p replay) redirect(r *revision, e *entry, picked []*model.Delivery, now time.Time) {
+	d, due := p.carrier(e, picked), now
+	if !slices.ContainsFunc(picked, wasSent) {
+		due = p.dueTime(e, d, now)
+	}
+	switch {
+	case d.Ref != p.to.Ref:
+		if !d.ID.IsZero() {
+			r.moved++
 		}
-		return nil
+		revive(r, e, address(d, p.to), due, now)
+	case stateOf(d, now) == model.StateRunning || d.DueAt.Equal(model.Never):
+	case d.State != model.StateDelivered || !p.skipDelivered:
+		reviveUnlessScheduled(r, e, d, due, now)
 	}
-	d := e.newDelivery()
-	if i := slices.IndexFunc(picked, func(d *model.Delivery) bool { return d.State != model.StateDelivered }); i >= 0 {
-		d = picked[i]
+}
+
+// carrier returns the delivery that takes the message to the other row: the one that the row has already,
+// else a picked one that did not succeed, else a new one. So no success leaves the record.
+func (p replay) carrier(e *entry, picked []*model.Delivery) *model.Delivery {
+	if i := slices.IndexFunc(e.deliveries, func(d *model.Delivery) bool { return d.Ref == p.to.Ref }); i >= 0 {
+		return e.deliveries[i]
 	}
-	return []*model.Delivery{address(d, p.to)}
+	if i := slices.IndexFunc(picked, func(d *model.Delivery) bool { return d.State != model.StateDelivered }); i >= 0 && !p.copies {
+		return picked[i]
+	}
+	return e.newDelivery()
 }
 
 func address(d *model.Delivery, to *model.Consumer) *model.Delivery {
@@ -138,17 +180,38 @@ func address(d *model.Delivery, to *model.Consumer) *model.Delivery {
 	return d
 }
 
+// reviveUnlessScheduled leaves alone a delivery that would only go on waiting.
+func reviveUnlessScheduled(r *revision, e *entry, d *model.Delivery, due, now time.Time) {
+	if d.State == model.StateWaiting && due.After(now) {
+		r.leftScheduled++
+		return
+	}
+	revive(r, e, d, due, now)
+}
+
 // revive makes a delivery due. One that was waiting keeps its place in its order group.
-func revive(d *model.Delivery, now time.Time) {
+func revive(r *revision, e *entry, d *model.Delivery, due, now time.Time) {
+	if d.State == model.StateDelivered {
+		r.repeated++
+		if d.ID.IsZero() && !slices.Contains(r.shrunk, e) {
+			r.shrunk = append(r.shrunk, e)
+		}
+	}
 	if d.ID.IsZero() {
 		d.ID = model.NewID()
+	}
+	reason := model.ReasonReplay
+	if due.After(now) {
+		reason = model.ReasonScheduled
+		r.scheduled++
 	}
 	d.Lease, d.Tries, d.Spent = 0, 0, 0
 	switch {
 	case d.State != model.StateWaiting:
-		d.State, d.Reason, d.DueAt, d.Order = model.StateWaiting, model.ReasonReplay, now, model.ID{}
+		d.State, d.Reason, d.DueAt, d.Order = model.StateWaiting, reason, due, model.ID{}
 		d.Replays++
-	case d.DueAt.After(now) && !d.DueAt.Equal(model.Never):
-		d.Reason, d.DueAt = model.ReasonReplay, now
+	case d.DueAt.After(due) && !d.DueAt.Equal(model.Never):
+		d.Reason, d.DueAt = reason, due
 	}
+	r.save(d)
 }

@@ -13,25 +13,48 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// replayed also checks that a dry run foretells the count.
+// replayResult also checks that a dry run foretells the result.
+func replayResult(t *testing.T, s *Store, request model.ReplayRequest) model.ReplayResult {
+	t.Helper()
+	dry := request
+	dry.DryRun = true
+	foretold, err := s.Revisions.Replay(t.Context(), dry, shop())
+	require.NoError(t, err)
+	result, err := s.Revisions.Replay(t.Context(), request, shop())
+	require.NoError(t, err)
+	assert.Equal(t, foretold, result)
+	return result
+}
+
 func replayed(t *testing.T, s *Store, selection model.Selection, to model.ConsumerChoice) int {
 	t.Helper()
-	foretold, err := s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: selection, ToConsumer: to, DryRun: true}, shop())
+	return replayResult(t, s, model.ReplayRequest{Selection: selection, ToConsumer: to}).Replayed
+}
+
+func cancelResult(t *testing.T, s *Store, request model.CancelRequest) model.CancelResult {
+	t.Helper()
+	dry := request
+	dry.DryRun = true
+	foretold, err := s.Revisions.Cancel(t.Context(), dry, shop())
 	require.NoError(t, err)
-	count, err := s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: selection, ToConsumer: to}, shop())
+	result, err := s.Revisions.Cancel(t.Context(), request, shop())
 	require.NoError(t, err)
-	assert.Equal(t, foretold, count)
-	return count
+	assert.Equal(t, foretold, result)
+	return result
 }
 
 func cancelled(t *testing.T, s *Store, selection model.Selection) int {
 	t.Helper()
-	foretold, err := s.Revisions.Cancel(t.Context(), model.CancelRequest{Selection: selection, DryRun: true}, shop())
-	require.NoError(t, err)
-	count, err := s.Revisions.Cancel(t.Context(), model.CancelRequest{Selection: selection}, shop())
-	require.NoError(t, err)
-	assert.Equal(t, foretold, count)
-	return count
+	return cancelResult(t, s, model.CancelRequest{Selection: selection}).Cancelled
+}
+
+// scheduledRecord is an order that waits for consumer 1 until next week.
+func scheduledRecord(s *Store) *model.Record {
+	record := newRecord(s, "Order", s.Now(), model.StateWaiting)
+	record.Message.DeliverAt = s.Now().Add(7 * 24 * time.Hour).Truncate(time.Microsecond).UTC()
+	d := &record.Deliveries[0]
+	d.Reason, d.DueAt, d.Tries, d.Spent = model.ReasonScheduled, record.Message.DeliverAt, 0, 0
+	return record
 }
 
 // claimDue leases what is due for one of shop's consumers.
@@ -113,7 +136,7 @@ func TestReplaysAtOnceShareTheWork(t *testing.T) {
 			remember(t, s, "Order", model.StateDelivered, model.StateDelivered)
 		}
 		var replays errgroup.Group
-		var counts [3]int
+		var counts [3]model.ReplayResult
 		for i := range counts {
 			replays.Go(func() (err error) {
 				counts[i], err = s.Revisions.Replay(t.Context(), model.ReplayRequest{Selection: model.Selection{Name: "Order", State: model.StateDelivered}}, shop())
@@ -121,7 +144,7 @@ func TestReplaysAtOnceShareTheWork(t *testing.T) {
 			})
 		}
 		require.NoError(t, replays.Wait())
-		assert.Equal(t, 24, counts[0]+counts[1]+counts[2])
+		assert.Equal(t, 24, counts[0].Replayed+counts[1].Replayed+counts[2].Replayed)
 		assert.Len(t, allDeliveries(t, s, model.Selection{}, 0), 24)
 	})
 }
@@ -151,6 +174,71 @@ func TestAReplayToAnotherRowSendsEachMessageThereOnce(t *testing.T) {
 		assert.Equal(t, []string{"1:delivered", "2:waiting"}, outline(t, s, delivered))
 		assert.Equal(t, []string{"1:delivered", "2:waiting"}, outline(t, s, both))
 		assert.Len(t, claimDue(t, s, 2), 3)
+	})
+}
+
+func TestAReplayToAnotherRowCountsWhatMovesOrRepeatsAndCanCopyOrSkip(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		lacking, had := remember(t, s, "Order", model.StateDead), remember(t, s, "Order", model.StateDead, model.StateDelivered)
+		request := model.ReplayRequest{Selection: model.Selection{Consumer: "1"}, ToConsumer: "2", DryRun: true}
+		assert.Equal(t, model.ReplayResult{Replayed: 2, Moved: 1, Repeated: 1}, replayResult(t, s, request))
+		request.Copy, request.SkipDelivered, request.DryRun = true, true, false
+		assert.Equal(t, model.ReplayResult{Replayed: 1}, replayResult(t, s, request))
+		assert.Equal(t, []string{"1:dead", "2:waiting"}, outline(t, s, lacking))
+		assert.Equal(t, []string{"1:dead", "2:delivered"}, outline(t, s, had))
+	})
+}
+
+func TestAReplayKeepsAMessagesScheduleUnlessItNamesScheduledOnes(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		remember(t, s, "Order", model.StateWaiting)
+		first, second, third := scheduledRecord(s), scheduledRecord(s), scheduledRecord(s)
+		write(t, s, first, second, third)
+		replay := func(selection model.Selection, to model.ConsumerChoice) model.ReplayResult {
+			return replayResult(t, s, model.ReplayRequest{Selection: selection, ToConsumer: to})
+		}
+		assert.Equal(t, model.ReplayResult{Replayed: 1, LeftScheduled: 3}, replay(model.Selection{Consumer: "1", State: model.StateWaiting}, ""))
+		assert.Equal(t, 1, cancelled(t, s, model.Selection{ID: first.Message.ID}))
+		assert.Equal(t, model.ReplayResult{Replayed: 1, Scheduled: 1}, replay(model.Selection{Consumer: "1", State: model.StateCancelled}, ""))
+		assert.Equal(t, first.Message.DeliverAt, show(t, s, first.Message.ID).Deliveries[0].NextAt.UTC())
+		assert.Len(t, claimDue(t, s, 1), 1)
+
+		assert.Equal(t, model.ReplayResult{Replayed: 3, Moved: 3, Scheduled: 3}, replay(model.Selection{Consumer: "1", State: model.StateWaiting}, "2"))
+		assert.Empty(t, claimDue(t, s, 2))
+		assert.Equal(t, model.ReplayResult{Replayed: 1}, replay(model.Selection{ID: second.Message.ID, State: model.StateWaiting}, ""))
+		assert.Equal(t, model.ReplayResult{Replayed: 2}, replay(model.Selection{Consumer: "2", State: model.StateWaiting, Reason: model.ReasonScheduled}, ""))
+		assert.Len(t, claimDue(t, s, 2), 3)
+	})
+}
+
+func TestCancellingARunningDeliveryVoidsItsLeaseAndHoldsItsOrderGroupMeanwhile(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		group := rememberOrderGroup(t, s, 2)
+		open := claimDue(t, s, 1)[0]
+		request := model.CancelRequest{Selection: model.Selection{ID: group[0]}}
+		assert.Equal(t, model.CancelResult{Running: 1}, cancelResult(t, s, request))
+		request.AlsoRunning = true
+		assert.Equal(t, model.CancelResult{Cancelled: 1, Running: 1}, cancelResult(t, s, request))
+
+		_, err := s.Deliveries.Write(t.Context(), model.Batch{Changes: []model.Change{{Delivery: open, Lease: open.Lease}}})
+		require.NoError(t, err)
+		ended := show(t, s, group[0]).Deliveries[0]
+		assert.Equal(t, model.StateCancelled, ended.State)
+		assert.Equal(t, outcomeUnknown, ended.Attempts[0].Error)
+		assert.Empty(t, claimDue(t, s, 1))
+		assert.WithinDuration(t, open.DueAt, *show(t, s, group[1]).Deliveries[0].NextAt, time.Microsecond)
+	})
+}
+
+func TestADismissedGroupIsNoLongerDeadAndCanStillBeReplayedByItsCause(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		id, typo := remember(t, s, "Order", model.StateDead, model.StateRunning), remember(t, s, "Typo")
+		assert.Equal(t, model.CancelResult{Cancelled: 1},
+			cancelResult(t, s, model.CancelRequest{Selection: model.Selection{Name: "Order", State: model.StateDead}, AlsoRunning: true}))
+		assert.Equal(t, 1, cancelled(t, s, model.Selection{Name: "Typo", Consumer: "0", State: model.StateDead}))
+		assert.Equal(t, []string{"1:cancelled", "2:running"}, outline(t, s, id))
+		assert.Equal(t, model.StateCancelled, show(t, s, typo).State)
+		assert.Equal(t, 1, replayed(t, s, model.Selection{Name: "Order", State: model.StateCancelled, Reason: model.ReasonBadStatus}, ""))
 	})
 }
 
@@ -228,7 +316,7 @@ func TestWhatCannotBeReplayedOrCancelledIsRefused(t *testing.T) {
 			assert.ErrorIs(t, err, want, "%+v", request)
 		}
 		for selection, want := range map[model.Selection]error{
-			{}: model.ErrInvalid, {ID: model.NewID()}: model.ErrNotFound, {Name: "Order", State: model.StateDead}: model.ErrInvalid,
+			{}: model.ErrInvalid, {ID: model.NewID()}: model.ErrNotFound, {Name: "Order", State: model.StateDelivered}: model.ErrInvalid,
 		} {
 			_, err := s.Revisions.Cancel(t.Context(), model.CancelRequest{Selection: selection}, shop())
 			assert.ErrorIs(t, err, want, "%+v", selection)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"gorm.io/gorm"
@@ -18,52 +19,89 @@ type Revisions struct {
 	counts *Counts
 }
 
-// revision is what a replay or a cancel does to some messages.
+// rule is a replay or a cancel.
+type rule interface {
+	// apply notes in r what it does to one message.
+	apply(r *revision, e *entry, now time.Time)
+	// forecast has the database count what apply would do.
+	forecast(ctx context.Context, s *Revisions) (tally, error)
+}
+
+// tally counts the deliveries that a rule changes or adds. The results in model explain the other fields.
+type tally struct {
+	changed, moved, repeated, scheduled, leftScheduled, running int
+}
+
+func (t *tally) add(more tally) {
+	t.changed += more.changed
+	t.moved += more.moved
+	t.repeated += more.repeated
+	t.scheduled += more.scheduled
+	t.leftScheduled += more.leftScheduled
+	t.running += more.running
+}
+
+// revision is what a rule does to some messages.
 type revision struct {
-	// saved are the deliveries that it changes or adds, which are what it counts.
+	tally
 	saved   []*model.Delivery
 	deleted []model.ID
 	// shrunk are the messages that lose a fastDelivery to a row.
-	shrunk []*entry
+	shrunk  []*entry
+	stalled []stall
+}
+
+// stall keeps an order group waiting until a lease ends, because the request of its cancelled head may still be open.
+type stall struct {
+	group model.ID
+	until time.Time
+}
+
+func (r *revision) save(d *model.Delivery) {
+	r.saved = append(r.saved, d)
+	r.changed++
 }
 
 // revise applies a rule to each selected message once, in transactions of bounded size.
-// It returns the number of deliveries that it has changed, also with an error.
-func (s *Revisions) revise(ctx context.Context, sel selection, dryRun bool, rule func(*revision, *entry, time.Time)) (int, error) {
-	found, err := s.searchDeliveries(ctx, sel)
-	total := 0
-	for err == nil && !found.done() {
-		var count int
-		if dryRun {
-			count, err = s.countRevision(ctx, found, rule)
-		} else {
-			count, err = s.makeRevision(ctx, found, rule)
+// It counts what it has done, also with an error.
+func (s *Revisions) revise(ctx context.Context, sel selection, dryRun bool, rule rule) (tally, error) {
+	step := s.makeRevision
+	if dryRun {
+		if total, err := s.forecast(ctx, sel, rule); !errors.Is(err, errNoForecast) {
+			return total, err
 		}
-		total += count
+		step = s.countRevision
 	}
-	if total > 0 && !dryRun {
+	found, err := s.searchDeliveries(ctx, sel)
+	var total tally
+	for err == nil && !found.done() {
+		var done tally
+		done, err = step(ctx, found, rule)
+		total.add(done)
+	}
+	if total.changed > 0 && !dryRun {
 		s.counts.forget()
 	}
 	return total, err
 }
 
-func (s *Revisions) plan(entries []*entry, rule func(*revision, *entry, time.Time)) revision {
+func (s *Revisions) plan(entries []*entry, rule rule) revision {
 	var r revision
 	for _, e := range entries {
-		rule(&r, e, s.Now())
+		rule.apply(&r, e, s.Now())
 	}
 	return r
 }
 
-func (s *Revisions) countRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
+func (s *Revisions) countRevision(ctx context.Context, found *search, rule rule) (tally, error) {
 	entries, err := s.nextEntries(ctx, found, s.bounds.window, s.bounds.step)
-	return len(s.plan(entries, rule).saved), err
+	return s.plan(entries, rule).tally, err
 }
 
-func (s *Revisions) makeRevision(ctx context.Context, found *search, rule func(*revision, *entry, time.Time)) (int, error) {
+func (s *Revisions) makeRevision(ctx context.Context, found *search, rule rule) (tally, error) {
 	positions, err := s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
 	if err != nil || len(positions) == 0 {
-		return 0, err
+		return tally{}, err
 	}
 	var r revision
 	err = s.transact(ctx, func(tx *gorm.DB) error {
@@ -76,9 +114,9 @@ func (s *Revisions) makeRevision(ctx context.Context, found *search, rule func(*
 		return s.saveRevision(tx, r)
 	})
 	if err != nil {
-		return 0, err
+		return tally{}, err
 	}
-	return len(r.saved), nil
+	return r.tally, nil
 }
 
 func (s *Revisions) saveRevision(tx *gorm.DB, r revision) error {
@@ -98,7 +136,23 @@ func (s *Revisions) saveRevision(tx *gorm.DB, r revision) error {
 		}
 		rest = rest[count:]
 	}
+	for _, stall := range r.stalled {
+		if err := s.delayHead(tx, stall); err != nil {
+			return err
+		}
+	}
 	return s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, r.deleted)
+}
+
+// delayHead puts off the delivery that this transaction has just made the head of its order group, if there is one.
+func (s *Revisions) delayHead(tx *gorm.DB, stall stall) error {
+	heads, err := selectColumn[string](tx, "SELECT delivery_id FROM jmsg_order_places"+s.dialect.index("jmsg_order_places_line")+
+		" WHERE line = ? ORDER BY place LIMIT 1", stall.group[:])
+	if err != nil || len(heads) == 0 {
+		return err
+	}
+	_, err = exec(tx, "UPDATE jmsg_deliveries SET due_at = ?, reason = ? WHERE id = ?", stall.until.UnixMicro(), string(model.ReasonOrder), []byte(heads[0]))
+	return err
 }
 
 // fitInStatement returns how many of the deliveries, at least one, are saved together.

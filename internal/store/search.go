@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"slices"
 
 	"gorm.io/gorm"
@@ -22,11 +23,13 @@ type bounds struct {
 	window int
 	// pageWindow takes its place while someone waits for a page: each entry can cost a read from disk.
 	pageWindow int
+	// countWindow takes its place where the database only counts.
+	countWindow int
 	// step is the most messages that are loaded or changed at once.
 	step int
 }
 
-var defaultBounds = bounds{window: 4000, pageWindow: 500, step: 250}
+var defaultBounds = bounds{window: 4000, pageWindow: 500, countWindow: 50_000, step: 250}
 
 // path is one way to all the messages of a search. In its conditions, m is a message and d a delivery's row.
 type path struct {
@@ -104,9 +107,11 @@ func (p path) reach(tx *gorm.DB, s span, size int) (position, error) {
 }
 
 // isShort reports whether all of the path's index entries fit in one window.
-func (p path) isShort(tx *gorm.DB, windowSize int) (bool, error) {
+func (s *finder) isShort(ctx context.Context, p path, windowSize int) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	query := p.prefix.between("SELECT 1 FROM "+p.from+" WHERE ", " LIMIT 1 OFFSET ?", windowSize)
-	beyond, err := selectColumn[int64](tx, query.text, query.args...)
+	beyond, err := selectColumn[int64](s.reader.WithContext(ctx), query.text, query.args...)
 	return len(beyond) == 0, err
 }
 

@@ -133,26 +133,45 @@ func (m consumerMatch) rowCondition() clause {
 	return anyOf(parts...)
 }
 
-// fastCondition looks for a piece of a fastDelivery's JSON.
+// holds is the condition that a message's column of fastDelivery entries has a piece of JSON.
+func holds(format string, args ...any) clause {
+	return sqlOf("INSTR(m.delivered, ?) > 0", fmt.Appendf(nil, format, args...))
+}
+
+// fastCondition is the condition that the message m has a picked fastDelivery.
 func (m consumerMatch) fastCondition() clause {
-	holds := func(format string, args ...any) clause {
-		return sqlOf("INSTR(m.delivered, ?) > 0", fmt.Appendf(nil, format, args...))
-	}
 	if m.picksAll() {
 		return holds("{")
 	}
-	var parts []clause
+	return anyOf(m.fastParts()...)
+}
+
+// fastCount is their number.
+func (m consumerMatch) fastCount() clause {
+	if m.picksAll() {
+		// Each entry starts so, and no string can hold a bare quote.
+		return sqlOf(`(OCTET_LENGTH(m.delivered) - OCTET_LENGTH(REPLACE(m.delivered, '{"c":', '"c":')))`)
+	}
+	return joinClauses(" + ", m.fastParts())
+}
+
+// fastParts are conditions of which each holds for one fastDelivery at most, and no two for the same.
+func (m consumerMatch) fastParts() (parts []clause) {
 	if m.id != nil {
 		parts = append(parts, holds(`"c":%d,`, *m.id))
 	}
+	quoted, _ := json.Marshal(m.url) // never fails for a string
 	if m.url != "" {
-		quoted, _ := json.Marshal(m.url) // never fails for a string
 		parts = append(parts, holds(`"u":%s`, quoted))
 	}
 	for _, consumer := range m.today {
-		parts = append(parts, allOf(sqlOf("m.name_key = ?", consumer.NameKey), holds(`"c":%d,`, consumer.ID)))
+		part := allOf(sqlOf("m.name_key = ?", consumer.NameKey), holds(`"c":%d,`, consumer.ID))
+		if m.url != "" {
+			part = allOf(part, holds(`"c":%d,"u":%s`, consumer.ID, quoted).between("NOT (", ")"))
+		}
+		parts = append(parts, part)
 	}
-	return anyOf(parts...)
+	return parts
 }
 
 // picks decides for a delivery of a message that the selection's search has found.
@@ -235,9 +254,7 @@ func (s *finder) dueCondition(ctx context.Context, sel selection, now time.Time)
 }
 
 func (s *finder) preferIfShort(ctx context.Context, found *search, p path) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	short, err := p.isShort(s.reader.WithContext(ctx), s.bounds.window)
+	short, err := s.isShort(ctx, p, s.bounds.window)
 	if short {
 		found.short = &p
 	}

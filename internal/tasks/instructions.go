@@ -3,6 +3,7 @@ package tasks
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/publish"
@@ -17,12 +18,38 @@ func (s *Service) Instruct(ctx context.Context, missionID string, request model.
 	if err != nil {
 		return model.InstructionReceipt{}, err
 	}
-	t, err := s.change(ctx, missionID, func(t task, _ time.Time) error { return t.instruct(instruction) })
+	var hadFinished bool
+	t, err := s.change(ctx, missionID, func(t task, _ time.Time) error {
+		hadFinished = t.State.Finished()
+		return t.instruct(instruction)
+	})
 	if err != nil {
 		return model.InstructionReceipt{}, err
 	}
-	s.tryNow(ctx, missionID, func(ctx context.Context) error { return s.sendOwed(ctx, t) })
-	return model.InstructionReceipt{InstructionID: instruction.InstructionID, MissionID: missionID, State: t.State}, nil
+	receipt := model.InstructionReceipt{InstructionID: instruction.InstructionID, MissionID: missionID, State: t.State}
+	switch {
+	case hadFinished:
+		receipt.Outcome = model.InstructionIgnored
+	case t.State.Finished():
+		receipt.Outcome = model.InstructionApplied
+	case t.State == model.TaskQueued:
+		receipt.Outcome = model.InstructionHeld
+	default:
+		receipt.Outcome = s.sendNow(ctx, t, instruction.InstructionID)
+	}
+	return receipt, nil
+}
+
+// sendNow tries to get a started task's instructions to its worker, and says whether the one with the ID has gone.
+func (s *Service) sendNow(ctx context.Context, t model.TaskRecord, instructionID string) model.InstructionOutcome {
+	s.tryNow(ctx, t.MissionID, func(ctx context.Context) error { return s.sendOwed(ctx, t) })
+	// Another node may have sent it, so the row knows best.
+	t, err := s.store.Get(ctx, t.MissionID)
+	isSent := func(i model.TaskInstruction) bool { return i.InstructionID == instructionID && i.Sent }
+	if err == nil && slices.ContainsFunc(t.Instructions, isSent) {
+		return model.InstructionSent
+	}
+	return model.InstructionPending
 }
 
 // Broadcast sends an instruction to every worker. A cancel, pause or resume is first written to every

@@ -10,12 +10,13 @@ import (
 )
 
 func (a *API) listMessages(r *request) error {
-	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "key", "state", "since", "until")
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "key", "state", "has", "since", "until")
 	if err != nil {
 		return err
 	}
 	asked := model.MessageQuery{
-		Name: query.Get("name"), Key: query.Get("key"), State: model.State(query.Get("state")), Limit: query.limit, Cursor: query.cursor,
+		Name: query.Get("name"), Key: query.Get("key"), State: model.State(query.Get("state")), Has: model.State(query.Get("has")),
+		Limit: query.limit, Cursor: query.cursor,
 	}
 	if asked.Since, asked.Until, err = query.span(); err != nil {
 		return err

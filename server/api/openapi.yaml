@@ -66,6 +66,7 @@ paths:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/ByKey"
         - $ref: "#/components/parameters/ByState"
+        - {name: has, in: query, schema: {type: string, enum: [waiting, dead, cancelled]}, description: "In place of state: only messages with a delivery in this state, whatever their others are."}
         - $ref: "#/components/parameters/Since"
         - $ref: "#/components/parameters/Until"
         - $ref: "#/components/parameters/Limit"
@@ -169,7 +170,7 @@ paths:
     post:
       operationId: cancel
       tags: [History]
-      summary: Cancel waiting deliveries
+      summary: Cancel waiting deliveries, or dismiss dead ones
       x-access: admin
       requestBody:
         required: true
@@ -904,6 +905,14 @@ components:
         deliverAt: {type: string, format: date-time}
         meta: {type: object, additionalProperties: {type: string}}
         error: {type: string}
+        notFor: {type: array, items: {$ref: "#/components/schemas/Omission"}, description: "Today's consumers that it has no delivery to. Absent in a list."}
+    Omission:
+      type: object
+      required: [consumerId, url, filtered]
+      properties:
+        consumerId: {type: integer, format: int64}
+        url: {type: string}
+        filtered: {type: boolean, description: "Its filter of today leaves the message out."}
     MessagePage:
       type: object
       required: [items, next]
@@ -971,6 +980,8 @@ components:
         dryRun: {type: boolean}
         state: {type: string, enum: [dead, waiting, delivered, cancelled, any], description: "dead unless given."}
         toConsumer: {description: "A consumer's ID or URL.", oneOf: [{type: integer}, {type: string}]}
+        copy: {type: boolean, description: "With toConsumer: the selected deliveries stay, where they would move."}
+        skipDelivered: {type: boolean, description: "With toConsumer: leaves out the messages that it has taken."}
     Cancel:
       type: object
       description: "At least one of id, name and consumer is needed."
@@ -982,17 +993,23 @@ components:
         since: {type: string, format: date-time}
         until: {type: string, format: date-time}
         dryRun: {type: boolean}
-        state: {type: string, enum: [waiting]}
+        state: {type: string, enum: [waiting, dead], description: "waiting unless given; dead dismisses those."}
+        alsoRunning: {type: boolean, description: "Also cancels those that are being sent, which may still arrive."}
     Replayed:
       type: object
       required: [replayed]
       properties:
         replayed: {type: integer, format: int64}
+        moved: {type: integer, format: int64, description: "Of those, taken from another consumer."}
+        repeated: {type: integer, format: int64, description: "Of those, to a consumer that has taken the message already."}
+        scheduled: {type: integer, format: int64, description: "Of those, waiting for the time that the sender gave."}
+        leftScheduled: {type: integer, format: int64, description: "Selected, and left waiting for that time."}
     Cancelled:
       type: object
       required: [cancelled]
       properties:
         cancelled: {type: integer, format: int64}
+        running: {type: integer, format: int64, description: "Selected and being sent. They are among the cancelled only with alsoRunning."}
     MessageConfig:
       type: object
       description: "A null field has its default. Times are in seconds."
@@ -1334,6 +1351,7 @@ components:
         missionID: {type: string}
         state: {$ref: "#/components/schemas/TaskState"}
         tasks: {type: integer, format: int64}
+        outcome: {type: string, enum: [sent, held, pending, applied, ignored], description: "What came of an instruction to one task."}
     TaskInstruction:
       type: object
       required: [instruction, instructionID, at, sent]

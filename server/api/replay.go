@@ -22,13 +22,18 @@ func (a *API) replay(r *request) error {
 	if asked.ToConsumer != "" {
 		target += ", to consumer " + model.RedactURL(string(asked.ToConsumer))
 	}
-	count, err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (int, error) {
-		return a.Store.Revisions.Replay(ctx, asked, config)
+	if asked.Copy {
+		target += ", as copies"
+	}
+	var result model.ReplayResult
+	err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, err error) {
+		result, err = a.Store.Revisions.Replay(ctx, asked, config)
+		return result.Replayed, err
 	})
 	if err != nil {
 		return err
 	}
-	return reply(r, http.StatusOK, model.ReplayResult{Replayed: count})
+	return reply(r, http.StatusOK, result)
 }
 
 func (a *API) cancel(r *request) error {
@@ -52,34 +57,42 @@ func (a *API) cancelMessage(r *request) error {
 }
 
 func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
-	count, err := a.revise(r, "cancel", describe(asked.Selection), asked.DryRun, func(ctx context.Context, config *model.Config) (int, error) {
-		return a.Store.Revisions.Cancel(ctx, asked, config)
+	action, target := "cancel", describe(asked.Selection)
+	if model.NameKey(string(asked.State)) == string(model.StateDead) {
+		action = "dismiss"
+	} else if asked.AlsoRunning {
+		target += ", also running"
+	}
+	var result model.CancelResult
+	err := a.revise(r, action, target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, err error) {
+		result, err = a.Store.Revisions.Cancel(ctx, asked, config)
+		return result.Cancelled, err
 	})
 	if err != nil {
 		return err
 	}
-	return reply(r, http.StatusOK, model.CancelResult{Cancelled: count})
+	return reply(r, http.StatusOK, result)
 }
 
 // revise runs a replay or a cancel, and audits it also if only a part was done.
-func (a *API) revise(r *request, action, target string, dryRun bool, run func(context.Context, *model.Config) (int, error)) (int, error) {
+func (a *API) revise(r *request, action, target string, dryRun bool, run func(context.Context, *model.Config) (int, error)) error {
 	ctx, cancel := r.allowFor(bulkTimeout)
 	defer cancel()
 	// A URL that was mended with SQL a moment ago is the one that the replay must go to.
 	config, err := a.Node.Config(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	count, err := run(ctx, config)
 	if dryRun || err != nil && count == 0 {
-		return count, err
+		return err
 	}
 	a.Node.Wake()
 	r.audit(action, target, fmt.Sprintf("deliveries: %d", count))
 	if err != nil {
-		return count, model.Errorf(model.CodeUnavailable, "the %s stopped after %d deliveries: %v", action, count, err)
+		return model.Errorf(model.CodeUnavailable, "the %s stopped after %d deliveries: %v", action, count, err)
 	}
-	return count, nil
+	return nil
 }
 
 // describe words a selection for the audit log.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -79,8 +80,21 @@ func (a *API) instructTask(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.audit("instruct", "task "+task.MissionID, model.Trim(instruction.Instruction))
+	r.audit("instruct", "task "+task.MissionID, model.Trim(instruction.Instruction)+caveat(receipt))
 	return reply(r, http.StatusAccepted, receipt)
+}
+
+// caveat tells the audit log of an instruction that has not taken effect.
+func caveat(receipt model.InstructionReceipt) string {
+	switch receipt.Outcome {
+	case model.InstructionHeld:
+		return ": held for the start"
+	case model.InstructionPending:
+		return ": saved, but the worker could not be reached yet"
+	case model.InstructionIgnored:
+		return ": no effect, since the task had ended as " + string(receipt.State)
+	}
+	return ""
 }
 
 func (a *API) broadcast(r *request) error {
@@ -94,6 +108,9 @@ func (a *API) broadcast(r *request) error {
 	ctx, cancel := r.allowFor(broadcastLimit)
 	defer cancel()
 	receipt, err := a.Tasks.Broadcast(ctx, instruction)
+	if err != nil && receipt.Tasks > 0 {
+		r.audit("instruct", "all tasks", fmt.Sprintf("%s: saved for %d tasks, and then failed", model.Trim(instruction.Instruction), receipt.Tasks))
+	}
 	if err != nil {
 		return err
 	}

@@ -4,13 +4,13 @@ import { get, path, post, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/live.js";
 import { go, links } from "../lib/router.js";
-import { deliveries } from "../lib/words.js";
 import { adminButton, button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import { areaField, checkField, choiceField, fieldRow, moreFields, numberField, textField } from "../ui/fields.js";
 import { changedValues, invalid } from "../ui/form.js";
 import { toast } from "../ui/toast.js";
 import { newMessage } from "./message.js";
+import { deletionEffects } from "./queued.js";
 
 // The API shows this for a secret, and keeps what is stored when it is sent back.
 const masked = "xxxxx";
@@ -148,13 +148,9 @@ export async function editConsumer(id) {
 }
 
 async function confirmDelete({ id, url, messageName }) {
-  const waiting = (await get("v1/status")).consumers.find((consumer) => consumer.id === id)?.waiting ?? 0;
   confirmAction({
     title: "Delete this consumer?",
-    text: [
-      h("p.mono.subject", url),
-      h("p", `It gets no more ${messageName}, and ${deliveries(waiting, "waiting")} will be dead.`),
-    ],
+    text: [h("p.mono.subject", url), h("p", `It gets no more ${messageName}.`), await deletionEffects(messageName, id)],
     label: "Delete consumer",
     danger: true,
     async action() {

@@ -7,7 +7,22 @@ import { adminButton } from "../ui/buttons.js";
 import { confirmAction } from "../ui/dialog.js";
 import { toast } from "../ui/toast.js";
 
-const instruct = (task, instruction) => post(path`v1/tasks/${task.missionID}/instructions`, { instruction });
+/**
+ * Sends an instruction, and shows what came of it. The task may have moved on since the page was drawn.
+ * @param {{missionID: string}} task
+ * @param {"cancel" | "pause" | "resume"} instruction
+ */
+async function instruct({ missionID }, instruction) {
+  const { outcome, state } = await post(path`v1/tasks/${missionID}/instructions`, { instruction });
+  const notices = {
+    sent: [instruction === "cancel" ? "Told the worker to stop" : `Asked the worker to ${instruction}`],
+    applied: ["Cancelled"],
+    held: [`The task will start ${instruction === "pause" ? "paused" : "without a pause"}`],
+    pending: [`The ${instruction} is saved, but has not reached the worker: it or the broker is away.`, "neutral"],
+    ignored: [`Nothing was cancelled: the task had already ended as ${state}.`, "neutral"],
+  };
+  toast(...notices[outcome]);
+}
 
 // A task counts as paused only once its worker says so, and a queued one has no worker yet.
 function isPausedOrAskedTo(task) {
@@ -25,10 +40,7 @@ function confirmCancel(task) {
     ],
     label: "Cancel task",
     danger: true,
-    async action() {
-      await instruct(task, "cancel");
-      return queued ? "Cancelled" : "Told the worker to stop";
-    },
+    action: () => instruct(task, "cancel"),
   });
 }
 
@@ -37,7 +49,6 @@ export function taskButtons(task, style = "plain") {
   const [label, instruction] = isPausedOrAskedTo(task) ? ["Resume", "resume"] : ["Pause", "pause"];
   const toggle = async () => {
     await instruct(task, instruction);
-    toast(`Asked the task to ${instruction}`);
     await refresh();
   };
   return [

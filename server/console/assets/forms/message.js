@@ -3,12 +3,13 @@
 import { get, nullIf, path, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { patch } from "../lib/patch.js";
-import { counted, deliveries, sameName, sum } from "../lib/words.js";
+import { counted, sameName } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import { checkField, choiceField, fieldRow, moreFields, numberField, textField } from "../ui/fields.js";
 import { changedValues, invalid } from "../ui/form.js";
 import { retryPreview } from "../ui/retries.js";
+import { deletionEffects } from "./queued.js";
 
 const urlOf = (name) => path`v1/config/messages/${name}`;
 
@@ -107,10 +108,8 @@ async function confirmDelete(name) {
     title: `Delete ${name}?`,
     text: [
       h("p", "Senders of this name are refused from now on. The history keeps what was sent."),
-      h(
-        "p",
-        `This deletes ${counted(consumers.length, "consumer")} too, and ${deliveries(sum(consumers, "waiting"), "waiting")} will be dead.`,
-      ),
+      h("p", `This deletes ${counted(consumers.length, "consumer")} too.`),
+      await deletionEffects(name),
     ],
     label: "Delete message",
     danger: true,

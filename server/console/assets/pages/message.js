@@ -64,7 +64,12 @@ function render(message, body, status) {
   const { name, state, deliveries } = message;
   const delivered = deliveries.filter((delivery) => delivery.state === "delivered").length;
   const addressed = deliveries.filter(({ url }) => url);
-  const reach = addressed.length > 0 && ` · reached ${delivered} of ${counted(addressed.length, "consumer")}`;
+  const omissions = message.notFor ?? [];
+  const filtered = omissions.filter((omission) => omission.filtered).length;
+  const reach = addressed.length > 0 && [
+    ` · reached ${delivered} of ${counted(addressed.length + filtered, "consumer")}`,
+    filtered > 0 && `, ${filtered} left out by a filter`,
+  ];
   return [
     heading({
       parent,
@@ -78,6 +83,7 @@ function render(message, body, status) {
       h(
         "div.column",
         addressed.length ? addressed.map((delivery) => deliveryCard(delivery, status)) : nobodyCard(message),
+        omissions.map(omissionCard),
       ),
       h("div.column", card("Details", details(message)), body),
     ),
@@ -88,18 +94,20 @@ function actions({ id, name, deliveries }) {
   const count = (state) => deliveries.filter((delivery) => delivery.state === state).length;
   return [
     count("dead") > 1 && adminButton("Replay all dead…", () => confirmReplay({ id }, name)),
-    count("waiting") > 0 && adminButton("Cancel…", () => confirmCancel({ id }, name), "danger"),
+    count("waiting") + count("running") > 0 && adminButton("Cancel…", () => confirmCancel({ id }, name), "danger"),
   ];
 }
 
 const replayLabels = { dead: "Replay…", cancelled: "Replay…", waiting: "Retry now…", delivered: "Resend…" };
 
 function deliveryCard(delivery, status) {
-  const { messageId, name, consumerId, url, state, replays } = delivery;
+  const { messageId, name, consumerId, url, state, reason, replays } = delivery;
   // IDs are reused, so the row must also be of this name.
   const consumer = status.consumers.find((row) => row.id === consumerId && sameName(row.messageName, name));
   const unfinished = state !== "delivered";
-  const selection = { id: messageId, consumer: consumerId || url, state };
+  const scheduled = state === "waiting" && reason === "scheduled";
+  const selection = { id: messageId, consumer: consumerId || url, state, ...(scheduled && { reason }) };
+  const replayLabel = scheduled ? "Send now…" : replayLabels[state];
   const replay = () =>
     consumerId && !consumer ? redirectReplay(selection, name, status) : confirmReplay(selection, consumer?.url ?? url);
   return h(
@@ -113,7 +121,7 @@ function deliveryCard(delivery, status) {
         "div.actions",
         unfinished && consumer?.paused && pauseButton(consumer, "small"),
         unfinished && consumer && adminButton("Edit consumer", () => editConsumer(consumerId), "small"),
-        state in replayLabels && adminButton(replayLabels[state], replay, state === "dead" ? "small.primary" : "small"),
+        replayLabel && adminButton(replayLabel, replay, state === "dead" ? "small.primary" : "small"),
       ),
     ),
     h(
@@ -131,15 +139,28 @@ function deliveryCard(delivery, status) {
   );
 }
 
+/** The history has no record of a consumer that was left out, so this says only what holds today. */
+function omissionCard({ consumerId, url, filtered }) {
+  const [state, verdict] = filtered
+    ? ["left out", "Its filter leaves this message out"]
+    : ["not sent", "It was added later, had another filter then, or its delivery was moved"];
+  return h(
+    "section.card.delivery",
+    { "data-key": `not for ${consumerId}`, "data-row": true, tabindex: -1 },
+    h("header", badge(state), h("h2.mono.grow", link(links.consumer(consumerId), url))),
+    h("div.content", h("p.verdict", verdict)),
+  );
+}
+
 function nobodyCard({ id, name, state, reason, error }) {
   const text = error ? capitalized(error) : "A replay sends it to the consumers that the name has by then.";
   const buttons = h(
     "div.actions",
     reason === "unknown_message" && adminButton("New message", () => newMessage(name)),
     reason === "no_consumers" && adminButton("New consumer", () => newConsumer(name)),
-    state === "dead" && adminButton("Replay…", () => confirmReplay({ id }, name), "primary"),
+    adminButton("Replay…", () => confirmReplay({ id, state }, name), "primary"),
   );
-  if (state !== "dead")
+  if (state === "delivered")
     return card("", empty("consumers", "It was for no consumer", "Every consumer's filter left it out."));
   return card("", empty("consumers", explanation({ state, reason, attempts: [] }), text, buttons));
 }

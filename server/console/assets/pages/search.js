@@ -31,8 +31,10 @@ export function searchPage(query) {
 }
 
 /** Tries the text as an ID, then as an idempotency key, and then as a name. */
-async function search({ find, ...filters }, cursor) {
-  const list = (more) => get("v1/messages", { ...filters, limit: pageSize, cursor, ...more });
+async function search({ find, state, ...filters }, cursor) {
+  // A message that still waits for one consumer can be dead or cancelled for another.
+  const inState = state === "dead" || state === "cancelled" ? { has: state } : { state };
+  const list = (more) => get("v1/messages", { ...filters, ...inState, limit: pageSize, cursor, ...more });
   if (!find) return list();
   const byID = uuid.test(find) && (await get(path`v1/messages/${find}`).catch(nullIf("not_found")));
   if (byID) return { items: [byID] };

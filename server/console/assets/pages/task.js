@@ -30,7 +30,7 @@ function render(bytes) {
     heading({ parent, title: task.missionID, state: task.state, about, actions: taskButtons(task) }),
     h(
       "div.columns",
-      h("div.column", card("Details", details(task)), card("Instructions", instructions(task.instructions))),
+      h("div.column", card("Details", details(task)), card("Instructions", instructions(task))),
       h(
         "div.column",
         card(
@@ -54,7 +54,16 @@ function details(task) {
   ]);
 }
 
-function instructions(items) {
+/** What it means that an instruction has not been sent. */
+function unsent({ state, attempt }, { instruction }) {
+  if (state === "queued") return "Held for the start";
+  if (state === "running" || state === "paused") return "Not sent yet";
+  if (state === "cancelled" && instruction === "cancel") return attempt ? "Applied without a worker" : "Applied before the start";
+  return "Never sent";
+}
+
+function instructions(task) {
+  const items = task.instructions;
   if (items.length === 0) return h("p.note", "None so far.");
   return table({
     items,
@@ -62,7 +71,7 @@ function instructions(items) {
     columns: [
       ["Instruction", ({ instruction }) => mono(instruction), "wide"],
       ["Given", ({ at }) => clock(at)],
-      ["State", ({ sent }) => (sent ? "Sent" : "Held for the start")],
+      ["State", (item) => (item.sent ? "Sent" : unsent(task, item))],
     ],
   });
 }

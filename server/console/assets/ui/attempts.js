@@ -20,6 +20,8 @@ export function explanation(delivery) {
   const { state, reason, nextAt, attempts } = delivery;
   if (state === "running") return "A request is open";
   if (state === "delivered") return attempts.length ? ["Delivered at ", clock(attempts.at(-1).at)] : "Delivered";
+  if (state === "cancelled" && reason !== "cancelled" && reason !== "filtered")
+    return `Dismissed by an operator. It was dead: ${reasonText(reason).toLowerCase()}`;
   const due = state === "waiting" && nextAt && ["retry", "scheduled", "retry_after"].includes(reason);
   return [reasonText(reason) || "Waits for its turn", due && ["; due ", relative(nextAt)]];
 }
