@@ -7,6 +7,8 @@ RACE      ?= -race $(PLAIN_SQLITE)
 BENCH     ?=
 SENDING   ?=
 CHAOS     ?=
+RELEASE   ?=
+FORMAT    ?=
 FUZZTIME  ?= 10s
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -17,15 +19,26 @@ PLAIN_SQLITE := -gcflags='modernc.org/...=-race=false -d=checkptr=0'
 export JMSG_TEST_SERVERS := $(SERVERS)
 export PATH := $(shell .ci/install where)/bin:$(PATH)
 
-.PHONY: build test chaos sites fuzz lint vet cross bench dist servers
+.PHONY: build test compat compat-release chaos sites fuzz lint vet cross bench dist servers
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
 
 # Most tests wait for a server, so more of them run at once than there are cores.
 test: servers
-	.ci/install chromium curl promtool
+	.ci/install chromium curl promtool apidiff
 	go run ./internal/test/testrig/cmd/withservers go test $(RACE) -vet=off -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+# make test runs these tests too.
+compat: servers
+	.ci/install apidiff
+	go run ./internal/test/testrig/cmd/withservers go test -count=1 -parallel 8 ./internal/test/compat
+
+compat-release:
+	$(if $(RELEASE),,$(error Name the released commit, as in RELEASE=55239d1))
+	.ci/install conda apidiff
+	JMSG_TEST_SERVERS=conda go run ./internal/test/testrig/cmd/withservers \
+		go test -count=1 ./internal/test/compat -run TestWriteRelease -release '$(RELEASE)' -format '$(FORMAT)'
 
 # The cluster's configuration is for RabbitMQ 4. With CHAOS set, the campaign runs alone.
 chaos: $(if $(CHAOS),,sites)
