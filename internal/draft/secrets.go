@@ -121,8 +121,8 @@ func unmaskURL(given, stored string) (string, *model.Error) {
 		last.Scheme == "https" && next.Scheme == "http" {
 		return "", &model.Error{Field: "url", Detail: "has " + model.Masked + " for a password that is not stored for this user and host; give the password"}
 	}
-	next.User = last.User
-	return next.String(), nil
+	// The rest stays as it was typed, so that the same entry finds this row again.
+	return strings.Replace(given, ":"+model.Masked+"@", url.UserPassword("", passwordOf(last)).String()+"@", 1), nil
 }
 
 func passwordOf(u *url.URL) string {

@@ -79,3 +79,11 @@ func TestAMistypedMaskReplacesNoHeaderOrPassword(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"Key": "hush", "New": "xxx"}`, row.Headers)
 }
+
+func TestAURLThatKeepsItsPasswordIsStoredAsItWasTyped(t *testing.T) {
+	row, err := edited(model.ConsumerRow{URL: "http://me:2024%23Garden@host/"}, func(e *model.ConsumerEntry) {
+		e.URL = "http://me:xxxxx@host/a%2Fb/Köln?city=Köln"
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "http://me:2024%23Garden@host/a%2Fb/Köln?city=Köln", row.URL)
+}
