@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"gorm.io/gorm"
+	gormclause "gorm.io/gorm/clause"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -46,9 +47,28 @@ func (s *core) transact(ctx context.Context, work func(tx *gorm.DB) error) error
 	}
 }
 
+// read runs queries that need no transaction.
+func (s *core) read(ctx context.Context, queries func(db *gorm.DB) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return queries(s.reader.WithContext(ctx))
+}
+
 // snapshot runs queries that see the database as it was at one moment.
 func (s *core) snapshot(ctx context.Context, read func(tx *gorm.DB) error) error {
 	return s.reader.WithContext(ctx).Transaction(read, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+}
+
+// deleteInSteps repeats a statement that deletes up to step rows, each time in a transaction of its own, until none is left.
+func (s *core) deleteInSteps(ctx context.Context, step int64, statement func(tx *gorm.DB) *gorm.DB) (err error) {
+	for deleted := step; deleted == step && err == nil; {
+		err = s.transact(ctx, func(tx *gorm.DB) error {
+			result := statement(tx)
+			deleted = result.RowsAffected
+			return result.Error
+		})
+	}
+	return err
 }
 
 // deleteByID pins MySQL to an index, because a scan of a small table would wait for every locked row.
@@ -58,6 +78,13 @@ func (s *core) deleteByID(tx *gorm.DB, table, index string, ids []model.ID) erro
 	}
 	return execByID(tx, "DELETE "+table+" FROM "+table+index+" WHERE id IN ", ids)
 }
+
+// Clauses for gorm's builder: an insert that overwrites a row that exists, one that keeps it, and a read that locks.
+var (
+	overwriting = gormclause.OnConflict{UpdateAll: true}
+	unlessThere = gormclause.OnConflict{DoNothing: true}
+	forUpdate   = gormclause.Locking{Strength: gormclause.LockingStrengthUpdate}
+)
 
 // The statements that run for every message go straight to gorm's connection:
 // its builder reflects on each argument, and expands a []byte that follows a bracket.

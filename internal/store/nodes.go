@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -24,15 +23,30 @@ type NodeReport struct {
 // Nodes is where the processes that share a database tell each other of themselves.
 type Nodes struct{ *core }
 
+type nodeRow struct {
+	ID     []byte
+	Name   string
+	SeenAt int64
+}
+
+func (nodeRow) TableName() string { return "jmsg_nodes" }
+
+type reportRow struct{ ID, Report []byte }
+
+func (reportRow) TableName() string { return "jmsg_node_reports" }
+
+func (s *Nodes) live(db *gorm.DB) *gorm.DB {
+	return db.Model(&nodeRow{}).Where("seen_at > ?", s.Now().Add(-NodeLapse).UnixMicro())
+}
+
 // Heartbeat marks a process as live, and returns the name of each live one.
 func (s *Nodes) Heartbeat(ctx context.Context, id model.ID, name string) (names []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	db, now := s.db.WithContext(ctx), s.Now()
-	err = s.dialect.insert(db, "jmsg_nodes", "id,name,seen_at", []any{id[:], name, now.UnixMicro()}, s.dialect.upsert("seen_at"))
-	if err == nil {
-		names, err = selectColumn[string](db, "SELECT name FROM jmsg_nodes WHERE seen_at > ? ORDER BY name", now.Add(-NodeLapse).UnixMicro())
-	}
+	err = s.transact(ctx, func(tx *gorm.DB) error {
+		if err := tx.Clauses(overwriting).Create(&nodeRow{id[:], name, s.Now().UnixMicro()}).Error; err != nil {
+			return err
+		}
+		return s.live(tx).Order("name").Pluck("name", &names).Error
+	})
 	if err != nil {
 		return nil, fmt.Errorf("writing the heartbeat: %w", err)
 	}
@@ -45,35 +59,27 @@ func (s *Nodes) SaveReport(ctx context.Context, id model.ID, report NodeReport) 
 	if err != nil {
 		return err
 	}
-	return s.transact(ctx, func(tx *gorm.DB) error {
-		return s.dialect.insert(tx, "jmsg_node_reports", "id,report", []any{id[:], encoded}, s.dialect.upsert("report"))
-	})
+	return s.transact(ctx, func(tx *gorm.DB) error { return tx.Clauses(overwriting).Create(&reportRow{id[:], encoded}).Error })
 }
 
 // Reports returns the reports of the live processes, but for one.
 func (s *Nodes) Reports(ctx context.Context, except model.ID) ([]NodeReport, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	const query = "SELECT n.seen_at, r.report FROM jmsg_nodes n JOIN jmsg_node_reports r ON r.id = n.id WHERE n.seen_at > ? AND n.id <> ?"
-	var reports []NodeReport
-	err := each(s.reader.WithContext(ctx), query, []any{s.Now().Add(-NodeLapse).UnixMicro(), except[:]}, func(rows *sql.Rows) error {
-		var (
-			report  NodeReport
-			seenAt  int64
-			encoded sql.RawBytes
-		)
-		if err := rows.Scan(&seenAt, &encoded); err != nil {
-			return err
-		}
-		if err := json.Unmarshal(encoded, &report); err != nil {
-			return err
-		}
-		report.Status.SeenAt = fromMicros(seenAt)
-		reports = append(reports, report)
-		return nil
+	var rows []struct {
+		SeenAt int64
+		Report []byte
+	}
+	err := s.read(ctx, func(db *gorm.DB) error {
+		return s.live(db).Select("seen_at, report").Joins("JOIN jmsg_node_reports USING (id)").Where("id <> ?", except[:]).Scan(&rows).Error
 	})
 	if err != nil {
 		return nil, fmt.Errorf("reading the nodes: %w", err)
+	}
+	reports := make([]NodeReport, len(rows))
+	for i, row := range rows {
+		if err := json.Unmarshal(row.Report, &reports[i]); err != nil {
+			return nil, fmt.Errorf("reading a node's report: %w", err)
+		}
+		reports[i].Status.SeenAt = fromMicros(row.SeenAt)
 	}
 	return reports, nil
 }
@@ -81,10 +87,9 @@ func (s *Nodes) Reports(ctx context.Context, except model.ID) ([]NodeReport, err
 // Remove forgets a process that leaves, and with it those that died long ago.
 func (s *Nodes) Remove(ctx context.Context, id model.ID) error {
 	return s.transact(ctx, func(tx *gorm.DB) error {
-		if _, err := exec(tx, "DELETE FROM jmsg_nodes WHERE id = ? OR seen_at < ?", id[:], s.Now().Add(-time.Hour).UnixMicro()); err != nil {
+		if err := tx.Delete(&nodeRow{}, "id = ? OR seen_at < ?", id[:], s.Now().Add(-time.Hour).UnixMicro()).Error; err != nil {
 			return err
 		}
-		_, err := exec(tx, "DELETE FROM jmsg_node_reports WHERE id NOT IN (SELECT id FROM jmsg_nodes)")
-		return err
+		return tx.Delete(&reportRow{}, "id NOT IN (SELECT id FROM jmsg_nodes)").Error
 	})
 }

@@ -26,6 +26,8 @@ const (
 	maxIdleTime      = 5 * time.Second
 	mysqlConnections = 16
 	sqliteReaders    = 4
+	// rowsPerInsert bounds the statements that gorm builds, in arguments and in bytes.
+	rowsPerInsert = 50
 )
 
 // sessionSettings override the server's and the DSN's. The short wait_timeout releases the locks of a
@@ -141,7 +143,7 @@ func openSQLitePool(dsn string, connections int) (*gorm.DB, error) {
 // openGorm silences gorm's log, which would hold the values of a statement. Errors are logged where they are handled.
 func openGorm(dialector gorm.Dialector) (*gorm.DB, error) {
 	return gorm.Open(dialector, &gorm.Config{
-		Logger: logger.Discard, DisableAutomaticPing: true, SkipDefaultTransaction: true,
+		Logger: logger.Discard, DisableAutomaticPing: true, SkipDefaultTransaction: true, CreateBatchSize: rowsPerInsert,
 		NowFunc: func() time.Time { return time.Now().UTC() },
 	})
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"time"
 
@@ -14,16 +13,23 @@ import (
 // Rates holds what each process counted in each step of the last hour.
 type Rates struct{ *core }
 
+type rateRow struct {
+	StepAt    int64  `gorm:"primaryKey"`
+	Process   []byte `gorm:"primaryKey"`
+	WrittenAt int64
+
+	Sent, Delivered, Failed, Dead, Waiting int64
+}
+
+func (rateRow) TableName() string { return "jmsg_rates" }
+
 // Save replaces what a process has counted in these steps.
 func (s *Rates) Save(ctx context.Context, process model.ID, points []model.RatePoint) error {
-	var args []any
-	for _, p := range points {
-		args = append(args, p.At.UnixMicro(), process[:], s.Now().UnixMicro(), p.Sent, p.Delivered, p.Failed, p.Dead, p.Waiting)
+	rows := make([]rateRow, len(points))
+	for i, p := range points {
+		rows[i] = rateRow{p.At.UnixMicro(), process[:], s.Now().UnixMicro(), p.Sent, p.Delivered, p.Failed, p.Dead, p.Waiting}
 	}
-	err := s.transact(ctx, func(tx *gorm.DB) error {
-		return s.dialect.insert(tx, "jmsg_rates", "step_at,process,written_at,sent,delivered,failed,dead,waiting", args,
-			s.dialect.upsert("written_at", "sent", "delivered", "failed", "dead", "waiting"))
-	})
+	err := s.transact(ctx, func(tx *gorm.DB) error { return tx.Clauses(overwriting).Create(rows).Error })
 	if err != nil {
 		return fmt.Errorf("writing the rates: %w", err)
 	}
@@ -33,11 +39,11 @@ func (s *Rates) Save(ctx context.Context, process model.ID, points []model.RateP
 // Prune deletes the steps before the last hour, but for the latest, whose level the hour starts with.
 func (s *Rates) Prune(ctx context.Context) error {
 	err := s.transact(ctx, func(tx *gorm.DB) error {
-		kept, err := selectColumn[int64](tx, "SELECT COALESCE(MAX(step_at), 0) FROM jmsg_rates WHERE step_at < ?", model.FirstRateStep(s.Now()).UnixMicro())
-		if err == nil {
-			_, err = exec(tx, "DELETE FROM jmsg_rates WHERE step_at < ?", kept[0])
+		var kept rateRow // stays zero if there is none
+		if err := tx.Where("step_at < ?", model.FirstRateStep(s.Now()).UnixMicro()).Order("step_at DESC").Limit(1).Find(&kept).Error; err != nil {
+			return err
 		}
-		return err
+		return tx.Delete(&rateRow{}, "step_at < ?", kept.StepAt).Error
 	})
 	if err != nil {
 		return fmt.Errorf("pruning the rates: %w", err)
@@ -47,22 +53,13 @@ func (s *Rates) Prune(ctx context.Context) error {
 
 // LastHour returns the last hour of all processes together.
 func (s *Rates) LastHour(ctx context.Context) (model.Rates, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	const query = "SELECT step_at, sent, delivered, failed, dead, waiting FROM jmsg_rates ORDER BY step_at, written_at"
-	var saved []model.RatePoint
-	err := each(s.reader.WithContext(ctx), query, nil, func(rows *sql.Rows) error {
-		var (
-			p  model.RatePoint
-			at int64
-		)
-		err := rows.Scan(&at, &p.Sent, &p.Delivered, &p.Failed, &p.Dead, &p.Waiting)
-		p.At = fromMicros(at)
-		saved = append(saved, p)
-		return err
-	})
-	if err != nil {
+	var rows []rateRow
+	if err := s.read(ctx, func(db *gorm.DB) error { return db.Order("step_at, written_at").Find(&rows).Error }); err != nil {
 		return model.Rates{}, fmt.Errorf("reading the rates: %w", err)
+	}
+	saved := make([]model.RatePoint, len(rows))
+	for i, r := range rows {
+		saved[i] = model.RatePoint{At: fromMicros(r.StepAt), Sent: r.Sent, Delivered: r.Delivered, Failed: r.Failed, Dead: r.Dead, Waiting: r.Waiting}
 	}
 	return model.Rates{StepSeconds: int(model.RateStep.Seconds()), Points: sumRates(saved, s.Now())}, nil
 }

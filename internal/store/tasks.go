@@ -3,8 +3,8 @@ package store
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -25,11 +25,30 @@ type Tasks struct {
 // An error leaves the task as it was. It may be called again after a deadlock.
 type TaskChange func(*model.TaskRecord) ([]*model.Record, error)
 
-// taskRow is a task with its place, which rises in the order of submission.
+// taskRow holds a task as JSON, beside the columns that it is looked up by.
 type taskRow struct {
-	place int64
-	model.TaskRecord
-	encoded []byte
+	// Place rises in the order of submission.
+	Place                              int64 `gorm:"primaryKey"`
+	ID, Mission, State                 string
+	PublishAt, PublishedAt, FinishedAt int64
+	Record                             []byte
+}
+
+func (taskRow) TableName() string { return "jmsg_tasks" }
+
+func newTaskRow(task model.TaskRecord) (taskRow, error) {
+	encoded, err := model.EncodeJSON(task)
+	return taskRow{
+		ID: task.MissionID, Mission: task.Mission, State: string(task.State), Record: encoded,
+		PublishAt: microsOrZero(task.PublishAt), PublishedAt: microsOrZero(task.PublishedAt), FinishedAt: microsOrZero(task.FinishedAt),
+	}, err
+}
+
+func (row taskRow) task() (task model.TaskRecord, err error) {
+	if err := json.Unmarshal(row.Record, &task); err != nil {
+		return task, fmt.Errorf("reading the task %.200q: %w", row.ID, err)
+	}
+	return task, nil
 }
 
 const (
@@ -41,15 +60,11 @@ const (
 
 // Add stores a new task. If one has its ID already, it returns that one, and false.
 func (s *Tasks) Add(ctx context.Context, task model.TaskRecord) (model.TaskRecord, bool, error) {
-	encoded, err := model.EncodeJSON(task)
+	row, err := newTaskRow(task)
 	if err != nil {
 		return task, false, err
 	}
-	err = s.transact(ctx, func(tx *gorm.DB) error {
-		_, err := exec(tx, "INSERT INTO jmsg_tasks (id, mission, state, publish_at, published_at, finished_at, record) VALUES (?, ?, ?, ?, 0, 0, ?)",
-			task.MissionID, task.Mission, string(task.State), microsOrZero(task.PublishAt), encoded)
-		return err
-	})
+	err = s.transact(ctx, func(tx *gorm.DB) error { return tx.Omit("place").Create(&row).Error })
 	if isDuplicateKey(err) {
 		task, err = s.Get(ctx, task.MissionID)
 		return task, false, err
@@ -61,27 +76,41 @@ func (s *Tasks) Add(ctx context.Context, task model.TaskRecord) (model.TaskRecor
 }
 
 // Get returns a task, or an error that matches model.ErrNotFound.
-func (s *Tasks) Get(ctx context.Context, id string) (model.TaskRecord, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	row, err := selectTask(s.reader.WithContext(ctx), id, "")
-	return row.TaskRecord, err
+func (s *Tasks) Get(ctx context.Context, id string) (task model.TaskRecord, err error) {
+	err = s.read(ctx, func(db *gorm.DB) error {
+		row, err := takeTask(db, id)
+		if err == nil {
+			task, err = row.task()
+		}
+		return err
+	})
+	return task, err
+}
+
+func takeTask(db *gorm.DB, id string) (row taskRow, err error) {
+	switch err := db.Take(&row, "id = ?", id).Error; {
+	case errors.Is(err, gorm.ErrRecordNotFound):
+		return row, model.Errorf(model.CodeNotFound, "there is no task %.200q", id)
+	case err != nil:
+		return row, fmt.Errorf("reading the task: %w", err)
+	}
+	return row, nil
 }
 
 // Change applies a change to a task, and returns the task as it then is.
-func (s *Tasks) Change(ctx context.Context, id string, change TaskChange) (model.TaskRecord, error) {
-	var row taskRow
-	err := s.transact(ctx, func(tx *gorm.DB) (err error) {
-		if row, err = selectTask(tx, id, s.dialect.forUpdate); err != nil {
+func (s *Tasks) Change(ctx context.Context, id string, change TaskChange) (task model.TaskRecord, err error) {
+	err = s.transact(ctx, func(tx *gorm.DB) error {
+		row, err := takeTask(tx.Clauses(forUpdate), id)
+		if err != nil {
 			return err
 		}
-		callbacks, err := changeTask(tx, &row, change)
-		if err != nil || len(callbacks) == 0 {
+		var callbacks []*model.Record
+		if task, callbacks, err = changeTask(tx, row, change); err != nil || len(callbacks) == 0 {
 			return err
 		}
 		return s.deliveries.recordIn(tx, callbacks)
 	})
-	return row.TaskRecord, err
+	return task, err
 }
 
 // ChangeUnfinished applies a change to each task that has not finished, oldest
@@ -99,19 +128,19 @@ func (s *Tasks) ChangeUnfinished(ctx context.Context, change TaskChange) (count 
 		if count += len(rows); len(rows) == 0 {
 			return count, nil
 		}
-		after = rows[len(rows)-1].place
+		after = rows[len(rows)-1].Place
 	}
 }
 
-func (s *Tasks) changeTaskPage(tx *gorm.DB, after int64, change TaskChange) ([]taskRow, error) {
-	rows, err := selectTasks(tx, s.dialect.index("jmsg_tasks_finished")+" WHERE finished_at = 0 AND place > ? ORDER BY place LIMIT ?"+s.dialect.forUpdate,
-		after, taskPageRows)
+func (s *Tasks) changeTaskPage(tx *gorm.DB, after int64, change TaskChange) (rows []taskRow, err error) {
+	err = tx.Table("jmsg_tasks"+s.dialect.index("jmsg_tasks_finished")).Clauses(forUpdate).
+		Where("finished_at = 0 AND place > ?", after).Order("place").Limit(taskPageRows).Find(&rows).Error
 	if err != nil {
 		return nil, err
 	}
 	var callbacks []*model.Record
-	for i := range rows {
-		more, err := changeTask(tx, &rows[i], change)
+	for _, row := range rows {
+		_, more, err := changeTask(tx, row, change)
 		if err != nil {
 			return nil, err
 		}
@@ -120,75 +149,53 @@ func (s *Tasks) changeTaskPage(tx *gorm.DB, after int64, change TaskChange) ([]t
 	return rows, s.deliveries.recordIn(tx, callbacks)
 }
 
-func changeTask(tx *gorm.DB, row *taskRow, change TaskChange) ([]*model.Record, error) {
-	callbacks, err := change(&row.TaskRecord)
-	if err != nil {
-		return nil, err
+func changeTask(tx *gorm.DB, row taskRow, change TaskChange) (task model.TaskRecord, callbacks []*model.Record, err error) {
+	if task, err = row.task(); err != nil {
+		return task, nil, err
 	}
-	encoded, err := model.EncodeJSON(row.TaskRecord)
-	if err != nil || bytes.Equal(encoded, row.encoded) {
-		return callbacks, err
+	if callbacks, err = change(&task); err != nil {
+		return task, nil, err
 	}
-	_, err = exec(tx, "UPDATE jmsg_tasks SET state = ?, publish_at = ?, published_at = ?, finished_at = ?, record = ? WHERE place = ?",
-		string(row.State), microsOrZero(row.PublishAt), microsOrZero(row.PublishedAt), microsOrZero(row.FinishedAt), encoded, row.place)
-	return callbacks, err
+	changed, err := newTaskRow(task)
+	if err != nil || bytes.Equal(changed.Record, row.Record) {
+		return task, callbacks, err
+	}
+	// Columns that are selected are written even if they are zero.
+	return task, callbacks, tx.Model(&row).Select("state", "publish_at", "published_at", "finished_at", "record").Updates(changed).Error
 }
 
-// List lists the tasks that the filter selects, newest first, from the one before a place on.
+// List returns the tasks that the filter selects, newest first, from the one before a place on.
 func (s *Tasks) List(ctx context.Context, filter model.TaskFilter, below int64, limit int) (model.Page[model.Task], error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	where, args := " WHERE place < ?", []any{below}
-	if filter.Mission != "" {
-		where, args = where+" AND mission = ?", append(args, filter.Mission)
-	}
-	if filter.State != "" {
-		where, args = where+" AND state = ?", append(args, string(filter.State))
-	}
-	page, size := model.Page[model.Task]{Items: []model.Task{}}, 0
-	err := eachTask(s.reader.WithContext(ctx), where+" ORDER BY place DESC LIMIT ?", append(args, limit+1), func(row taskRow) {
-		if len(page.Items) < limit && size < maxTaskPageBytes {
-			page.Items, below, size = append(page.Items, row.Task), row.place, size+len(row.encoded)
-		} else {
-			page.Next = strconv.FormatInt(below, 10)
-		}
-	})
-	return page, err
-}
-
-func selectTask(tx *gorm.DB, id, suffix string) (taskRow, error) {
-	rows, err := selectTasks(tx, " WHERE id = ?"+suffix, id)
-	if err != nil {
-		return taskRow{}, err
-	}
-	if len(rows) == 0 {
-		return taskRow{}, model.Errorf(model.CodeNotFound, "there is no task %.200q", id)
-	}
-	return rows[0], nil
-}
-
-// selectTasks returns the rows that the rest of a query, from after the table's name, selects.
-func selectTasks(tx *gorm.DB, rest string, args ...any) (rows []taskRow, err error) {
-	err = eachTask(tx, rest, args, func(row taskRow) { rows = append(rows, row) })
-	return rows, err
-}
-
-func eachTask(tx *gorm.DB, rest string, args []any, visit func(taskRow)) error {
-	err := each(tx, "SELECT place, record FROM jmsg_tasks"+rest, args, func(rows *sql.Rows) error {
-		var row taskRow
-		if err := rows.Scan(&row.place, &row.encoded); err != nil {
+	page := model.Page[model.Task]{Items: []model.Task{}}
+	err := s.read(ctx, func(db *gorm.DB) error {
+		// A field that is empty sets no condition. The rows are read one by one, since together they can be large.
+		rows, err := db.Model(&taskRow{}).Select("place", "id", "record").Where(taskRow{Mission: filter.Mission, State: string(filter.State)}).
+			Where("place < ?", below).Order("place DESC").Limit(limit + 1).Rows()
+		if err != nil {
 			return err
 		}
-		if err := json.Unmarshal(row.encoded, &row.TaskRecord); err != nil {
-			return err
+		defer rows.Close()
+		for size := 0; rows.Next(); {
+			if len(page.Items) == limit || size >= maxTaskPageBytes {
+				page.Next = strconv.FormatInt(below, 10)
+				break
+			}
+			var row taskRow
+			if err := db.ScanRows(rows, &row); err != nil {
+				return err
+			}
+			task, err := row.task()
+			if err != nil {
+				return err
+			}
+			page.Items, below, size = append(page.Items, task.Task), row.Place, size+len(row.Record)
 		}
-		visit(row)
-		return nil
+		return rows.Err()
 	})
 	if err != nil {
-		return fmt.Errorf("reading tasks: %w", err)
+		return page, fmt.Errorf("listing the tasks: %w", err)
 	}
-	return nil
+	return page, nil
 }
 
 func microsOrZero(at time.Time) int64 {

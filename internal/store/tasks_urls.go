@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
+	"errors"
 	"fmt"
 
 	"gorm.io/gorm"
@@ -11,27 +11,40 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+type taskKeyRow struct {
+	ID     int
+	Secret []byte
+}
+
+func (taskKeyRow) TableName() string { return "jmsg_task_key" }
+
+type answerRow struct {
+	InstructionID, TaskID, URL string
+	CreatedAt                  int64
+}
+
+func (answerRow) TableName() string { return "jmsg_task_answers" }
+
 // Key returns the key that signs workers' URLs. The first node to ask makes it.
 func (s *Tasks) Key(ctx context.Context) ([]byte, error) {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // never fails
+	row := taskKeyRow{ID: 1, Secret: make([]byte, 32)}
+	_, _ = rand.Read(row.Secret) // never fails
 	err := s.transact(ctx, func(tx *gorm.DB) error {
-		if err := s.dialect.insert(tx, "jmsg_task_key", "id,secret", []any{1, key}, s.dialect.upsert("id")); err != nil {
+		if err := tx.Clauses(unlessThere).Create(&row).Error; err != nil {
 			return err
 		}
-		return each(tx, "SELECT secret FROM jmsg_task_key WHERE id = 1", nil, func(rows *sql.Rows) error { return rows.Scan(&key) })
+		return tx.Take(&row).Error
 	})
 	if err != nil {
 		return nil, fmt.Errorf("reading the key for workers' URLs: %w", err)
 	}
-	return key, nil
+	return row.Secret, nil
 }
 
 // AddAnswerTarget remembers where the answers to an instruction go.
 func (s *Tasks) AddAnswerTarget(ctx context.Context, target model.AnswerTarget) error {
 	err := s.transact(ctx, func(tx *gorm.DB) error {
-		return s.dialect.insert(tx, "jmsg_task_answers", "instruction_id,task_id,url,created_at",
-			[]any{target.InstructionID, target.MissionID, target.URL, s.Now().UnixMicro()}, "")
+		return tx.Create(&answerRow{target.InstructionID, target.MissionID, target.URL, s.Now().UnixMicro()}).Error
 	})
 	if err != nil {
 		return fmt.Errorf("storing the instruction's callback: %w", err)
@@ -41,18 +54,14 @@ func (s *Tasks) AddAnswerTarget(ctx context.Context, target model.AnswerTarget) 
 
 // AnswerTarget returns where the answers to an instruction go, or an error that matches model.ErrNotFound.
 func (s *Tasks) AnswerTarget(ctx context.Context, instructionID string) (model.AnswerTarget, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	target := model.AnswerTarget{InstructionID: instructionID}
-	err := each(s.reader.WithContext(ctx), "SELECT task_id, url FROM jmsg_task_answers WHERE instruction_id = ?", []any{instructionID},
-		func(rows *sql.Rows) error { return rows.Scan(&target.MissionID, &target.URL) })
-	switch {
+	var row answerRow
+	switch err := s.read(ctx, func(db *gorm.DB) error { return db.Take(&row, "instruction_id = ?", instructionID).Error }); {
+	case errors.Is(err, gorm.ErrRecordNotFound):
+		return model.AnswerTarget{}, model.Errorf(model.CodeNotFound, "the instruction is past its retention")
 	case err != nil:
-		return target, fmt.Errorf("reading the instruction's callback: %w", err)
-	case target.URL == "":
-		return target, model.Errorf(model.CodeNotFound, "the instruction is past its retention")
+		return model.AnswerTarget{}, fmt.Errorf("reading the instruction's callback: %w", err)
 	}
-	return target, nil
+	return model.AnswerTarget{InstructionID: instructionID, MissionID: row.TaskID, URL: row.URL}, nil
 }
 
 // RecordCallback has the relay make a callback, unless its message is recorded already.

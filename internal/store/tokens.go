@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,31 +40,43 @@ type Login struct {
 	ExpiresAt time.Time
 }
 
+type tokenRow struct {
+	ID        int64
+	Hash      []byte
+	Name      string
+	Role      model.Role
+	Messages  []byte
+	CreatedAt int64
+}
+
+func (tokenRow) TableName() string { return "jmsg_tokens" }
+
+type loginRow struct {
+	Hash, Proof        []byte
+	TokenID, ExpiresAt int64
+}
+
+func (loginRow) TableName() string { return "jmsg_logins" }
+
+// toHash takes a column of any length, as one that was damaged by hand may have.
+func toHash(column []byte) (hash Hash) {
+	copy(hash[:], column)
+	return hash
+}
+
 // List returns all role tokens, newest first.
-func (s *Tokens) List(ctx context.Context) ([]HashedToken, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	var tokens []HashedToken
-	err := each(s.reader.WithContext(ctx), "SELECT id,hash,name,role,messages,created_at FROM jmsg_tokens ORDER BY id DESC", nil, func(rows *sql.Rows) error {
-		var (
-			token          HashedToken
-			hash, messages sql.RawBytes
-			createdAt      int64
-		)
-		if err := rows.Scan(&token.ID, &hash, &token.Name, &token.Role, &messages, &createdAt); err != nil {
-			return err
-		}
-		copy(token.Hash[:], hash)
-		token.CreatedAt = fromMicros(createdAt)
+func (s *Tokens) List(ctx context.Context) (tokens []HashedToken, err error) {
+	var rows []tokenRow
+	if err := s.read(ctx, func(db *gorm.DB) error { return db.Order("id DESC").Find(&rows).Error }); err != nil {
+		return nil, fmt.Errorf("reading the tokens: %w", err)
+	}
+	for _, row := range rows {
+		token := model.Token{ID: row.ID, Grant: model.Grant{Name: row.Name, Role: row.Role}, CreatedAt: fromMicros(row.CreatedAt)}
 		// A row that was damaged by hand grants nothing, and must not stop others from being revoked.
-		if json.Unmarshal(messages, &token.Messages) != nil {
+		if json.Unmarshal(row.Messages, &token.Messages) != nil {
 			token.Role = ""
 		}
-		tokens = append(tokens, token)
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reading the tokens: %w", err)
+		tokens = append(tokens, HashedToken{token, toHash(row.Hash)})
 	}
 	return tokens, nil
 }
@@ -78,61 +89,46 @@ func (s *Tokens) Add(ctx context.Context, token *HashedToken) error {
 	}
 	token.CreatedAt = s.Now().Truncate(time.Second)
 	return s.transact(ctx, func(tx *gorm.DB) error {
-		count, err := selectColumn[int64](tx, "SELECT COUNT(*) FROM jmsg_tokens")
-		if err != nil {
+		var count int64
+		if err := tx.Model(&tokenRow{}).Count(&count).Error; err != nil {
 			return err
 		}
-		if count[0] >= MaxTokens {
-			return model.Errorf(model.CodeConflict, "there are %d tokens, which is the limit: revoke one first", count[0])
+		if count >= MaxTokens {
+			return model.Errorf(model.CodeConflict, "there are %d tokens, which is the limit: revoke one first", count)
 		}
-		result, err := exec(tx, "INSERT INTO jmsg_tokens (hash,name,role,messages,created_at) VALUES (?,?,?,?,?)",
-			token.Hash[:], token.Name, string(token.Role), messages, token.CreatedAt.UnixMicro())
-		if err == nil {
-			token.ID, err = result.LastInsertId()
-		}
+		row := tokenRow{Hash: token.Hash[:], Name: token.Name, Role: token.Role, Messages: messages, CreatedAt: token.CreatedAt.UnixMicro()}
+		err := tx.Create(&row).Error
+		token.ID = row.ID
 		return err
 	})
 }
 
 // Remove revokes a token, ends its logins, and returns its name.
 func (s *Tokens) Remove(ctx context.Context, id int64) (name string, err error) {
+	var row tokenRow
 	err = s.transact(ctx, func(tx *gorm.DB) error {
-		names, err := selectColumn[string](tx, "SELECT name FROM jmsg_tokens WHERE id = ?"+s.dialect.forUpdate, id)
-		if err != nil {
+		if err := tx.Clauses(forUpdate).Take(&row, "id = ?", id).Error; err != nil {
 			return err
 		}
-		if len(names) == 0 {
-			return model.Errorf(model.CodeNotFound, "there is no token %d", id)
+		if err := tx.Delete(&row).Error; err != nil {
+			return err
 		}
-		name = names[0]
-		_, tokenErr := exec(tx, "DELETE FROM jmsg_tokens WHERE id = ?", id)
-		_, err = exec(tx, "DELETE FROM jmsg_logins WHERE token_id = ?", id)
-		return errors.Join(tokenErr, err)
+		return tx.Delete(&loginRow{}, "token_id = ?", id).Error
 	})
-	return name, err
+	if errors.Is(err, gorm.ErrRecordNotFound) {
+		return "", model.Errorf(model.CodeNotFound, "there is no token %d", id)
+	}
+	return row.Name, err
 }
 
 // Logins returns the logins that have not expired.
-func (s *Tokens) Logins(ctx context.Context) ([]Login, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	const query = "SELECT hash,token_id,proof,expires_at FROM jmsg_logins WHERE expires_at > ?"
-	var logins []Login
-	err := each(s.reader.WithContext(ctx), query, []any{s.Now().UnixMicro()}, func(rows *sql.Rows) error {
-		var (
-			login       Login
-			hash, proof sql.RawBytes
-			expiresAt   int64
-		)
-		err := rows.Scan(&hash, &login.TokenID, &proof, &expiresAt)
-		copy(login.Hash[:], hash)
-		copy(login.Proof[:], proof)
-		login.ExpiresAt = fromMicros(expiresAt)
-		logins = append(logins, login)
-		return err
-	})
-	if err != nil {
+func (s *Tokens) Logins(ctx context.Context) (logins []Login, err error) {
+	var rows []loginRow
+	if err := s.read(ctx, func(db *gorm.DB) error { return db.Find(&rows, "expires_at > ?", s.Now().UnixMicro()).Error }); err != nil {
 		return nil, fmt.Errorf("reading the logins: %w", err)
+	}
+	for _, row := range rows {
+		logins = append(logins, Login{Hash: toHash(row.Hash), TokenID: row.TokenID, Proof: toHash(row.Proof), ExpiresAt: fromMicros(row.ExpiresAt)})
 	}
 	return logins, nil
 }
@@ -140,25 +136,20 @@ func (s *Tokens) Logins(ctx context.Context) ([]Login, error) {
 // AddLogin stores a login. It removes those that have expired, and its token's oldest if that has too many.
 func (s *Tokens) AddLogin(ctx context.Context, login Login) error {
 	return s.transact(ctx, func(tx *gorm.DB) error {
-		surplus, err := selectColumn[int64](tx, "SELECT expires_at FROM jmsg_logins WHERE token_id = ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?",
-			login.TokenID, maxLoginsPerToken-1)
+		var surplus loginRow // stays zero if there is none
+		err := tx.Where("token_id = ?", login.TokenID).Order("expires_at DESC").Offset(maxLoginsPerToken - 1).Limit(1).Find(&surplus).Error
 		if err != nil {
 			return err
 		}
-		_, err = exec(tx, "DELETE FROM jmsg_logins WHERE expires_at <= ? OR token_id = ? AND expires_at <= ?",
-			s.Now().UnixMicro(), login.TokenID, append(surplus, 0)[0])
+		err = tx.Delete(&loginRow{}, "expires_at <= ? OR token_id = ? AND expires_at <= ?", s.Now().UnixMicro(), login.TokenID, surplus.ExpiresAt).Error
 		if err != nil {
 			return err
 		}
-		return s.dialect.insert(tx, "jmsg_logins", "hash,token_id,proof,expires_at",
-			[]any{login.Hash[:], login.TokenID, login.Proof[:], login.ExpiresAt.UnixMicro()}, "")
+		return tx.Create(&loginRow{Hash: login.Hash[:], Proof: login.Proof[:], TokenID: login.TokenID, ExpiresAt: login.ExpiresAt.UnixMicro()}).Error
 	})
 }
 
 // RemoveLogin ends a login, if there is one.
 func (s *Tokens) RemoveLogin(ctx context.Context, hash Hash) error {
-	return s.transact(ctx, func(tx *gorm.DB) error {
-		_, err := exec(tx, "DELETE FROM jmsg_logins WHERE hash = ?", hash[:])
-		return err
-	})
+	return s.transact(ctx, func(tx *gorm.DB) error { return tx.Delete(&loginRow{}, "hash = ?", hash[:]).Error })
 }

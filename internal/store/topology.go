@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 
 	"gorm.io/gorm"
@@ -15,6 +14,21 @@ type Topology struct {
 	*core
 	config *Config
 }
+
+type sourceRow struct {
+	Queue   string `gorm:"primaryKey"`
+	Ordered bool   `gorm:"primaryKey"`
+}
+
+func (sourceRow) TableName() string { return "jmsg_sources" }
+
+type bindingRow struct {
+	Exchange, RoutingKey string    `gorm:"primaryKey"`
+	Source               sourceRow `gorm:"embedded"`
+	Made                 bool
+}
+
+func (bindingRow) TableName() string { return "jmsg_bindings" }
 
 // Change calls decide under a lock that all nodes share, with the rows of MessageConfig and
 // the topology as they are then, and saves the change that it returns. The database ends the session of
@@ -38,7 +52,7 @@ func (s *Topology) Change(ctx context.Context, decide func(model.Rows, model.Top
 		if err != nil {
 			return err
 		}
-		return s.saveTopology(tx, decide(rows, topology))
+		return saveTopology(tx, decide(rows, topology))
 	})
 	if err != nil {
 		return fmt.Errorf("updating the remembered queues and bindings: %w", err)
@@ -48,58 +62,53 @@ func (s *Topology) Change(ctx context.Context, decide func(model.Rows, model.Top
 
 func readTopology(tx *gorm.DB) (model.Topology, error) {
 	topology := model.Topology{Bindings: map[model.Binding]bool{}}
-	err := each(tx, "SELECT queue, ordered FROM jmsg_sources ORDER BY queue, ordered", nil, func(rows *sql.Rows) error {
-		var source model.Source
-		err := rows.Scan(&source.Queue, &source.Ordered)
-		topology.Sources = append(topology.Sources, source)
-		return err
-	})
-	if err != nil {
+	if err := tx.Model(&sourceRow{}).Order("queue, ordered").Find(&topology.Sources).Error; err != nil {
 		return topology, err
 	}
-	err = each(tx, "SELECT exchange, routing_key, queue, ordered, made FROM jmsg_bindings", nil, func(rows *sql.Rows) error {
-		var b model.Binding
-		var made bool
-		err := rows.Scan(&b.Exchange, &b.Key, &b.Source.Queue, &b.Source.Ordered, &made)
-		topology.Bindings[b] = made
-		return err
-	})
+	var rows []bindingRow
+	err := tx.Find(&rows).Error
+	for _, row := range rows {
+		topology.Bindings[model.Binding{Exchange: row.Exchange, Key: row.RoutingKey, Source: model.Source(row.Source)}] = row.Made
+	}
 	return topology, err
 }
 
-func (s *Topology) saveTopology(tx *gorm.DB, change model.TopologyChange) error {
-	var sources, bindings []any
+func saveTopology(tx *gorm.DB, change model.TopologyChange) error {
+	var sources []sourceRow
 	for _, source := range change.AddSources {
-		sources = append(sources, source.Queue, source.Ordered)
+		sources = append(sources, sourceRow(source))
 	}
+	var bindings []bindingRow
 	for _, b := range change.Intend {
-		bindings = append(bindings, b.Exchange, b.Key, b.Source.Queue, b.Source.Ordered, false)
+		bindings = append(bindings, bindingRow{b.Exchange, b.Key, sourceRow(b.Source), false})
 	}
 	for _, b := range change.Made {
-		bindings = append(bindings, b.Exchange, b.Key, b.Source.Queue, b.Source.Ordered, true)
+		bindings = append(bindings, bindingRow{b.Exchange, b.Key, sourceRow(b.Source), true})
 	}
-	if err := s.dialect.insert(tx, "jmsg_sources", "queue,ordered", sources, s.dialect.upsert("ordered")); err != nil {
+	if err := tx.Clauses(unlessThere).Create(sources).Error; err != nil {
 		return err
 	}
-	if err := s.dialect.insert(tx, "jmsg_bindings", "exchange,routing_key,queue,ordered,made", bindings, s.dialect.upsert("made")); err != nil {
+	if err := tx.Clauses(overwriting).Create(bindings).Error; err != nil {
 		return err
 	}
 	return forgetTopology(tx, change)
 }
 
+// forgetTopology spells out its conditions, since gorm would leave out a key column that is false or empty.
 func forgetTopology(tx *gorm.DB, change model.TopologyChange) error {
+	const ofSource = "queue = ? AND ordered = ?"
 	for _, b := range change.Forget {
-		_, err := exec(tx, "DELETE FROM jmsg_bindings WHERE exchange = ? AND routing_key = ? AND queue = ? AND ordered = ?",
-			b.Exchange, b.Key, b.Source.Queue, b.Source.Ordered)
+		err := tx.Delete(&bindingRow{}, "exchange = ? AND routing_key = ? AND "+ofSource, b.Exchange, b.Key, b.Source.Queue, b.Source.Ordered).Error
 		if err != nil {
 			return err
 		}
 	}
 	for _, source := range change.ForgetSources {
-		for _, table := range [...]string{"jmsg_bindings", "jmsg_sources"} {
-			if _, err := exec(tx, "DELETE FROM "+table+" WHERE queue = ? AND ordered = ?", source.Queue, source.Ordered); err != nil {
-				return err
-			}
+		if err := tx.Delete(&bindingRow{}, ofSource, source.Queue, source.Ordered).Error; err != nil {
+			return err
+		}
+		if err := tx.Delete(&sourceRow{}, ofSource, source.Queue, source.Ordered).Error; err != nil {
+			return err
 		}
 	}
 	return nil
