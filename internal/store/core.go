@@ -23,8 +23,11 @@ type core struct {
 	// db writes and reader only reads. They are the same on MySQL. On SQLite db has one
 	// connection, so writers queue in the process and never fail as busy.
 	db, reader *gorm.DB
-	dialect    dialect
-	// clockOffset is the database's time less this machine's.
+	// probe is the connection that tries whether the database takes writes. On SQLite it is db.
+	probe   *sql.DB
+	dialect dialect
+	// opened is where localTime starts, and clockOffset is the database's time less that.
+	opened      time.Time
 	clockOffset atomic.Int64
 	// server is how MySQL is reached, and nil on SQLite.
 	server *mysql.Config
@@ -37,7 +40,7 @@ func (s *core) transact(ctx context.Context, work func(tx *gorm.DB) error) error
 	for try := 1; ; try++ {
 		err := s.db.WithContext(ctx).Transaction(work)
 		if err == nil || !isLockConflict(err) || try == 10 {
-			return err
+			return s.explainReadOnly(ctx, err)
 		}
 		select {
 		case <-ctx.Done():

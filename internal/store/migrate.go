@@ -158,14 +158,14 @@ func (s *Schema) Migrate(ctx context.Context) error {
 		err = s.migrateMySQL(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("migrating the database: %w", err)
+		return fmt.Errorf("migrating the database: %w", s.leaveIfReadOnly(err))
 	}
 	return nil
 }
 
 // migrateMySQL uses connections of its own, since DDL may outlast the usual timeouts. Closing them frees the lock.
 func (s *Schema) migrateMySQL(ctx context.Context) (err error) {
-	server := s.server.Clone()
+	server := showingReadOnly(s.server)
 	server.ReadTimeout = migrateTimeout
 	longWaits := fmt.Sprintf("SET SESSION wait_timeout = %d, lock_wait_timeout = 60", int(migrateTimeout.Seconds()))
 	pool, err := openPool(server, append(slices.Clone(sessionSettings), longWaits)...)

@@ -57,7 +57,13 @@ func OpenMySQL(dsn string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return newStore(&core{db: db, reader: db, dialect: mysqlDialect, server: server}), nil
+	probe, err := openPool(showingReadOnly(server), sessionSettings...)
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	probe.SetMaxOpenConns(1)
+	probe.SetConnMaxIdleTime(maxIdleTime)
+	return newStore(&core{db: db, reader: db, probe: probe, dialect: mysqlDialect, server: server}), nil
 }
 
 // parseDSN adds the parameters that the store's queries rely on.
@@ -123,7 +129,7 @@ func OpenSQLite(path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), poolOf(db).Close())
 	}
-	return newStore(&core{db: db, reader: reader, dialect: sqliteDialect}), nil
+	return newStore(&core{db: db, reader: reader, probe: poolOf(db), dialect: sqliteDialect}), nil
 }
 
 func openSQLitePool(dsn string, connections int) (*gorm.DB, error) {

@@ -2,7 +2,10 @@
 // and a caller takes only the one that it needs.
 package store
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Store is a database, with a part for each subject. Every part has Now, the database's clock.
 type Store struct {
@@ -24,6 +27,7 @@ type Store struct {
 }
 
 func newStore(c *core) *Store {
+	c.opened = time.Now()
 	config, deliveries := &Config{core: c}, &Deliveries{core: c}
 	find := &finder{core: c, deliveries: deliveries, bounds: defaultBounds}
 	counts := &Counts{finder: find}
@@ -51,5 +55,5 @@ func (s *Store) Close() error {
 	s.Counts.byRef.close()
 	s.Counts.deadGroups.close()
 	// The writer is last, so that it folds SQLite's log into the file.
-	return errors.Join(poolOf(s.reader).Close(), poolOf(s.db).Close())
+	return errors.Join(poolOf(s.reader).Close(), s.probe.Close(), poolOf(s.db).Close())
 }
