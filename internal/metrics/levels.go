@@ -3,8 +3,6 @@ package metrics
 import (
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -41,13 +39,6 @@ var (
 	livingNodesDesc = describe("nodes", "Live nodes.")
 )
 
-func gauge[N int | int64 | float64](out chan<- prometheus.Metric, desc *prometheus.Desc, value N, labels ...string) {
-	// A queue on the broker may have a name that is not fit for a label, and only loses its series.
-	if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...); err == nil {
-		out <- metric
-	}
-}
-
 func bit(set bool) int {
 	if set {
 		return 1
@@ -55,42 +46,43 @@ func bit(set bool) int {
 	return 0
 }
 
-func (l Levels) collect(out chan<- prometheus.Metric, rows *rows) {
-	gauge(out, brokerUpDesc, bit(l.BrokerUp))
-	gauge(out, blockedDesc, bit(l.Sender.Blocked))
-	gauge(out, databaseUpDesc, bit(l.DatabaseUp))
-	gauge(out, connectionsDesc, l.Sender.Connections)
-	gauge(out, spoolMessagesDesc, l.Sender.SpoolMessages)
-	gauge(out, spoolBytesDesc, l.Sender.SpoolBytes)
+func (l Levels) collect(to scrape) {
+	always := to.keepingZeros(true)
+	gauge(always, brokerUpDesc, bit(l.BrokerUp))
+	gauge(always, blockedDesc, bit(l.Sender.Blocked))
+	gauge(always, databaseUpDesc, bit(l.DatabaseUp))
+	gauge(always, connectionsDesc, l.Sender.Connections)
+	gauge(always, spoolMessagesDesc, l.Sender.SpoolMessages)
+	gauge(always, spoolBytesDesc, l.Sender.SpoolBytes)
 	if !l.Counts.At.IsZero() {
-		l.collectCounts(out, rows)
+		l.collectCounts(to)
 	}
 	if l.Status != nil {
-		l.collectStatus(out, rows)
+		l.collectStatus(to)
 	}
 }
 
-func (l Levels) collectCounts(out chan<- prometheus.Metric, rows *rows) {
-	for ref, series := range rows.consumers {
-		l.collectCount(out, l.Counts.ByRef[ref], series.labels)
+func (l Levels) collectCounts(to scrape) {
+	for ref, series := range to.rows.consumers {
+		l.collectCount(to, l.Counts.ByRef[ref], series.labels, to.rows.isFirst(series))
 	}
 	var callbacks, others model.Count
 	for ref, count := range l.Counts.ByRef {
 		if ref.IsCallback() {
 			callbacks = merge(callbacks, count)
-		} else if rows.consumers[ref] == nil {
+		} else if to.rows.consumers[ref] == nil {
 			others = merge(others, count)
 		}
 	}
-	l.collectCount(out, callbacks, callbackLabels)
-	l.collectCount(out, others, noConsumerLabels)
+	l.collectCount(to.keepingZeros(true), callbacks, callbackLabels, true)
+	l.collectCount(to.keepingZeros(true), others, noConsumerLabels, true)
 }
 
-func (l Levels) collectCount(out chan<- prometheus.Metric, count model.Count, of consumerLabels) {
-	gauge(out, backlogDesc, count.Waiting, of.name, of.consumer, of.host)
-	gauge(out, backlogAgeDesc, l.secondsSince(count.OldestAt), of.name, of.consumer, of.host)
-	gauge(out, overdueDesc, l.secondsSince(count.NextAt), of.name, of.consumer, of.host)
-	gauge(out, deadKeptDesc, count.Dead, of.name, of.consumer, of.host)
+func (l Levels) collectCount(to scrape, count model.Count, of consumerLabels, firstOfName bool) {
+	gauge(to.keepingZeros(firstOfName), backlogDesc, count.Waiting, of.name, of.consumer, of.host)
+	gauge(to, backlogAgeDesc, l.secondsSince(count.OldestAt), of.name, of.consumer, of.host)
+	gauge(to, overdueDesc, l.secondsSince(count.NextAt), of.name, of.consumer, of.host)
+	gauge(to.keepingZeros(firstOfName), deadKeptDesc, count.Dead, of.name, of.consumer, of.host)
 }
 
 // secondsSince measures up to the time of the count, so that an old count does not look like a stuck backlog.
@@ -115,20 +107,21 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-func (l Levels) collectStatus(out chan<- prometheus.Metric, rows *rows) {
-	gauge(out, problemsDesc, len(l.Status.Problems))
-	gauge(out, livingNodesDesc, len(l.Status.Nodes))
+func (l Levels) collectStatus(to scrape) {
+	always := to.keepingZeros(true)
+	gauge(always, problemsDesc, len(l.Status.Problems))
+	gauge(always, livingNodesDesc, len(l.Status.Nodes))
 	for _, queue := range l.Status.Queues {
-		gauge(out, queueHeldDesc, bit(queue.Held), queue.Name)
+		gauge(always, queueHeldDesc, bit(queue.Held), queue.Name)
 		if queue.Depth != nil && l.BrokerUp {
-			gauge(out, queueDepthDesc, *queue.Depth, queue.Name)
+			gauge(always, queueDepthDesc, *queue.Depth, queue.Name)
 		}
 	}
 	for _, consumer := range l.Status.Consumers {
-		if series := rows.consumers[model.ConsumerRef(consumer.ID, consumer.MessageName)]; series != nil {
+		if series := to.rows.consumers[model.ConsumerRef(consumer.ID, consumer.MessageName)]; series != nil {
 			of := series.labels
-			gauge(out, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
-			gauge(out, breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
+			gauge(to, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
+			gauge(to.keepingZeros(to.rows.isFirst(series)), breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
 		}
 	}
 }

@@ -7,35 +7,41 @@ package metrics
 import (
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )
 
-// maxScrapes bounds the scrapes that are answered at once.
-const maxScrapes = 16
-
 // Metrics holds a node's counters, and serves them as an http.Handler.
 type Metrics struct {
-	http.Handler
-	rows atomic.Pointer[rows]
+	standard, full http.Handler
+	rows           atomic.Pointer[rows]
 	// These stand in where there is no row: a name that is not configured, a task's callback, a removed consumer.
 	noName               nameSeries
 	callback, noConsumer consumerSeries
 	// The totals feed the rates, and never lose what a removed row counted.
 	received, delivered, failed, dead atomic.Int64
+
+	// mu guards a change of rows, the making of histograms, and unpooled.
+	mu sync.Mutex
+	// unpooled counts the consumers that hold one of the places for histograms of their own.
+	unpooled int
 }
 
 // rows has the series of one configuration.
 type rows struct {
 	names     map[string]*nameSeries
 	consumers map[model.Ref]*consumerSeries
+	// consumersOf has them by name, in the order of their rows.
+	consumersOf map[string][]*consumerSeries
+}
+
+// isFirst reports whether a consumer is its name's first. That one keeps the zeros that make a name's sums 0.
+func (r *rows) isFirst(series *consumerSeries) bool {
+	return r.consumersOf[series.labels.name][0] == series
 }
 
 // New returns metrics whose gauges come from levels, which must answer at once.
@@ -43,27 +49,16 @@ func New(version string, levels func() Levels) *Metrics {
 	m := &Metrics{}
 	m.callback.labels, m.noConsumer.labels = callbackLabels, noConsumerLabels
 	m.rows.Store(&rows{})
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "jmsg_build_info", Help: "Always 1, with the node's version as a label.", ConstLabels: prometheus.Labels{"version": version},
-		}, func() float64 { return 1 }),
-		collector(m.collectCounters),
-		collector(func(out chan<- prometheus.Metric) { levels().collect(out, m.rows.Load()) }),
-	)
-	m.Handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes,
-		OfferedCompressions: []promhttp.Compression{promhttp.Identity, promhttp.Gzip},
-	})
+	m.standard, m.full = m.newHandler(version, levels, true), m.newHandler(version, levels, false)
 	return m
 }
 
-// Configure gives each row its series. Those of a row that stays keep their counts. Call it from one goroutine at a time.
+// Configure gives each row its series. Those of a row that stays keep their counts.
 func (m *Metrics) Configure(config *model.Config) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	old := m.rows.Load()
-	next := &rows{names: map[string]*nameSeries{}, consumers: map[model.Ref]*consumerSeries{}}
+	next := &rows{names: map[string]*nameSeries{}, consumers: map[model.Ref]*consumerSeries{}, consumersOf: map[string][]*consumerSeries{}}
 	for _, route := range config.Routes {
 		series := old.names[route.NameKey]
 		if series == nil {
@@ -82,8 +77,10 @@ func (m *Metrics) Configure(config *model.Config) {
 			series = &consumerSeries{labels: labels}
 		}
 		next.consumers[consumer.Ref] = series
+		next.consumersOf[labels.name] = append(next.consumersOf[labels.name], series)
 	}
 	m.rows.Store(next)
+	m.unpooled = next.countUnpooled()
 }
 
 func (m *Metrics) name(name string) *nameSeries {
@@ -112,16 +109,17 @@ func (m *Metrics) Sent(name string, result model.SendResult) {
 func (m *Metrics) Attempted(a relay.Attempted) {
 	series := m.consumer(a.Delivery.Ref)
 	series.countAttempt(a.Failure)
-	times := series.times()
-	times.attempt.Observe(a.Duration.Seconds())
 	if a.Failure != "" {
 		m.failed.Add(1)
-		return
+	} else {
+		m.delivered.Add(1)
 	}
-	m.delivered.Add(1)
-	// The delay of a replay would only say how long the operator took.
-	if a.Delivery.Replays == 0 {
-		times.delay.Observe(delay(a).Seconds())
+	for times := m.histogramsOf(series); times != nil; times = times.pool {
+		times.attempt.Observe(a.Duration.Seconds())
+		// The delay of a replay would only say how long the operator took.
+		if a.Failure == "" && a.Delivery.Replays == 0 {
+			times.delay.Observe(delay(a).Seconds())
+		}
 	}
 }
 
@@ -134,21 +132,14 @@ func delay(a relay.Attempted) time.Duration {
 	return max(0, a.Delivery.DueAt.Sub(from))
 }
 
-func (m *Metrics) collectCounters(out chan<- prometheus.Metric) {
-	rows := m.rows.Load()
-	m.noName.collect(out)
-	for _, series := range rows.names {
-		series.collect(out)
+func (m *Metrics) collectCounters(to scrape) {
+	m.noName.collect(to.keepingZeros(true))
+	for _, series := range to.rows.names {
+		series.collect(to)
 	}
-	m.callback.collect(out)
-	m.noConsumer.collect(out)
-	for _, series := range rows.consumers {
-		series.collect(out)
+	m.callback.collect(to.keepingZeros(true))
+	m.noConsumer.collect(to.keepingZeros(true))
+	for _, series := range to.rows.consumers {
+		series.collect(to)
 	}
 }
-
-// collector describes nothing, since its series come and go with the configuration.
-type collector func(chan<- prometheus.Metric)
-
-func (collector) Describe(chan<- *prometheus.Desc)       {}
-func (c collector) Collect(out chan<- prometheus.Metric) { c(out) }

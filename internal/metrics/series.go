@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 
@@ -19,17 +20,10 @@ var (
 	attemptFailures = [...]model.Reason{
 		"", model.ReasonNoConnection, model.ReasonTimeout, model.ReasonBadStatus, model.ReasonRejected, model.ReasonDenied,
 	}
-
-	attemptBuckets = []float64{0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}
-	delayBuckets   = []float64{0.005, 0.025, 0.1, 0.25, 1, 5, 15, 60, 300, 1800, 10800}
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("jmsg_"+name, help, labels, nil)
-}
-
-func counter(out chan<- prometheus.Metric, desc *prometheus.Desc, count *atomic.Int64, labels ...string) {
-	out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(count.Load()), labels...)
 }
 
 // nameSeries counts for one message name.
@@ -37,6 +31,8 @@ type nameSeries struct {
 	name     string
 	sends    [len(sendOutcomes)]atomic.Int64
 	received atomic.Int64
+	// others has the times of the name's consumers that a compact scrape does not show one by one.
+	others atomic.Pointer[histograms]
 }
 
 // sendOutcome returns a place in sendOutcomes.
@@ -51,11 +47,14 @@ func sendOutcome(result model.SendResult) int {
 	return max(0, slices.Index(sendOutcomes[:], outcome))
 }
 
-func (s *nameSeries) collect(out chan<- prometheus.Metric) {
+func (s *nameSeries) collect(to scrape) {
 	for i, outcome := range sendOutcomes {
-		counter(out, sendsDesc, &s.sends[i], s.name, outcome)
+		to.keepingZeros(outcome == "unavailable").counter(sendsDesc, &s.sends[i], s.name, outcome)
 	}
-	counter(out, receivedDesc, &s.received, s.name)
+	to.keepingZeros(true).counter(receivedDesc, &s.received, s.name)
+	if h := s.others.Load(); h != nil && to.compact {
+		h.collect(to)
+	}
 }
 
 type consumerLabels struct{ name, consumer, host string }
@@ -65,7 +64,7 @@ var (
 	noConsumerLabels = consumerLabels{consumer: "none"}
 )
 
-// consumerSeries counts for one consumer. Its counters show from zero, so that an alert sees the first failure.
+// consumerSeries counts for one consumer.
 type consumerSeries struct {
 	labels   consumerLabels
 	attempts [len(attemptFailures)]atomic.Int64
@@ -74,42 +73,21 @@ type consumerSeries struct {
 	histograms atomic.Pointer[histograms]
 }
 
-type histograms struct{ attempt, delay prometheus.Histogram }
-
 func (s *consumerSeries) countAttempt(failure model.Reason) {
 	if i := slices.Index(attemptFailures[:], failure); i >= 0 {
 		s.attempts[i].Add(1)
 	}
 }
 
-func (s *consumerSeries) times() *histograms {
-	if s.histograms.Load() == nil {
-		s.histograms.CompareAndSwap(nil, &histograms{
-			attempt: s.histogram("attempt_duration_seconds", "Time of a request to a consumer, from dial to the end of the answer.", attemptBuckets),
-			delay:   s.histogram("delivery_delay_seconds", "Time from a message's send, or its scheduled time, to its delivery.", delayBuckets),
-		})
-	}
-	return s.histograms.Load()
-}
-
-func (s *consumerSeries) histogram(name, help string, buckets []float64) prometheus.Histogram {
-	return prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name: "jmsg_" + name, Help: help, Buckets: buckets,
-		ConstLabels: prometheus.Labels{"name": s.labels.name, "consumer": s.labels.consumer, "host": s.labels.host},
-	})
-}
-
-func (s *consumerSeries) collect(out chan<- prometheus.Metric) {
+// collect always shows the dead from zero, so that an alert sees the first, and the
+// delivered, so that the share of failures is never overstated.
+func (s *consumerSeries) collect(to scrape) {
 	l := s.labels
 	for i, failure := range attemptFailures {
-		if failure == "" {
-			failure = "delivered"
-		}
-		counter(out, attemptsDesc, &s.attempts[i], l.name, l.consumer, l.host, string(failure))
+		to.keepingZeros(failure == "").counter(attemptsDesc, &s.attempts[i], l.name, l.consumer, l.host, string(cmp.Or(failure, "delivered")))
 	}
-	counter(out, deadDesc, &s.dead, l.name, l.consumer, l.host)
-	if h := s.histograms.Load(); h != nil {
-		out <- h.attempt
-		out <- h.delay
+	to.keepingZeros(true).counter(deadDesc, &s.dead, l.name, l.consumer, l.host)
+	if h := s.histograms.Load(); h != nil && (h.pool == nil || !to.compact) {
+		h.collect(to)
 	}
 }
