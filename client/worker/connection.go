@@ -32,7 +32,9 @@ type connection struct {
 	current atomic.Pointer[Task]
 
 	// tasks is apart from the instructions' channel, because the broker's consumer timeout closes it.
-	tasks *amqp.Channel
+	// From RabbitMQ 4.3 that may cancel the consumer instead, of which cancelled tells.
+	tasks     *amqp.Channel
+	cancelled chan string
 	// turn is the mission that is asked first for the next task.
 	turn int
 }

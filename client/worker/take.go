@@ -12,7 +12,7 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-var errDisconnected = errors.New("the connection, the worker's queue or a task queue is gone")
+var errDisconnected = errors.New("the connection or the worker's queue is gone, or the broker has ended the subscription to a task queue")
 
 // offer is a message from a mission's queue.
 type offer struct {
@@ -50,9 +50,14 @@ func (c *connection) nextOffer(ctx context.Context) (offer, error) {
 	return c.await(ctx)
 }
 
+// openTasks also replaces a channel on which the broker has cancelled a consumer. The broker
+// may keep that one's tag, and close the whole connection when it is used again.
 func (c *connection) openTasks() (err error) {
 	if c.tasks != nil && !c.tasks.IsClosed() {
-		return nil
+		if len(c.cancelled) == 0 {
+			return nil
+		}
+		_ = c.tasks.Close() // it is closed either way
 	}
 	for _, mission := range c.missions {
 		if err := c.declareTaskQueue(model.TaskQueuePrefix + mission); err != nil {
@@ -62,6 +67,8 @@ func (c *connection) openTasks() (err error) {
 	if c.tasks, err = c.conn.Channel(); err != nil {
 		return err
 	}
+	// There is room for a notice about each subscription, and about a task that was polled.
+	c.cancelled = c.tasks.NotifyCancel(make(chan string, len(c.missions)+1))
 	return c.tasks.Qos(1, 0, false)
 }
 

@@ -331,3 +331,27 @@ func TestTasksOutlastTheConsumerTimeoutAndABrokerRestart(t *testing.T) {
 		s.awaitState(id, model.TaskSucceeded)
 	}
 }
+
+func TestAWorkerGoesOnOnItsConnectionAfterTheBrokerCancelsItsConsumer(t *testing.T) {
+	s := newSite(t)
+	canceller, url := testrig.CancellerURL(t, s.amqpURL)
+	finish := make(chan struct{})
+	s.runWorker(func(ctx context.Context, _ *worker.Task) error {
+		select {
+		case <-finish:
+		case <-ctx.Done():
+		}
+		return ctx.Err()
+	}, func(c *worker.Config) { c.URLs = []string{url} })
+	s.until("the worker subscribes", func() bool { return canceller.Consumes("export") == 1 })
+	s.submit("long")
+	queue := s.awaitState("long", model.TaskRunning).Worker
+	require.NotEmpty(t, queue)
+	canceller.Cancel("export")
+	finish <- struct{}{}
+	assert.Equal(t, 1, s.awaitState("long", model.TaskSucceeded).Attempt)
+
+	s.until("the worker subscribes again", func() bool { return canceller.Consumes("export") == 2 })
+	s.submit("next")
+	assert.Equal(t, queue, s.awaitState("next", model.TaskRunning).Worker)
+}
