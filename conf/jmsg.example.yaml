@@ -18,6 +18,9 @@ data-dir: ./jmsg-data
 # The name that QueueSetting.Nodes refers to. The default is the host's name.
 # node: relay-1
 
+# Adopted queues whose limits you have lifted or accept, so that status does not report them.
+# trusted-queues: [orders]
+
 # The token that may do everything. Make one with: openssl rand -hex 24
 # admin-token: "..."
 

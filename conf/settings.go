@@ -20,6 +20,8 @@ type Settings struct {
 	AMQPURLs []string
 	MySQLDSN string
 	Node     string
+	// TrustedQueues are not examined for what could make them lose messages.
+	TrustedQueues []string
 
 	AdminToken      string
 	TLSCert, TLSKey string
@@ -75,6 +77,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 		{"amqp-url", list(&s.AMQPURLs, parseAMQPURL), "RabbitMQ's `URLs`, comma-separated (default: the embedded broker)"},
 		{"mysql-dsn", scalar(&s.MySQLDSN, parseText), "MySQL's `DSN`, as user:password@tcp(host:3306)/database (default: SQLite)"},
 		{"node", scalar(&s.Node, parseNodeName), "the `name` that QueueSetting.Nodes refers to"},
+		{"trusted-queues", list(&s.TrustedQueues, parseText), "adopted `queues` whose limits you have lifted or accept, so that status does not report them"},
 		{"admin-token", scalar(&s.AdminToken, parseToken), "the `token` that may do everything; without one the node listens only on loopback"},
 		{"tls-cert", scalar(&s.TLSCert, parseText), "PEM `file` with the certificate chain, to serve HTTPS"},
 		{"tls-key", scalar(&s.TLSKey, parseText), "PEM `file` with the certificate's key"},

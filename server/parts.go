@@ -39,6 +39,8 @@ type broker interface {
 	topology.Broker
 	Depths(ctx context.Context, sources []model.Source) ([]model.Depth, error)
 	Err() error
+	// Refusal says why a queue cannot be read although the broker is there.
+	Refusal() error
 	Close() error
 }
 
@@ -139,7 +141,9 @@ func (n *Node) openBroker() error {
 	}
 	n.declarer = &declarer{
 		broker: n.broker, brokerKind: kind, configuration: n.configuration, database: n.database, plan: n.plan, log: n.log,
-		keeper:   topology.New(topology.Options{Broker: n.broker, Store: n.store.Topology, NewConfig: relay.NewConfig, Logger: n.log}),
+		reconciler: topology.New(topology.Options{
+			Broker: n.broker, Store: n.store.Topology, NewConfig: relay.NewConfig, Trusted: n.settings.TrustedQueues, Logger: n.log,
+		}),
 		requests: make(chan chan struct{}), brokerReached: newWatch(n.log, "reaching the broker"),
 	}
 	return nil

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"sync"
 	"time"
@@ -71,11 +72,22 @@ func (p *presence) ownReport() store.NodeReport {
 	if p.pool != nil {
 		pool := p.pool.Stats()
 		status.Sender.Connections, status.Sender.Blocked = pool.Connections, pool.Blocked
+		if refusal := p.refusal(); refusal != nil && status.Broker.Up {
+			status.Broker.Error = refusal.Error()
+		}
 	}
 	for _, held := range spooled.Held {
 		status.Sender.HeldNames = append(status.Sender.HeldNames, held.Name)
 	}
 	return store.NodeReport{Status: status, Health: p.relay.Health()}
+}
+
+// refusal says what a broker that is there does not let this node do, as at its limit on connections.
+func (p *presence) refusal() error {
+	if err := p.pool.Refusal(); err != nil {
+		return fmt.Errorf("cannot send: %w", err)
+	}
+	return p.declarer.broker.Refusal()
 }
 
 // leave has the others take over this node's share of the rate limits at once. If it fails, the row lapses.

@@ -101,7 +101,7 @@ func (s *sending) knows(config *model.Config, name string) bool {
 func (s *sending) expectedRoutable(name string) bool {
 	config := s.configuration.current.Load()
 	if config != nil && config.Route(name) != nil && !config.Route(name).Invalid {
-		s.declarer.keeper.Suspect()
+		s.declarer.reconciler.Suspect()
 	}
 	return s.knows(config, name)
 }

@@ -61,7 +61,7 @@ func (o *overview) gatherFigures(context.Context) error {
 		asking.Go(func() { g.others, nodesErr = o.nodes.Reports(ctx, o.presence.id) })
 	}
 	if o.declarer.broker.Err() == nil {
-		depths, _ := o.declarer.broker.Depths(ctx, o.declarer.keeper.Sources()) // the broker's own state tells of a failure
+		depths, _ := o.declarer.broker.Depths(ctx, o.declarer.reconciler.Sources()) // the broker's own state tells of a failure
 		for _, depth := range depths {
 			g.depths[depth.Source.Queue] += int64(depth.Ready)
 		}
@@ -84,9 +84,9 @@ func (o *overview) Status(ctx context.Context) model.Status {
 		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: o.database.status(),
 		Nodes: nodeStatuses(reports),
 	}
-	status.Queues = queueStatuses(config, o.declarer.keeper.Sources(), status.Nodes, g.depths)
+	status.Queues = queueStatuses(config, o.declarer.reconciler.Sources(), status.Nodes, g.depths)
 	status.Consumers = consumerStatuses(config, status, reports, g.counts)
-	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.keeper.Problems(), nodeProblems(status.Nodes))...)
+	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(status.Nodes))...)
 	// Without the database a node knows of no other, and cannot say that nobody serves a queue.
 	if status.Database.Up {
 		status.Problems = append(status.Problems, unservedQueues(config, status.Queues)...)
@@ -112,6 +112,9 @@ func nodeProblems(nodes []model.NodeStatus) (problems []model.Problem) {
 	for _, node := range nodes {
 		add := func(format string, args ...any) {
 			problems = append(problems, model.Problem{Table: problemOfNode, Detail: node.Name + ": " + fmt.Sprintf(format, args...)})
+		}
+		if node.Broker.Up && node.Broker.Error != "" {
+			add("%s", node.Broker.Error)
 		}
 		if node.Sender.Blocked {
 			add("the broker takes no messages, because it is short of memory or disk")

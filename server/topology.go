@@ -19,7 +19,7 @@ type declarer struct {
 	broker broker
 	// brokerKind is "rabbitmq" or "embedded".
 	brokerKind    string
-	keeper        *topology.Keeper
+	reconciler    *topology.Reconciler
 	configuration *configuration
 	database      *database
 	plan          *plan
@@ -89,8 +89,8 @@ func (d *declarer) round(life context.Context) (err error) {
 	if config == nil {
 		_, err = d.broker.Connect(life)
 	} else {
-		err = d.keeper.Maintain(life, config)
-		d.plan.change(func(plan *relay.Plan) { plan.Sources = d.keeper.Sources() })
+		err = d.reconciler.Maintain(life, config)
+		d.plan.change(func(plan *relay.Plan) { plan.Sources = d.reconciler.Sources() })
 	}
 	if life.Err() == nil {
 		d.brokerReached.note(d.broker.Err())

@@ -163,3 +163,33 @@ func TestHeadersThatOutgrowAFrameHarmNoOtherQueue(t *testing.T) {
 	assert.False(t, healthy.take(1)[0].MaybeSeen)
 	assert.Empty(t, healthy.ended)
 }
+
+func TestACancelledSubscriptionGivesUpItsTwinInOrder(t *testing.T) {
+	t.Parallel()
+	direct := testrig.AMQP(t)
+	canceller, url := testrig.CancellerURL(t, direct)
+	f := onRabbitAt(t, direct, rabbit.Config{URLs: []string{url}}, twin)
+	f.send(0, 3)
+	timedOut := f.read(2)
+	late := timedOut.take(2)
+	canceller.Cancel("jmsg")
+	require.ErrorContains(t, await(t, timedOut.ended), "consumer_timeout")
+
+	ackAll(late)
+	assert.Equal(t, numbers(0, 3), numbersOf(f.read(3).take(3)))
+}
+
+func TestASubscriptionBeyondTheLimitOnConnectionsIsReported(t *testing.T) {
+	f, _, direct := throughProxy(t, 0)
+	b, limit := f.broker.(*rabbit.Broker), "/api/vhost-limits/"+path.Base(direct)+"/max-connections"
+	require.NoError(t, testrig.SharedManagement(t).Call("PUT", limit, map[string]int{"value": 0}, nil))
+	require.ErrorContains(t, await(t, f.read(1).ended), "limit on connections")
+	require.NoError(t, f.Err())
+	require.ErrorContains(t, b.Refusal(), `cannot read the queue "shop.default"`)
+	require.ErrorContains(t, b.Refusal(), "limit on connections")
+
+	require.NoError(t, testrig.SharedManagement(t).Call("DELETE", limit, nil, nil))
+	f.send(0, 1)
+	f.read(1).take(1)
+	require.NoError(t, b.Refusal())
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -33,8 +34,14 @@ const (
 	dialPause = 100 * time.Millisecond
 )
 
+// RefusalMemory is how long the broker's refusal of a connection counts as news. It outlasts every pause between tries.
+const RefusalMemory = 10 * time.Second
+
 // ErrAccess is in the chain of an error that a wrong user, password, token or virtual host caused.
 var ErrAccess = errors.New("access refused")
+
+// ErrConnectionLimit is in the chain of an error that the limit of a virtual host, a user or a broker node caused.
+var ErrConnectionLimit = errors.New("the broker is at its limit on connections")
 
 // DialOptions say how to reach the broker. A zero value means the default.
 type DialOptions struct {
@@ -113,7 +120,7 @@ func parseBroker(text string) (broker, bool) {
 	return broker{url: text, shown: uri.Scheme + "://" + address + "/" + url.PathEscape(uri.Vhost)}, true
 }
 
-// Dial tries three times, or each URL once if there are more or access is refused. ctx bounds the
+// Dial tries three times, or each URL once if there are more or the broker refuses. ctx bounds the
 // dial only. The error matches model.ErrUnavailable, and holds no password.
 func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	return d.dial(ctx, func(socket net.Conn) net.Conn { return &timedSocket{socket, d.options.SendTimeout} })
@@ -130,17 +137,22 @@ func (d *Dialer) dial(ctx context.Context, wrap func(net.Conn) net.Conn) (*Conn,
 			return conn, nil
 		}
 		d.leave(index)
-		if !errors.Is(failure, ErrAccess) {
+		if !isRefusal(failure) {
 			failure = err
 			d.failure.Store(&err)
 		}
-		if errors.Is(err, ErrAccess) {
+		if isRefusal(err) {
 			tries = len(d.brokers)
 		}
 		if try+1 >= tries || !waits.Pause(ctx, dialPause) {
 			return nil, failure
 		}
 	}
+}
+
+// isRefusal reports whether the broker has said why it takes no connection, so that asking it again would not help.
+func isRefusal(err error) bool {
+	return errors.Is(err, ErrAccess) || errors.Is(err, ErrConnectionLimit)
 }
 
 // explain adds the latest failure to the error of a caller that gave up on a dial. The broker
@@ -179,7 +191,8 @@ func (d *Dialer) try(ctx context.Context, index int, wrap func(net.Conn) net.Con
 	var err error
 	conn.Connection, err = amqp.DialConfig(d.brokers[index].url, config)
 	if !disarm() {
-		return nil, Unavailable("connecting to %s: no answer: %v", conn.Broker, ctx.Err())
+		// RabbitMQ 3 leaves a connection beyond a node's limit waiting, without a word.
+		return nil, Unavailable("connecting to %s: no answer, as from a broker that is frozen or has all the connections it takes: %v", conn.Broker, ctx.Err())
 	}
 	if err == nil {
 		return conn, nil
@@ -187,10 +200,21 @@ func (d *Dialer) try(ctx context.Context, index int, wrap func(net.Conn) net.Con
 	if conn.socket != nil {
 		conn.Abort()
 	}
-	if refusal, ok := errors.AsType[*amqp.Error](err); ok && (refusal.Code == amqp.AccessRefused || refusal.Code == amqp.NotAllowed) {
-		return nil, Unavailable("connecting to %s: %w; check the user, password and virtual host: %v", conn.Broker, ErrAccess, refusal.Reason)
+	return nil, Unavailable("connecting to %s: %w", conn.Broker, nameRefusal(err))
+}
+
+// limitReached matches the broker's words for each of its limits. The reply code is that of a wrong virtual host.
+var limitReached = regexp.MustCompile(`connection limit \(\d+\) is reached$`)
+
+func nameRefusal(err error) error {
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	switch {
+	case !ok || refusal.Code != amqp.AccessRefused && refusal.Code != amqp.NotAllowed:
+		return err
+	case limitReached.MatchString(refusal.Reason):
+		return fmt.Errorf("%w; raise it, or close other connections: %s", ErrConnectionLimit, refusal.Reason)
 	}
-	return nil, Unavailable("connecting to %s: %w", conn.Broker, err)
+	return fmt.Errorf("%w; check the user, password and virtual host: %s", ErrAccess, refusal.Reason)
 }
 
 // Conn is a connection that can be cut. The library's calls can block for ever on a stalled

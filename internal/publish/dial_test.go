@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -85,4 +86,40 @@ func TestNoCallHangsOnAStalledConnection(t *testing.T) {
 		cancel()
 		testrig.WaitFor(t, name+" to end the connection", conn.IsClosed)
 	}
+}
+
+func TestALimitOnConnectionsIsNamedAsSuch(t *testing.T) {
+	t.Parallel()
+	management := testrig.SharedManagement(t)
+	for _, kind := range []string{"vhost", "user"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			direct := testrig.AMQP(t)
+			name := path.Base(direct)
+			require.NoError(t, management.Call("PUT", "/api/users/"+name, map[string]string{"password": testrig.Password, "tags": ""}, nil))
+			t.Cleanup(func() { require.NoError(t, management.Call("DELETE", "/api/users/"+name, nil, nil)) })
+			require.NoError(t, management.Call("PUT", "/api/permissions/"+name+"/"+name, map[string]string{"configure": ".*", "write": ".*", "read": ".*"}, nil))
+			limit := "/api/" + kind + "-limits/" + name + "/max-connections"
+			require.NoError(t, management.Call("PUT", limit, map[string]int{"value": 0}, nil))
+
+			proxy, url := testrig.ProxyURL(t, strings.Replace(direct, "//"+testrig.User+":", "//"+name+":", 1))
+			p := newPool(t, Options{DialOptions: DialOptions{Timeout: testrig.Patience, SendTimeout: testrig.Patience}}, url)
+			err := p.Ping(t.Context())
+			require.ErrorIs(t, err, ErrConnectionLimit)
+			require.ErrorIs(t, err, model.ErrUnavailable)
+			require.NotErrorIs(t, err, ErrAccess)
+			require.ErrorContains(t, err, "connection limit (0) is reached")
+			require.EqualValues(t, 1, proxy.Accepted())
+			require.ErrorIs(t, p.Refusal(), ErrConnectionLimit)
+
+			require.NoError(t, management.Call("DELETE", limit, nil, nil))
+			require.NoError(t, p.Ping(t.Context()))
+			require.NoError(t, p.Refusal())
+		})
+	}
+}
+
+func TestANodesLimitOnConnectionsIsNamedAsSuch(t *testing.T) {
+	err := nameRefusal(&amqp.Error{Code: amqp.NotAllowed, Reason: "NOT_ALLOWED - connection refused: node connection limit (3) is reached"})
+	require.ErrorIs(t, err, ErrConnectionLimit)
 }

@@ -105,6 +105,16 @@ func (p *Pool) Stats() Stats {
 	return stats
 }
 
+// Refusal says why the pool has no connection, if the broker has just refused it one.
+func (p *Pool) Refusal() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if failure := p.dialer.failure.Load(); len(p.links) == 0 && failure != nil && isRefusal(*failure) && time.Since(p.dialErrAt) < RefusalMemory {
+		return *failure
+	}
+	return nil
+}
+
 // Close lets the calls under way finish, until ctx ends, and then cuts the connections.
 func (p *Pool) Close(ctx context.Context) {
 	p.mu.Lock()

@@ -37,6 +37,8 @@ func (o *outage) begin(err error) {
 	switch {
 	case errors.Is(err, publish.ErrAccess) && (before == nil || !errors.Is(*before, publish.ErrAccess)):
 		o.logger.Error("jmsg: nothing can be sent until the credentials are mended", "error", err)
+	case errors.Is(err, publish.ErrConnectionLimit) && (before == nil || !errors.Is(*before, publish.ErrConnectionLimit)):
+		o.logger.Error("jmsg: nothing can be sent until the broker has room for a connection", "error", err)
 	case before == nil:
 		o.logger.Warn("jmsg: the broker is away", "error", err)
 	}

@@ -127,22 +127,24 @@ func (s *site) config() *model.Config {
 	return newConfig(rows)
 }
 
-// keeper returns a node's keeper, for which every Maintain is a repair.
-func (s *site) keeper() *topology.Keeper { return s.keeperOn(s.broker, s.store, time.Nanosecond) }
+// reconciler returns a node's reconciler, for which every Maintain is a repair.
+func (s *site) reconciler() *topology.Reconciler {
+	return s.reconcilerOn(s.broker, s.store, time.Nanosecond)
+}
 
-func (s *site) keeperOn(b topology.Broker, st *store.Store, repairEvery time.Duration) *topology.Keeper {
+func (s *site) reconcilerOn(b topology.Broker, st *store.Store, repairEvery time.Duration) *topology.Reconciler {
 	return topology.New(topology.Options{Broker: b, Store: st.Topology, NewConfig: newConfig, RepairEvery: repairEvery})
 }
 
-func (s *site) sync(k *topology.Keeper) *topology.Keeper {
+func (s *site) sync(r *topology.Reconciler) *topology.Reconciler {
 	s.Helper()
-	require.NoError(s, k.Sync(s.Context()))
-	return k
+	require.NoError(s, r.Sync(s.Context()))
+	return r
 }
 
-func (s *site) maintain(k *topology.Keeper) {
+func (s *site) maintain(r *topology.Reconciler) {
 	s.Helper()
-	require.NoError(s, k.Maintain(s.Context(), s.config()))
+	require.NoError(s, r.Maintain(s.Context(), s.config()))
 }
 
 func (s *site) send(name string) error {

@@ -89,6 +89,14 @@ func (p plan) reads(source model.Source) bool {
 	return found
 }
 
+// rowOf returns a row that leads to the source, or 0 for a queue that its names have left.
+func (p plan) rowOf(source model.Source) int64 {
+	if i := slices.IndexFunc(p.bindings, func(b model.Binding) bool { return b.Source == source }); i >= 0 {
+		return p.targets[addressOf(p.bindings[i])].row
+	}
+	return 0
+}
+
 // missingFrom returns what must be remembered before it is declared.
 func (p plan) missingFrom(remembered model.Topology) (change model.TopologyChange) {
 	for _, source := range p.sources {

@@ -22,57 +22,57 @@ var (
 )
 
 // sync runs rounds, each under the lock, until nothing is left to do.
-func (k *Keeper) sync(ctx context.Context, connected bool) error {
-	k.behind = true
+func (r *Reconciler) sync(ctx context.Context, connected bool) error {
+	r.behind = true
 	err := errUnfinished
 	for errors.Is(err, errUnfinished) {
-		err = k.lockedRound(ctx, connected)
+		err = r.lockedRound(ctx, connected)
 	}
-	problems := k.Problems()
+	problems := r.report.Load().problems
 	if err == nil && connected {
-		k.behind, problems = false, k.declarer.problems(k.plan)
+		r.behind, problems = false, r.declarer.problems(r.plan)
 	}
-	k.publish(problems)
+	r.publish(problems)
 	return err
 }
 
-func (k *Keeper) lockedRound(ctx context.Context, connected bool) error {
+func (r *Reconciler) lockedRound(ctx context.Context, connected bool) error {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	var change model.TopologyChange
 	var roundErr error
-	err := k.options.Store.Change(ctx, func(rows model.Rows, remembered model.Topology) model.TopologyChange {
-		k.read(rows, remembered)
+	err := r.options.Store.Change(ctx, func(rows model.Rows, remembered model.Topology) model.TopologyChange {
+		r.read(rows, remembered)
 		// What is new is committed before it is declared, so that a crash leaves nothing that no node knows of.
-		change, roundErr = k.plan.missingFrom(remembered), nil
+		change, roundErr = r.plan.missingFrom(remembered), nil
 		if len(change.AddSources)+len(change.Intend) > 0 {
 			roundErr = errUnfinished
 		} else if connected {
-			roundErr = k.reconcile(ctx, &change)
+			roundErr = r.reconcile(ctx, &change)
 		}
 		return change
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoLock, err)
 	}
-	k.remembered.Sources = slices.DeleteFunc(k.remembered.Sources, func(s model.Source) bool { return slices.Contains(change.ForgetSources, s) })
-	k.declarer.recorded(k.remembered.Bindings)
+	r.remembered.Sources = slices.DeleteFunc(r.remembered.Sources, func(s model.Source) bool { return slices.Contains(change.ForgetSources, s) })
+	r.declarer.recorded(r.remembered.Bindings)
 	return roundErr
 }
 
-func (k *Keeper) read(rows model.Rows, remembered model.Topology) {
-	if !k.means(rows) {
-		k.config = k.options.NewConfig(routeRows(rows))
+func (r *Reconciler) read(rows model.Rows, remembered model.Topology) {
+	if !r.means(rows) {
+		r.config = r.options.NewConfig(routeRows(rows))
 	}
-	k.remembered, k.plan = remembered, newPlan(k.config, remembered.Bindings)
+	r.remembered, r.plan = remembered, newPlan(r.config, remembered.Bindings)
 }
 
 // reconcile declares what is new or in doubt, then removes what is old, and notes both in change.
-func (k *Keeper) reconcile(ctx context.Context, change *model.TopologyChange) error {
-	d := &k.declarer
+func (r *Reconciler) reconcile(ctx context.Context, change *model.TopologyChange) error {
+	d := &r.declarer
 	d.deadline = time.Now().Add(roundBudget)
-	for _, b := range k.plan.bindings {
-		made := k.remembered.Bindings[b]
+	for _, b := range r.plan.bindings {
+		made := r.remembered.Bindings[b]
 		if !made {
 			// Another node may have removed it since this one saw it.
 			delete(d.bound, b)
@@ -83,24 +83,24 @@ func (k *Keeper) reconcile(ctx context.Context, change *model.TopologyChange) er
 			change.Made = append(change.Made, b)
 		}
 	}
-	if err := d.ensureBase(ctx, k.plan.sources); err != nil {
+	if err := d.ensureBase(ctx, r.plan.sources); err != nil {
 		return err
 	}
-	if err := k.retireBindings(ctx, change); err != nil {
+	if err := r.retireBindings(ctx, change); err != nil {
 		return err
 	}
-	return k.forgetDeletedQueues(ctx, change)
+	return r.forgetDeletedQueues(ctx, change)
 }
 
-func (k *Keeper) retireBindings(ctx context.Context, change *model.TopologyChange) error {
-	d := &k.declarer
-	known := maps.Clone(k.remembered.Bindings)
+func (r *Reconciler) retireBindings(ctx context.Context, change *model.TopologyChange) error {
+	d := &r.declarer
+	known := maps.Clone(r.remembered.Bindings)
 	maps.Copy(known, d.unrecorded)
 	for b := range known {
-		if !k.plan.retires(b) {
+		if !r.plan.retires(b) {
 			continue
 		}
-		if current, moved := k.plan.current(b); moved {
+		if current, moved := r.plan.current(b); moved {
 			// The old way goes only when the new one has just been seen to exist.
 			delete(d.bound, current)
 			if ok, err := d.ensure(ctx, current); err != nil {
@@ -118,12 +118,12 @@ func (k *Keeper) retireBindings(ctx context.Context, change *model.TopologyChang
 	return nil
 }
 
-func (k *Keeper) forgetDeletedQueues(ctx context.Context, change *model.TopologyChange) error {
-	for _, source := range k.remembered.Sources {
-		if k.plan.reads(source) {
+func (r *Reconciler) forgetDeletedQueues(ctx context.Context, change *model.TopologyChange) error {
+	for _, source := range r.remembered.Sources {
+		if r.plan.reads(source) {
 			continue
 		}
-		if gone, err := k.declarer.isGone(ctx, source); err != nil {
+		if gone, err := r.declarer.isGone(ctx, source); err != nil {
 			return err
 		} else if gone {
 			change.ForgetSources = append(change.ForgetSources, source)
@@ -134,17 +134,17 @@ func (k *Keeper) forgetDeletedQueues(ctx context.Context, change *model.Topology
 
 // repairAlone declares without the lock, and so removes nothing. If the configuration was out of
 // date, the next round under the lock takes back what it should not have bound.
-func (k *Keeper) repairAlone(ctx context.Context, config *model.Config, connected bool) error {
-	k.plan = newPlan(config, k.remembered.Bindings)
-	defer func() { k.publish(k.Problems()) }()
+func (r *Reconciler) repairAlone(ctx context.Context, config *model.Config, connected bool) error {
+	r.plan = newPlan(config, r.remembered.Bindings)
+	defer func() { r.publish(r.report.Load().problems) }()
 	if !connected {
 		return nil
 	}
-	k.declarer.deadline = time.Now().Add(lockTimeout)
-	for _, b := range k.plan.bindings {
-		if _, err := k.declarer.ensure(ctx, b); err != nil {
+	r.declarer.deadline = time.Now().Add(lockTimeout)
+	for _, b := range r.plan.bindings {
+		if _, err := r.declarer.ensure(ctx, b); err != nil {
 			return err
 		}
 	}
-	return k.declarer.ensureBase(ctx, k.plan.sources)
+	return r.declarer.ensureBase(ctx, r.plan.sources)
 }

@@ -33,6 +33,9 @@ func (b *Broker) HasQueue(_ context.Context, source model.Source) (bool, error) 
 	return q.length+q.arriving > 0, nil
 }
 
+// Risks has none to name: no queue here has limits.
+func (b *Broker) Risks(context.Context, model.Source) ([]string, error) { return nil, nil }
+
 // Bind sends a name's messages to a queue, in place of the one that they went to.
 func (b *Broker) Bind(_ context.Context, binding model.Binding) error {
 	b.mu.Lock()
@@ -52,3 +55,6 @@ func (b *Broker) Unbind(_ context.Context, binding model.Binding) error {
 	}
 	return nil
 }
+
+// Refusal is always nil: this broker turns no reader away.
+func (b *Broker) Refusal() error { return nil }

@@ -28,8 +28,8 @@ func newLedger(prefetch int) *ledger {
 	return &ledger{marks: make(chan struct{}, 1), plenty: make(chan struct{}, 1), batch: max(1, prefetch/4)}
 }
 
-// hand notes a delivery. Every tag of the channel must be noted, in order, up to the last one that is.
-func (l *ledger) hand(tag uint64) {
+// add notes a delivery. Every tag of the channel must be noted, in order, up to the last one that is.
+func (l *ledger) add(tag uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.open = append(l.open, tag)

@@ -13,7 +13,7 @@ import (
 func TestAcksAreJoinedUpToTheFirstOpenTag(t *testing.T) {
 	l := newLedger(16)
 	for tag := range uint64(7) {
-		l.hand(tag + 1)
+		l.add(tag + 1)
 	}
 	for _, tag := range []uint64{2, 1, 3, 6, 5} {
 		l.mark(tag)
@@ -28,7 +28,7 @@ func TestAcksAreJoinedUpToTheFirstOpenTag(t *testing.T) {
 func TestAFewAcksBeyondAGapWaitForItToClose(t *testing.T) {
 	l := newLedger(16)
 	for tag := range uint64(9) {
-		l.hand(tag + 1)
+		l.add(tag + 1)
 	}
 	for _, tag := range []uint64{1, 3, 4} {
 		l.mark(tag)
@@ -50,7 +50,7 @@ func TestTheBrokerIsToldOfExactlyTheMarkedTagsOnce(t *testing.T) {
 			"deliver": func(*rapid.T) {
 				last++
 				atBroker[last], inHand[last] = true, true
-				l.hand(last)
+				l.add(last)
 			},
 			"mark": func(t *rapid.T) {
 				if len(inHand) == 0 {

@@ -15,7 +15,10 @@ import (
 // callTimeout bounds one exchange with the broker. Past it the connection is cut.
 const callTimeout = 5 * time.Second
 
-var errClosed = publish.Unavailable("the connection to the broker is %w", model.ErrClosed)
+var (
+	errClosed       = publish.Unavailable("the connection to the broker is %w", model.ErrClosed)
+	errNotConnected = publish.Unavailable("not connected to the broker")
+)
 
 // Config says how to reach the broker. Only URLs must be set.
 type Config struct {
@@ -29,8 +32,9 @@ type Config struct {
 
 // Broker is a RabbitMQ cluster. It dials when it needs to, and is safe for concurrent use.
 type Broker struct {
-	dialer  *publish.Dialer
-	control control
+	dialer   *publish.Dialer
+	control  control
+	refusals refusals
 	// open ends with Close.
 	open  context.Context
 	close context.CancelFunc
@@ -48,7 +52,7 @@ func New(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{dialer: dialer, control: control{turn: make(chan struct{}, 1)}}
+	b := &Broker{dialer: dialer, control: control{turn: make(chan struct{}, 1)}, refusals: refusals{byQueue: map[string]refusal{}}}
 	b.open, b.close = context.WithCancel(context.Background())
 	return b, nil
 }

@@ -44,7 +44,7 @@ func (b *Broker) Err() error {
 	case dialErr != nil:
 		return *dialErr
 	}
-	return publish.Unavailable("not connected to the broker")
+	return errNotConnected
 }
 
 // call lends out the control channel. A lost connection is model.ErrUnavailable. A refusal or a

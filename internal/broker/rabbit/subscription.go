@@ -18,11 +18,13 @@ const (
 	twinSettleTime = 250 * time.Millisecond
 	// ackLinger is the longest that an ack waits for others. Each frame costs both sides as much as a message does.
 	ackLinger = 10 * time.Millisecond
-	// leavePatience bounds the wait for the last acks. A message that the database refuses never gets one.
-	leavePatience = 30 * time.Second
+	// leaveTimeout bounds the wait for the last acks. A message that the database refuses never gets one.
+	leaveTimeout = 30 * time.Second
 )
 
-var errCancelled = errors.New("the broker ended the subscription, as it does when the queue is deleted")
+// errCancelled follows a basic.cancel, which gives no reason. The connection is then cut, because RabbitMQ 4.3
+// can keep a consumer that has timed out, and with it a twin's only place, for as long as its channel is open.
+var errCancelled = errors.New("the broker ended the subscription: the queue was deleted, or a message was unacknowledged for longer than consumer_timeout")
 
 // subscription is one call of Consume. It has a connection to itself, because a message whose
 // headers outgrow a frame breaks the connection that reads it, and must harm no other queue.
@@ -33,7 +35,7 @@ type subscription struct {
 
 	channel    *amqp.Channel
 	deliveries <-chan amqp.Delivery
-	// closed and cancelled each get at most one notice, and have room for it.
+	// closed and cancelled have room for the first notice, which ends the subscription.
 	closed    chan *amqp.Error
 	cancelled chan string
 
@@ -52,13 +54,15 @@ func (b *Broker) Consume(ctx context.Context, source model.Source, prefetch int,
 	if err == nil {
 		defer shut(conn)
 		s := &subscription{broker: b, source: source, conn: conn, ledger: newLedger(prefetch)}
-		if err = guard(conn, func() error { return s.subscribe(prefetch) }); err == nil {
+		if err = guard(conn, func() error { return s.subscribe(ctx, prefetch) }); err == nil {
+			b.refusals.note(source, nil)
 			return describe(s.run(ctx, take), "reading the queue %q", source.Name())
 		}
 	}
 	if ctx.Err() != nil {
 		return nil
 	}
+	b.refusals.note(source, err)
 	return describe(err, "subscribing to the queue %q", source.Name())
 }
 
@@ -72,13 +76,17 @@ func (b *Broker) enter() bool {
 	return true
 }
 
-func (s *subscription) subscribe(prefetch int) (err error) {
+func (s *subscription) subscribe(ctx context.Context, prefetch int) (err error) {
 	if s.channel, err = s.conn.Channel(); err != nil {
 		return err
 	}
 	s.closed = s.channel.NotifyClose(make(chan *amqp.Error, 1))
 	s.cancelled = s.channel.NotifyCancel(make(chan string, 1))
 	if err := s.channel.Qos(prefetch, 0, false); err != nil {
+		return err
+	}
+	// A consumer that is no longer wanted would cost each prefetched message one of its deliveries.
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.deliveries, err = s.channel.Consume(s.source.Name(), consumerTag, false, false, false, false, nil)
@@ -118,7 +126,7 @@ func (s *subscription) handOver(ctx context.Context, take func(model.Received)) 
 			tag, ledger := delivery.DeliveryTag, s.ledger
 			received := publish.Decode(&delivery, time.Now())
 			received.Ack = func() { ledger.mark(tag) }
-			ledger.hand(tag)
+			ledger.add(tag)
 			take(received)
 		case <-ctx.Done():
 		case <-s.broker.open.Done():
@@ -179,12 +187,12 @@ func (s *subscription) send(patient bool) {
 
 // finish waits for the acks of what was handed over, sends them, and leaves.
 func (s *subscription) finish() error {
-	patience, cancel := context.WithTimeout(s.broker.open, leavePatience)
+	waiting, cancel := context.WithTimeout(s.broker.open, leaveTimeout)
 	defer cancel()
-	for s.flush(); !s.ledger.settled() && patience.Err() == nil; s.flush() {
+	for s.flush(); !s.ledger.settled() && waiting.Err() == nil; s.flush() {
 		select {
 		case <-s.ledger.marks:
-		case <-patience.Done():
+		case <-waiting.Done():
 		case closed := <-s.closed:
 			return s.lost(closed)
 		case _, ok := <-s.cancelled:

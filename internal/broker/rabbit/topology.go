@@ -14,13 +14,23 @@ import (
 // It is not -1, which RabbitMQ 3.10 takes to mean none at all.
 const deliveryLimit int64 = 1_000_000
 
+const (
+	argType          = amqp.QueueTypeArg
+	argSingleActive  = amqp.SingleActiveConsumerArg
+	argDeliveryLimit = "x-delivery-limit"
+)
+
 // DeclareQueue makes a source's quorum queue, unless the name exists in any form.
 func (b *Broker) DeclareQueue(ctx context.Context, source model.Source) (created bool, err error) {
-	arguments := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}
+	return b.declareQueue(ctx, source.Name(), queueArguments(source))
+}
+
+func queueArguments(source model.Source) amqp.Table {
+	arguments := amqp.Table{argType: amqp.QueueTypeQuorum, argDeliveryLimit: deliveryLimit}
 	if source.Ordered {
-		arguments["x-single-active-consumer"] = true
+		arguments[argSingleActive] = true
 	}
-	return b.declareQueue(ctx, source.Name(), arguments)
+	return arguments
 }
 
 func (b *Broker) declareQueue(ctx context.Context, name string, arguments amqp.Table) (created bool, err error) {

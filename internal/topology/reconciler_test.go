@@ -19,43 +19,43 @@ import (
 
 func TestANameIsSendableFromItsInsertToItsDelete(t *testing.T) {
 	onBoth(t, func(s *site) {
-		k := s.sync(s.keeperOn(s.broker, s.store, time.Hour))
-		s.maintain(k)
+		r := s.sync(s.reconcilerOn(s.broker, s.store, time.Hour))
+		s.maintain(r)
 		require.ErrorIs(s, s.send("order.created"), model.ErrUnknownMessage)
 
 		s.addName(" Order.Created ", "Shop", "")
-		s.maintain(k)
-		assert.Equal(s, []string{"Shop.default"}, s.landsIn("order.created", k.Sources()))
+		s.maintain(r)
+		assert.Equal(s, []string{"Shop.default"}, s.landsIn("order.created", r.Sources()))
 
 		s.exec("DELETE FROM MessageConfig")
-		s.sync(k)
+		s.sync(r)
 		require.ErrorIs(s, s.send("order.created"), model.ErrUnknownMessage)
-		assert.Equal(s, []string{"Shop.default"}, names(k.Sources()))
+		assert.Equal(s, []string{"Shop.default"}, names(r.Sources()))
 	})
 }
 
 func TestAMovedNameIsNeverUnboundAndItsOldQueueIsReadUntilItIsGone(t *testing.T) {
 	onBoth(t, func(s *site) {
 		s.addName("order", "shop", "low")
-		s.sync(s.keeper())
+		s.sync(s.reconciler())
 		require.NoError(s, s.send("order"))
 
 		// A node that never saw the old row moves it.
 		s.exec("UPDATE MessageConfig SET Priority = 'high', Ordered = 1")
 		var calls []string
-		k := s.sync(s.keeperOn(watched{s.broker, func(call string, b model.Binding) {
+		r := s.sync(s.reconcilerOn(watched{s.broker, func(call string, b model.Binding) {
 			if b.IsEntry() {
 				calls = append(calls, call+" "+b.Source.Name())
 			}
 		}}, s.store, time.Nanosecond))
 		assert.Equal(s, []string{"bind shop.high.ordered", "unbind shop.low"}, calls[len(calls)-2:])
-		s.maintain(k)
-		require.Equal(s, []string{"shop.high", "shop.high.ordered", "shop.low"}, names(k.Sources()))
-		assert.Equal(s, []string{"shop.high.ordered"}, s.landsIn("order", k.Sources()))
+		s.maintain(r)
+		require.Equal(s, []string{"shop.high", "shop.high.ordered", "shop.low"}, names(r.Sources()))
+		assert.Equal(s, []string{"shop.high.ordered"}, s.landsIn("order", r.Sources()))
 
 		s.removeQueue(model.Source{Queue: "shop.low"})
-		require.Eventually(s, func() bool { return k.Maintain(s.Context(), nil) == nil && len(k.Sources()) == 2 }, patience, 10*time.Millisecond)
-		assert.Equal(s, []string{"shop.high", "shop.high.ordered"}, names(s.sync(s.keeper()).Sources()))
+		require.Eventually(s, func() bool { return r.Maintain(s.Context(), nil) == nil && len(r.Sources()) == 2 }, patience, 10*time.Millisecond)
+		assert.Equal(s, []string{"shop.high", "shop.high.ordered"}, names(s.sync(s.reconciler()).Sources()))
 	})
 }
 
@@ -78,21 +78,21 @@ func TestAnInvalidRouteKeepsItsBindingsUntilItIsMended(t *testing.T) {
 	onBoth(t, func(s *site) {
 		s.addName("order", "shop", "low")
 		s.addName("mail", "shop", "low")
-		k := s.sync(s.keeper())
+		r := s.sync(s.reconciler())
 		s.exec("UPDATE MessageConfig SET ExchangeName = ' ' WHERE MessageName = 'mail'")
 		s.exec("UPDATE MessageConfig SET Priority = 'high', DelayTime = -1 WHERE MessageName = 'order'")
-		s.maintain(k)
+		s.maintain(r)
 		if s.url == "" {
 			s.restartEmbedded()
 		} else {
 			s.removeQueue(model.Source{Queue: "shop.low"})
 		}
-		k = s.sync(s.keeper())
-		assert.Equal(s, []string{"shop.low"}, s.landsIn("order", k.Sources()))
-		assert.Equal(s, []string{"shop.low"}, s.landsIn("mail", k.Sources()))
+		r = s.sync(s.reconciler())
+		assert.Equal(s, []string{"shop.low"}, s.landsIn("order", r.Sources()))
+		assert.Equal(s, []string{"shop.low"}, s.landsIn("mail", r.Sources()))
 
 		s.exec("UPDATE MessageConfig SET DelayTime = 1")
-		assert.Equal(s, []string{"shop.high"}, s.landsIn("order", s.sync(k).Sources()))
+		assert.Equal(s, []string{"shop.high"}, s.landsIn("order", s.sync(r).Sources()))
 	})
 }
 
@@ -100,7 +100,7 @@ func TestWhatWasDeletedIsRepaired(t *testing.T) {
 	t.Parallel()
 	s := rabbitSite(t)
 	s.addName("order", "shop", "low")
-	k, raw := s.sync(s.keeper()), s.raw()
+	r, raw := s.sync(s.reconciler()), s.raw()
 	for what, damage := range map[string]func() error{
 		"binding":        func() error { return raw.QueueUnbind("shop.low", "order", model.EntryExchange, nil) },
 		"entry exchange": func() error { return raw.ExchangeDelete(model.EntryExchange, false, false) },
@@ -108,11 +108,11 @@ func TestWhatWasDeletedIsRepaired(t *testing.T) {
 		"queue":          func() error { s.removeQueue(model.Source{Queue: "shop.low"}); return nil },
 	} {
 		require.NoError(t, damage())
-		s.maintain(k)
-		require.Equal(t, []string{"shop.low"}, s.landsIn("order", k.Sources()), what)
-		before := s.depths(k.Sources())["shop.low"]
+		s.maintain(r)
+		require.Equal(t, []string{"shop.low"}, s.landsIn("order", r.Sources()), what)
+		before := s.depths(r.Sources())["shop.low"]
 		require.NoError(t, raw.Publish("shop", "low", false, false, amqp.Publishing{}))
-		require.Eventually(t, func() bool { return s.depths(k.Sources())["shop.low"] == before+1 }, patience, 10*time.Millisecond, what)
+		require.Eventually(t, func() bool { return s.depths(r.Sources())["shop.low"] == before+1 }, patience, 10*time.Millisecond, what)
 	}
 }
 
@@ -121,22 +121,22 @@ func TestAReconnectOrASuspicionRepairsAtOnce(t *testing.T) {
 	s := rabbitSite(t)
 	proxy, url := testrig.ProxyURL(t, s.url)
 	s.addName("order", "shop", "low")
-	k, raw := s.keeperOn(s.dial(url), s.store, time.Hour), s.raw()
-	s.maintain(k)
-	for _, cause := range []func(){k.Suspect, proxy.Cut} {
+	r, raw := s.reconcilerOn(s.dial(url), s.store, time.Hour), s.raw()
+	s.maintain(r)
+	for _, cause := range []func(){r.Suspect, proxy.Cut} {
 		require.NoError(t, raw.QueueUnbind("shop.low", "order", model.EntryExchange, nil))
-		s.maintain(k)
+		s.maintain(r)
 		require.ErrorIs(t, s.send("order"), model.ErrUnknownMessage)
 		cause()
-		require.Eventually(t, func() bool { return k.Maintain(t.Context(), nil) == nil && s.send("order") == nil }, patience, 10*time.Millisecond)
+		require.Eventually(t, func() bool { return r.Maintain(t.Context(), nil) == nil && s.send("order") == nil }, patience, 10*time.Millisecond)
 	}
 
 	proxy.Refuse()
 	s.addName("mail", "post", "")
-	require.ErrorIs(t, k.Sync(t.Context()), model.ErrUnavailable)
-	assert.Empty(t, k.Problems())
+	require.ErrorIs(t, r.Sync(t.Context()), model.ErrUnavailable)
+	assert.Empty(t, r.Problems())
 	require.NoError(t, proxy.Heal())
-	s.maintain(k)
+	s.maintain(r)
 	require.NoError(t, s.send("mail"))
 }
 
@@ -147,12 +147,12 @@ func TestRepairsGoThroughALargeTopologyInParts(t *testing.T) {
 		s.addName(fmt.Sprint("name", i), "shop", "")
 	}
 	bound := map[model.Binding]int{}
-	k := s.sync(s.keeperOn(watched{s.broker, func(_ string, b model.Binding) { bound[b]++ }}, s.store, time.Nanosecond))
+	r := s.sync(s.reconcilerOn(watched{s.broker, func(_ string, b model.Binding) { bound[b]++ }}, s.store, time.Nanosecond))
 	clear(bound)
-	s.sync(k)
+	s.sync(r)
 	require.Empty(t, bound)
 	for _, want := range []int{100, 200, 241} {
-		s.maintain(k)
+		s.maintain(r)
 		require.Len(t, bound, want)
 	}
 }
@@ -161,7 +161,7 @@ func TestABadQueueOrExchangeIsReportedAndHarmsNoOther(t *testing.T) {
 	t.Parallel()
 	s := rabbitSite(t)
 	s.addName("moving", "shop", "low")
-	k, raw := s.sync(s.keeper()), s.raw()
+	r, raw := s.sync(s.reconciler()), s.raw()
 	_, err := raw.QueueDeclare("a-private", false, false, true, false, nil)
 	require.NoError(t, err)
 	s.exec("UPDATE MessageConfig SET QueueName = 'a-private'")
@@ -169,21 +169,21 @@ func TestABadQueueOrExchangeIsReportedAndHarmsNoOther(t *testing.T) {
 	s.exec("UPDATE MessageConfig SET QueueName = 'own' WHERE MessageName = 'reserved'")
 	s.addName("order", "shop", "high")
 
-	problems := s.sync(k).Problems()
+	problems := s.sync(r).Problems()
 	require.Len(t, problems, 2)
 	assert.Equal(t, s.config().Route("moving").ID, problems[0].ID)
 	assert.Contains(t, problems[0].Detail, "RESOURCE_LOCKED")
 	assert.Equal(t, s.config().Route("reserved").ID, problems[1].ID)
 	assert.Contains(t, problems[1].Detail, `"amq.mine"`)
-	assert.Equal(t, []string{"shop.low"}, s.landsIn("moving", k.Sources()))
-	assert.Equal(t, []string{"own"}, s.landsIn("reserved", k.Sources()))
-	assert.Equal(t, []string{"shop.high"}, s.landsIn("order", k.Sources()))
+	assert.Equal(t, []string{"shop.low"}, s.landsIn("moving", r.Sources()))
+	assert.Equal(t, []string{"own"}, s.landsIn("reserved", r.Sources()))
+	assert.Equal(t, []string{"shop.high"}, s.landsIn("order", r.Sources()))
 
 	_, err = raw.QueueDelete("a-private", false, false, false)
 	require.NoError(t, err)
-	s.maintain(k)
-	assert.Equal(t, problems[1:], k.Problems())
-	assert.Equal(t, []string{"a-private"}, s.landsIn("moving", k.Sources()))
+	s.maintain(r)
+	assert.Equal(t, problems[1:], r.Problems())
+	assert.Equal(t, []string{"a-private"}, s.landsIn("moving", r.Sources()))
 }
 
 func TestWithoutTheDatabaseANodeRepairsAndLaterTakesBackWhatWasStale(t *testing.T) {
@@ -191,7 +191,7 @@ func TestWithoutTheDatabaseANodeRepairsAndLaterTakesBackWhatWasStale(t *testing.
 	s := rabbitSite(t)
 	proxy, dsn := testrig.ProxyDSN(t, s.dsn)
 	s.addName("order", "shop", "low")
-	cutOff, lastGood := s.sync(s.keeperOn(s.broker, s.migrated(store.OpenMySQL(dsn)), time.Nanosecond)), s.config()
+	cutOff, lastGood := s.sync(s.reconcilerOn(s.broker, s.migrated(store.OpenMySQL(dsn)), time.Nanosecond)), s.config()
 
 	proxy.Refuse()
 	s.removeQueue(model.Source{Queue: "shop.low"})
@@ -199,7 +199,7 @@ func TestWithoutTheDatabaseANodeRepairsAndLaterTakesBackWhatWasStale(t *testing.
 	assert.Equal(t, []string{"shop.low"}, s.landsIn("order", cutOff.Sources()))
 
 	s.exec("UPDATE MessageConfig SET Priority = 'high'")
-	both := s.sync(s.keeper()).Sources()
+	both := s.sync(s.reconciler()).Sources()
 	require.Error(t, cutOff.Maintain(t.Context(), lastGood))
 	assert.Equal(t, []string{"shop.high", "shop.low"}, s.landsIn("order", both))
 
@@ -213,21 +213,21 @@ func TestNodesThatRaceLeaveANameInOneQueue(t *testing.T) {
 	s := rabbitSite(t)
 	s.addName("order", "shop", "p0")
 	stale := s.config()
-	keepers := []*topology.Keeper{s.sync(s.keeper()), s.keeperOn(s.dial(s.url), s.store, time.Nanosecond)}
+	reconcilers := []*topology.Reconciler{s.sync(s.reconciler()), s.reconcilerOn(s.dial(s.url), s.store, time.Nanosecond)}
 	ctx, stop := context.WithCancel(t.Context())
 	var nodes sync.WaitGroup
 	defer nodes.Wait()
 	defer stop()
 	nodes.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
-			assert.NoError(t, keepers[1].Maintain(t.Context(), stale))
+			assert.NoError(t, reconcilers[1].Maintain(t.Context(), stale))
 		}
 	})
 	for move := range 12 {
 		priority := fmt.Sprint("p", move%3)
 		s.exec("UPDATE MessageConfig SET Priority = ?", priority)
 		require.NoError(t, s.send("order"))
-		require.Equal(t, []string{"shop." + priority}, s.landsIn("order", s.sync(keepers[0]).Sources()))
+		require.Equal(t, []string{"shop." + priority}, s.landsIn("order", s.sync(reconcilers[0]).Sources()))
 	}
 }
 
@@ -235,7 +235,7 @@ func TestAFrozenNodeLosesTheLockAndUndoesItsStaleWork(t *testing.T) {
 	t.Parallel()
 	s := rabbitSite(t)
 	s.addName("order", "shop", "low")
-	s.sync(s.keeper())
+	s.sync(s.reconciler())
 	frozen, thaw, woke := make(chan struct{}), make(chan struct{}), make(chan error)
 	freeze := sync.OnceFunc(func() {
 		close(frozen)
@@ -243,14 +243,14 @@ func TestAFrozenNodeLosesTheLockAndUndoesItsStaleWork(t *testing.T) {
 	})
 	// It freezes after the binding before "order", and so binds that by the old row when it wakes.
 	s.addName("mail", "shop", "low")
-	sleeper := s.keeperOn(watched{s.dial(s.url), func(string, model.Binding) { freeze() }}, s.store, time.Hour)
+	sleeper := s.reconcilerOn(watched{s.dial(s.url), func(string, model.Binding) { freeze() }}, s.store, time.Hour)
 	go func() { woke <- sleeper.Sync(t.Context()) }()
 	<-frozen
 
 	s.exec("UPDATE MessageConfig SET Priority = 'high'")
-	k := s.sync(s.keeper())
+	r := s.sync(s.reconciler())
 	close(thaw)
 	require.Error(t, <-woke)
 	s.maintain(sleeper)
-	assert.Equal(t, []string{"shop.high"}, s.landsIn("order", k.Sources()))
+	assert.Equal(t, []string{"shop.high"}, s.landsIn("order", r.Sources()))
 }
