@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -18,10 +19,10 @@ const (
 var errBodyCut = errors.New("the history does not hold the whole message")
 
 // pollBacklog tells the lanes when their rows are due. It is one query for all of them.
-func (r *Relay) pollBacklog() {
+func (r *Relay) pollBacklog(ctx context.Context) {
 	for {
 		select {
-		case <-r.life.Done():
+		case <-ctx.Done():
 			return
 		case <-r.pollNow:
 		case <-time.After(pollInterval):
@@ -29,46 +30,47 @@ func (r *Relay) pollBacklog() {
 		if r.currentConfig() == nil {
 			continue
 		}
-		// The periodic jobs report a database that is away.
-		backlog, err := r.store.Backlog(r.life)
+		// The node reports a database that is away.
+		backlog, err := r.store.Backlog(ctx)
 		now := time.Now()
 		r.mu.Lock()
-		r.dropIdleCallbackLanes()
-		r.eachLane(func(l *lane) { l.evictStale(now) })
+		r.dropIdleCallbackLanesLocked(now)
 		if err == nil {
-			r.noteDue(backlog)
-			r.orphans.find(backlog, r.config, now)
+			r.noteDueLocked(backlog)
+			r.orphans.findLocked(backlog, r.config, now)
+		} else {
+			r.eachLaneLocked(func(l *lane) { l.troubleAt = now })
 		}
 		r.mu.Unlock()
 	}
 }
 
-// backlogLane returns the lane that claims a ref's rows on this node, or nil if none does now.
-func (r *Relay) backlogLane(ref model.Ref) *lane {
+// backlogLaneLocked returns the lane that claims a ref's rows on this node, or nil if none does now.
+func (r *Relay) backlogLaneLocked(ref model.Ref) *lane {
 	if ref.IsCallback() {
-		return r.callbackLane(ref)
+		return r.callbackLaneLocked(ref)
 	}
-	consumer := r.consumer(ref)
-	if standing(consumer) != "" {
+	consumer := r.consumerLocked(ref)
+	if heldByConfig(consumer) != "" {
 		return nil
 	}
 	q := r.queues[model.NameKey(consumer.Route.Queue)]
 	if !q.served {
 		return nil
 	}
-	return q.lane(r.targets[consumer.ShownURL])
+	return q.laneLocked(r.endpoints[consumer.ShownURL])
 }
 
-// noteDue passes due times on to their lanes.
-func (r *Relay) noteDue(dues []model.Due) {
+// noteDueLocked passes due times on to their lanes.
+func (r *Relay) noteDueLocked(dues []model.Due) {
 	first := map[model.Ref]time.Time{}
 	for _, due := range dues {
 		keepEarlier(first, due)
 	}
 	for ref, at := range first {
-		if l := r.backlogLane(ref); l != nil {
+		if l := r.backlogLaneLocked(ref); l != nil {
 			keepEarlier(l.due, model.Due{Ref: ref, At: at})
-			l.pump()
+			l.pumpLocked()
 		}
 	}
 }
@@ -79,7 +81,7 @@ func keepEarlier(times map[model.Ref]time.Time, due model.Due) {
 	}
 }
 
-func (l *lane) firstDue() model.Due {
+func (l *lane) firstDueLocked() model.Due {
 	first := model.Due{At: model.Never}
 	for ref, at := range l.due {
 		if at.Before(first.At) {
@@ -89,118 +91,133 @@ func (l *lane) firstDue() model.Due {
 	return first
 }
 
-// hasBacklog reports whether rows are due, as far as the lane knows.
-func (l *lane) hasBacklog() bool {
-	return len(l.claimed) > 0 || l.claiming || len(l.due) > 0 && !l.firstDue().At.After(l.relay.store.Now())
+// hasBacklogLocked reports whether rows are due, as far as the lane knows.
+func (l *lane) hasBacklogLocked() bool {
+	return len(l.claimed) > 0 || l.claiming || len(l.due) > 0 && !l.firstDueLocked().At.After(l.relay.store.Now())
 }
 
-// considerClaim claims if rows are due and the lane can soon start them. If that is a matter of time, it sets the timer.
-func (l *lane) considerClaim(now time.Time) {
-	due, t := l.firstDue(), l.target
-	ahead := min(l.finishesIn(claimAhead), maxClaimAhead)
-	wait := t.readyIn(now)
-	if ahead > 0 && t.barred(now) == "" {
+// considerClaimLocked claims if rows are due and the lane can soon start them. If that is a matter of time, it says how long.
+func (l *lane) considerClaimLocked(now time.Time) time.Duration {
+	if len(l.due) == 0 || l.claiming {
+		return 0
+	}
+	due, ahead := l.firstDueLocked(), min(l.finishesInLocked(claimAhead), maxClaimAhead)
+	wait := l.gate.ReadyIn(now)
+	if ahead > 0 && l.gate.Barred(now) == "" {
 		wait = 0
 	}
 	if wait = max(wait, due.At.Sub(l.relay.store.Now())); wait > 0 {
-		if len(l.fresh)+len(l.claimed) == 0 || t.readyIn(now) == 0 {
-			l.timer.Reset(wait)
-		}
-		return
+		return wait
 	}
-	claim := model.Claim{Ref: due.Ref, Limit: l.freeSlots(now) + ahead - len(l.claimed)}
+	claim := model.Claim{Ref: due.Ref, Limit: l.freeSlotsLocked(now) + ahead - len(l.claimed)}
 	switch {
-	case t.breaker.open:
-		claim.Limit, claim.LeastTried = min(l.freeSlots(now), 1), true
+	case l.gate.BreakerOpen():
+		claim.Limit, claim.LeastTried = min(l.freeSlotsLocked(now), 1), true
 	case len(l.claimed) > ahead/2:
-		return
-	case t.limiter != nil:
-		claim.Limit = min(claim.Limit, 1+int(2*claimAhead.Seconds()*t.perSecond()))
+		return 0
+	case l.gate.RateLimited():
+		claim.Limit = min(claim.Limit, 1+int(2*claimAhead.Seconds()*l.gate.PerSecond()))
 	}
 	if claim.Limit <= 0 {
-		return
+		return 0
 	}
 	if claim.LeastTried {
-		// Keeps the target's other lanes from probing too.
-		t.breaker.probeAt = now.Add(firstProbeWait)
+		l.gate.ExpectProbe(now)
 	}
 	delete(l.due, due.Ref)
 	l.claiming = true
-	l.relay.working.Go(func() { l.claim(claim) })
+	credit := l.claimCost
+	l.relay.working.Go(func() { l.claim(claim, credit) })
+	return 0
 }
 
-// claim leases rows and takes them as jobs. After an error the next poll brings the lane back to them.
-func (l *lane) claim(claim model.Claim) {
+// claim leases rows and takes them as deliveries, once the budget has given it credit for one body.
+// After an error the next poll brings the lane back to them.
+func (l *lane) claim(claim model.Claim, credit int64) {
 	r := l.relay
-	rows, next, err := r.claimRows(claim)
-	config := r.currentConfig()
-	jobs := make([]*job, len(rows))
+	l.account.Take(r.taking, credit)
+	rows, next, err := l.claimRows(claim, credit)
+	consumer := r.currentConfig().Consumer(claim.Ref)
+	deliveries, largest := make([]*delivery, len(rows)), int64(0)
 	for i, row := range rows {
-		jobs[i] = &job{message: row.Message, delivery: row.Delivery, fromBacklog: true, committed: true, probe: claim.LeastTried}
-		r.screen(jobs[i], config.Consumer(claim.Ref))
+		deliveries[i] = newClaimed(row, claim, l)
+		r.screen(deliveries[i], consumer)
 	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	l.claiming = false
 	if err != nil {
 		r.log.Debug("cannot claim from the backlog", "error", err)
-	} else if r.backlogLane(claim.Ref) == l {
+		l.troubleAt = time.Now()
+	} else if r.backlogLaneLocked(claim.Ref) == l {
 		keepEarlier(l.due, model.Due{Ref: claim.Ref, At: next})
 	}
-	for _, j := range jobs {
-		l.takeClaimed(j)
+	for _, d := range deliveries {
+		cost := d.charge.bytes
+		fits := cost <= credit || l.account.Try(cost-credit)
+		if largest = max(largest, cost); fits {
+			credit = max(0, credit-cost)
+		} else {
+			d.charge.bytes = 0
+		}
+		l.takeClaimedLocked(d, fits)
 	}
-	l.pump()
+	l.account.Release(credit)
+	if len(deliveries) > 0 {
+		l.claimCost = largest
+	}
+	l.pumpLocked()
 }
 
-func (r *Relay) claimRows(claim model.Claim) ([]model.Claimed, time.Time, error) {
-	// Outcomes go first: after an outage their leases have lapsed, and a claim would repeat them.
-	if !r.recorders.awaitRoom(r.open) {
+func (l *lane) claimRows(claim model.Claim, credit int64) ([]model.Claimed, time.Time, error) {
+	r := l.relay
+	if !r.changes.AwaitRoom(r.taking, l.queue.key) || r.taking.Err() != nil {
 		return nil, model.Never, nil
 	}
 	r.claimSlots <- struct{}{}
 	defer func() { <-r.claimSlots }()
-	claim.Lease, claim.Until = newToken(), r.store.Now().Add(leaseTerm)
+	r.mu.Lock()
+	claim.SkipLapsed = time.Since(l.troubleAt) < lapseGrace
+	r.mu.Unlock()
+	held := newLease(r.store.Now())
+	claim.Lease, claim.Until, claim.MaxBytes = held.token, held.until, max(1, credit+l.account.Room())
 	return r.store.Claim(r.life, claim)
 }
 
-// screen ends a claimed job that is not to be attempted. The filter runs again before a first attempt,
-// since a replay, or a row that was invalid when the message came, has not been through it.
-func (r *Relay) screen(j *job, consumer *model.Consumer) {
-	d, now := &j.delivery, r.store.Now()
-	if j.message == nil {
-		endWithError(d, model.ReasonUnreadable, errBodyCut, r.options.Node, now)
-		return
+func newClaimed(claimed model.Claimed, claim model.Claim, l *lane) *delivery {
+	d := &delivery{
+		state: stateLeasedQueued, origin: fromBacklog, row: claimed.Delivery, message: claimed.Message, lane: l,
+		lease: lease{token: claimed.Delivery.Lease, until: claimed.Delivery.DueAt}, charge: &charge{account: l.account, users: 1},
 	}
-	if standing(consumer) != "" {
-		return
+	d.row.Lease = 0
+	if claim.LeastTried {
+		d.origin = asProbe
 	}
-	j.message.Name = consumer.Route.Name
-	if d.Tries > 0 {
-		return
+	if d.message != nil {
+		d.charge.bytes = l.relay.budget.Cost(d.message.Body)
 	}
-	if wanted, err := wants(consumer, j.message); err != nil {
-		endWithError(d, model.ReasonFilterError, err, r.options.Node, now)
-	} else if !wanted {
-		end(d, model.StateCancelled, model.ReasonFiltered, now)
-	}
+	return d
 }
 
-func (l *lane) takeClaimed(j *job) {
-	r := l.relay
-	if same := r.leases[j.delivery.ID]; same != nil {
-		// Its lease lapsed while the database was away, and this node still has it.
-		r.hold(same, j.delivery.Lease, j.delivery.DueAt)
+// screen ends the row of a claimed delivery that is not to be attempted. The filter runs again before a first
+// attempt, since a replay, or a row that was invalid when the message came, has not been through it.
+func (r *Relay) screen(d *delivery, consumer *model.Consumer) {
+	row, now := &d.row, r.store.Now()
+	if d.message == nil {
+		endWithError(row, model.ReasonUnreadable, errBodyCut, r.options.Node, now)
 		return
 	}
-	r.leases[j.delivery.ID] = j
-	switch {
-	case j.delivery.State.Finished():
-		r.conclude(j)
-	case !l.admit(j):
-	case j.probe:
-		l.start(j, j.since)
-	default:
-		l.claimed = append(l.claimed, j)
+	if heldByConfig(consumer) != "" {
+		return
+	}
+	d.message.Name = consumer.Route.Name
+	if row.Tries > 0 {
+		return
+	}
+	if wanted, err := wants(consumer, d.message); err != nil {
+		endWithError(row, model.ReasonFilterError, err, r.options.Node, now)
+	} else if !wanted {
+		end(row, model.StateCancelled, model.ReasonFiltered, now)
 	}
 }

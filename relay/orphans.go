@@ -23,7 +23,7 @@ type removedRow struct {
 	at  time.Time
 }
 
-func (o *orphans) rememberURLs(before, after *model.Config) {
+func (o *orphans) rememberURLsLocked(before, after *model.Config) {
 	if before == nil {
 		o.removed = map[model.Ref]removedRow{}
 		return
@@ -36,7 +36,7 @@ func (o *orphans) rememberURLs(before, after *model.Config) {
 	}
 }
 
-func (o *orphans) find(backlog []model.Due, config *model.Config, now time.Time) {
+func (o *orphans) findLocked(backlog []model.Due, config *model.Config, now time.Time) {
 	known := o.since
 	o.since = map[model.Ref]time.Time{}
 	for _, due := range backlog {

@@ -22,7 +22,7 @@ func TestAnOrphanIsDeadOnlyAfterTheGrace(t *testing.T) {
 func TestAnOrphansGraceRunsFromWhenItWasFirstSeen(t *testing.T) {
 	var o orphans
 	first, backlog, config := time.Now(), []model.Due{{Ref: 7}, {Ref: -7}}, NewConfig(model.Rows{})
-	o.find(backlog, config, first)
-	o.find(backlog, config, first.Add(time.Second))
+	o.findLocked(backlog, config, first)
+	o.findLocked(backlog, config, first.Add(time.Second))
 	assert.Equal(t, map[model.Ref]time.Time{7: first}, o.since)
 }

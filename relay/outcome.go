@@ -13,9 +13,12 @@ type answer struct {
 	caller.Answer
 	at       time.Time
 	duration time.Duration
-	// spared says that the failure costs the delivery none of its retries: it was a probe, or this node cut it off.
-	spared bool
+	// probe says that the request tested an open breaker.
+	probe bool
 }
+
+// spared reports whether the failure costs the delivery none of its retries.
+func (a answer) spared() bool { return a.CutOff || a.probe && a.Down() }
 
 // judge adds an attempt to a delivery, and decides what becomes of it. Jitter is from 0 to 1.
 func judge(d *model.Delivery, a answer, consumer *model.Consumer, node string, now time.Time, jitter float64) {
@@ -31,7 +34,7 @@ func judge(d *model.Delivery, a answer, consumer *model.Consumer, node string, n
 		end(d, model.StateDelivered, "", now)
 	case slices.Contains(consumer.NoRetryStatus, a.Status):
 		end(d, model.StateDead, model.ReasonNoRetryStatus, now)
-	case a.spared:
+	case a.spared():
 		d.Reason, d.DueAt = model.ReasonRetry, now.Add(a.RetryAfter)
 	case d.Spent >= retry.Count:
 		end(d, model.StateDead, a.Failure, now)

@@ -32,7 +32,7 @@ func TestWhatAnAnswerMakesOfADelivery(t *testing.T) {
 		"last failure":   {2, failed, model.StateDead, model.ReasonBadStatus, 0},
 		"listed status":  {0, answer{Answer: caller.Answer{Status: 422, Failure: model.ReasonBadStatus}}, model.StateDead, model.ReasonNoRetryStatus, 0},
 		"retry after":    {0, answer{Answer: caller.Answer{Status: 429, Failure: model.ReasonBadStatus, RetryAfter: time.Minute}}, model.StateWaiting, model.ReasonRetry, time.Minute},
-		"failed probe":   {2, answer{Answer: caller.Answer{Failure: model.ReasonTimeout}, spared: true}, model.StateWaiting, model.ReasonRetry, 0},
+		"failed probe":   {2, answer{Answer: caller.Answer{Failure: model.ReasonTimeout}, probe: true}, model.StateWaiting, model.ReasonRetry, 0},
 	} {
 		d := model.Delivery{State: model.StateWaiting, Spent: c.spent}
 		judge(&d, c.answer, consumer, "a", now, 0)

@@ -2,9 +2,15 @@ package relay
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/jmsg-relay/jmsg/internal/flow"
+	"github.com/jmsg-relay/jmsg/internal/recorder"
 	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -28,34 +34,34 @@ func (r *Relay) Apply(plan Plan) {
 	}
 	old, oldQueues := r.config, r.queues
 	r.config = plan.Config
-	r.orphans.rememberURLs(old, plan.Config)
-	r.planTargets(plan, old)
-	r.planQueues(plan)
+	r.orphans.rememberURLsLocked(old, plan.Config)
+	r.planEndpointsLocked(plan, old)
+	r.planQueuesLocked(plan)
 	for _, q := range oldQueues {
-		q.eachLane((*lane).review)
+		q.eachLaneLocked(r.reviewLocked)
 	}
-	r.planReaders(plan.Sources)
+	r.planReadersLocked(plan.Sources)
 	waits.Wake(r.pollNow)
 }
 
-// planTargets gives each URL the limits of its rows, and keeps what is known of its health.
-func (r *Relay) planTargets(plan Plan, old *model.Config) {
+// planEndpointsLocked gives each URL the limits of its rows, and keeps what is known of its health.
+func (r *Relay) planEndpointsLocked(plan Plan, old *model.Config) {
 	rows := map[string][]*model.Consumer{}
 	for _, consumer := range plan.Config.Consumers {
 		if !consumer.Invalid {
 			rows[consumer.ShownURL] = append(rows[consumer.ShownURL], consumer)
 		}
 	}
-	targets, now := make(map[string]*target, len(rows)), time.Now()
+	endpoints, now := make(map[string]*endpoint, len(rows)), time.Now()
 	for url, consumers := range rows {
-		t := cmp.Or(r.targets[url], &target{url: url})
-		t.setLimits(lowestLimits(consumers, sharers(plan, consumers)))
+		e := cmp.Or(r.endpoints[url], &endpoint{url: url})
+		e.gate.SetLimits(flow.LowestLimits(consumers, sharers(plan, consumers)), now)
 		if old != nil && slices.ContainsFunc(consumers, func(c *model.Consumer) bool { return resumed(old.Consumer(c.Ref), c) }) {
-			t.easeFrom = now
+			e.gate.Ramp(now)
 		}
-		targets[url] = t
+		endpoints[url] = e
 	}
-	r.targets = targets
+	r.endpoints = endpoints
 }
 
 func resumed(before, after *model.Consumer) bool {
@@ -73,17 +79,18 @@ func sharers(plan Plan, consumers []*model.Consumer) int {
 	return max(count, 1)
 }
 
-// planQueues keeps the queues that are read or routed to, with a lane for each consumer.
-func (r *Relay) planQueues(plan Plan) {
+// planQueuesLocked keeps the queues that are read or routed to, with a lane for each consumer.
+func (r *Relay) planQueuesLocked(plan Plan) {
 	old := r.queues
 	r.queues = map[string]*queue{}
 	keep := func(name string) *queue {
 		key := model.NameKey(name)
 		q := cmp.Or(r.queues[key], old[key])
 		if q == nil {
-			q = newQueue(r)
+			q = newQueue(r, key)
 		}
 		q.settings = plan.Config.Queue(name)
+		q.plain.size = q.settings.QOS
 		q.served = q.settings.ServedBy(r.options.Node) && !q.settings.Held()
 		r.queues[key] = q
 		return q
@@ -96,12 +103,12 @@ func (r *Relay) planQueues(plan Plan) {
 	}
 	for _, consumer := range plan.Config.Consumers {
 		if !consumer.Invalid {
-			keep(consumer.Route.Queue).lane(r.targets[consumer.ShownURL])
+			keep(consumer.Route.Queue).laneLocked(r.endpoints[consumer.ShownURL])
 		}
 	}
 }
 
-func (r *Relay) planReaders(sources []model.Source) {
+func (r *Relay) planReadersLocked(sources []model.Source) {
 	wanted := map[model.Source]*queue{}
 	for _, source := range sources {
 		if q := r.queues[model.NameKey(source.Queue)]; q.served {
@@ -115,26 +122,47 @@ func (r *Relay) planReaders(sources []model.Source) {
 		}
 	}
 	for source, q := range wanted {
-		prefetch := q.settings.QOS
+		p := &q.plain
 		if source.Ordered {
-			prefetch = model.OrderedPrefetch
+			p = &q.ordered
 		}
-		if running := r.readers[source]; running == nil || running.prefetch != prefetch {
-			r.readers[source] = r.startReader(source, q, prefetch, running)
+		if running := r.readers[source]; running == nil || running.size != p.size {
+			r.readers[source] = r.startReaderLocked(source, p, running)
 		}
 	}
 }
 
-// consumer returns today's consumer of a delivery, or nil.
-func (r *Relay) consumer(ref model.Ref) *model.Consumer {
+// reviewLocked brings a lane in line with a new plan.
+func (r *Relay) reviewLocked(l *lane) {
+	now := time.Now()
+	l.deferQueuedLocked(func(d *delivery) model.Reason { return cmp.Or(l.revalidateLocked(d), l.barredLocked(now)) })
+	maps.DeleteFunc(l.due, func(ref model.Ref, _ time.Time) bool { return r.backlogLaneLocked(ref) != l })
+	if r.endpoints[l.endpoint.url] != l.endpoint || r.queues[l.queue.key] != l.queue {
+		// No sweep will see this lane again.
+		for d := range l.running {
+			d.runUnderLeaseLocked()
+		}
+		l.queue.dropLaneLocked(l)
+	}
+	l.pumpLocked()
+}
+
+func (r *Relay) currentConfig() *model.Config {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.config
+}
+
+// consumerLocked returns today's consumer of a delivery, or nil.
+func (r *Relay) consumerLocked(ref model.Ref) *model.Consumer {
 	if ref.IsCallback() {
 		return callbackConsumer
 	}
 	return r.config.Consumer(ref)
 }
 
-// standing says what in the configuration makes a consumer's deliveries wait, if anything does.
-func standing(consumer *model.Consumer) model.Reason {
+// heldByConfig says what in the configuration makes a consumer's deliveries wait, if anything does.
+func heldByConfig(consumer *model.Consumer) model.Reason {
 	switch {
 	case consumer == nil || consumer.Invalid:
 		return model.ReasonBadConfig
@@ -142,4 +170,86 @@ func standing(consumer *model.Consumer) model.Reason {
 		return model.ReasonPaused
 	}
 	return ""
+}
+
+// reloads keeps a stream of messages without consumers from reading the tables without pause.
+type reloads struct {
+	// withoutConsumers are the names that lacked them in fresh tables. Only again reads those once more.
+	withoutConsumers map[string]bool
+	again            *rate.Limiter
+	// failures counts the reloads in a row that failed although the database answered.
+	failures int
+}
+
+func newReloads() reloads {
+	return reloads{withoutConsumers: map[string]bool{}, again: rate.NewLimiter(1, 5)}
+}
+
+// configFor returns the configuration to route messages by. If a name lacks consumers it reads the tables first,
+// since another node may be ahead of this one, and have accepted the message for a new row. It is nil if ctx ended.
+func (r *Relay) configFor(ctx context.Context, messages []*unacked) *model.Config {
+	config := r.currentConfig()
+	names := namesWithoutConsumers(config, messages)
+	if len(names) == 0 || !r.needsReload(names) {
+		return config
+	}
+	if !r.reload(ctx) {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	const maxNames = 10_000
+	if r.config != config || len(r.reloads.withoutConsumers) > maxNames {
+		clear(r.reloads.withoutConsumers)
+	}
+	for _, name := range namesWithoutConsumers(r.config, messages) {
+		r.reloads.withoutConsumers[name] = true
+	}
+	return r.config
+}
+
+func namesWithoutConsumers(config *model.Config, messages []*unacked) (names []string) {
+	for _, m := range messages {
+		if m.Flaw == nil && lacksConsumers(config.Route(m.Name)) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+func lacksConsumers(route *model.Route) bool { return route == nil || len(route.Consumers) == 0 }
+
+func (r *Relay) needsReload(names []string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(names, func(name string) bool { return !r.reloads.withoutConsumers[name] }) || r.reloads.again.Allow()
+}
+
+// reload waits for the tables for as long as the database is away. Tables that cannot be read from a database
+// that answers must not hold up the queue, so then the last configuration soon counts. It reports false if ctx ended.
+func (r *Relay) reload(ctx context.Context) bool {
+	const tries = 20
+	for {
+		err := r.options.Reload(ctx)
+		unreadable := false
+		if err != nil {
+			_, away := r.store.Backlog(ctx)
+			unreadable = away == nil
+		}
+		if failures := r.countReload(unreadable); err == nil || failures >= tries {
+			return true
+		}
+		if !waits.Pause(ctx, recorder.RetryPause) {
+			return false
+		}
+	}
+}
+
+func (r *Relay) countReload(unreadable bool) (failures int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.reloads.failures++; !unreadable {
+		r.reloads.failures = 0
+	}
+	return r.reloads.failures
 }

@@ -4,132 +4,172 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/budget"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
 const (
-	// fastPathLimit is the longest that a job keeps its message unacknowledged.
+	// fastPathLimit is the longest that a delivery holds the prefetch.
 	fastPathLimit = time.Second
 	// unsharedPrefetch is never lent to slow lanes. A prefetch this small limits the queue's rate by itself.
 	unsharedPrefetch = 16
+	// idleAfter is how long after its last delivery a lane counts as a neighbour that wants the prefetch.
+	idleAfter = time.Minute
 )
 
-// queue is the lanes that share one prefetch. It sees to it that none of them takes that from the others.
+// queue is the lanes that share a prefetch. It sees to it that none of them takes that from the others.
 type queue struct {
 	relay    *Relay
+	key      string
 	settings model.Queue
 	// served is false if the queue is held, or is for other nodes.
 	served bool
 	lanes  map[string]*lane
-	// inHand counts the unacknowledged messages, and slowPlaces those that wait for a slow lane's request.
-	inHand, slowPlaces int
-	// watching says that a sweep is set. One is for as long as a message is in hand.
-	watching bool
+	// plain is the prefetch of the queue itself, and ordered that of its twin.
+	plain, ordered prefetch
+	// sweeping says that a sweep is set. One is for as long as a message is unacknowledged.
+	sweeping bool
+	// shared says that the last sweep found more than one lane in use.
+	shared bool
 }
 
-func newQueue(r *Relay) *queue { return &queue{relay: r, lanes: map[string]*lane{}} }
+// prefetch is the places for the unacknowledged messages of one source.
+type prefetch struct {
+	queue   *queue
+	account *budget.Account
+	// Of size places, unacked are taken, and lent of those wait for a slow lane's request.
+	size, unacked, lent int
+}
 
-// lane returns the queue's lane to a target, and makes it if there is none.
-func (q *queue) lane(t *target) *lane {
-	l := q.lanes[t.url]
+func newQueue(r *Relay, key string) *queue {
+	q := &queue{relay: r, key: key, lanes: map[string]*lane{}, shared: true}
+	q.plain = prefetch{queue: q, account: r.budget.NewAccount()}
+	q.ordered = prefetch{queue: q, account: r.budget.NewAccount(), size: model.OrderedPrefetch}
+	return q
+}
+
+func (p *prefetch) addLocked() {
+	p.unacked++
+	p.queue.setSweepLocked()
+}
+
+func (p *prefetch) hasPlentyLocked() bool { return p.unacked < p.size/4 }
+
+// runsOutLocked reports whether half of the places are taken, or half of the bytes that the budget allows.
+func (p *prefetch) runsOutLocked() bool {
+	return p.unacked*2 >= p.size || p.account.Room() < p.queue.relay.budget.Free()/4
+}
+
+// mayLendLocked keeps slow lanes to a quarter of the places that may be lent.
+func (p *prefetch) mayLendLocked() bool { return p.lent < (p.size-unsharedPrefetch)/4 }
+
+// laneForLocked gives a new delivery today's consumer, and returns its lane, or else why it must wait in the backlog.
+func (q *queue) laneForLocked(d *delivery) (*lane, model.Reason) {
+	d.consumer = q.relay.consumerLocked(d.row.Ref)
+	if reason := heldByConfig(d.consumer); reason != "" {
+		return nil, reason
+	}
+	if !q.served {
+		return nil, model.ReasonQueueHeld
+	}
+	return q.laneLocked(q.relay.endpoints[d.consumer.ShownURL]), ""
+}
+
+// laneLocked returns the queue's lane to an endpoint, and makes it if there is none.
+func (q *queue) laneLocked(e *endpoint) *lane {
+	l := q.lanes[e.url]
 	if l == nil {
-		l = newLane(q, t)
-		q.lanes[t.url], t.lanes = l, append(t.lanes, l)
+		l = newLane(q, e)
+		q.lanes[e.url], e.lanes = l, append(e.lanes, l)
 	}
 	return l
 }
 
-func (q *queue) eachLane(visit func(*lane)) {
+func (q *queue) eachLaneLocked(visit func(*lane)) {
 	for _, l := range q.lanes {
 		visit(l)
 	}
 }
 
-func (q *queue) dropLane(l *lane) {
-	delete(q.lanes, l.target.url)
-	l.target.lanes = slices.DeleteFunc(l.target.lanes, func(other *lane) bool { return other == l })
+func (q *queue) dropLaneLocked(l *lane) {
+	delete(q.lanes, l.endpoint.url)
+	l.endpoint.lanes = slices.DeleteFunc(l.endpoint.lanes, func(other *lane) bool { return other == l })
 }
 
-// offer gives a new job to its lane, or to the backlog.
-func (q *queue) offer(j *job) {
-	r := q.relay
-	j.consumer = r.consumer(j.delivery.Ref)
-	switch reason := standing(j.consumer); {
-	case reason != "":
-		r.park(j, reason)
-	case !q.served:
-		r.park(j, model.ReasonQueueHeld)
-	default:
-		q.lane(r.targets[j.consumer.ShownURL]).offer(j)
-	}
-}
-
-// patience is how long a lane may keep a message from a neighbour that has nothing to do.
+// holdLimitLocked is how long a lane may hold the prefetch while a neighbour has nothing to do.
 // A prefetch that turns over at that pace still passes 2,000 messages a second.
-func (q *queue) patience() time.Duration {
-	if len(q.lanes) == 1 {
+func (q *queue) holdLimitLocked() time.Duration {
+	if !q.shared {
 		return fastPathLimit
 	}
 	return min(max(time.Duration(q.settings.QOS)*time.Second/2000, 10*time.Millisecond), fastPathLimit)
 }
 
-// admit counts a message in.
-func (q *queue) admit() {
-	q.inHand++
-	q.watch()
-}
-
-func (q *queue) watch() {
-	if !q.watching && q.inHand > 0 && q.relay.life.Err() == nil {
-		q.watching = true
-		time.AfterFunc(min(q.patience()/2, fastPathLimit/10), q.sweep)
+func (q *queue) setSweepLocked() {
+	if !q.sweeping && q.plain.unacked+q.ordered.unacked > 0 && q.relay.life.Err() == nil {
+		q.sweeping = true
+		time.AfterFunc(min(q.holdLimitLocked()/2, fastPathLimit/10), q.sweep)
 	}
 }
 
-// sweep takes from the fast path the jobs that have been on it for too long.
+// sweep takes from the fast path the deliveries that have been on it for too long.
 func (q *queue) sweep() {
 	q.relay.mu.Lock()
 	defer q.relay.mu.Unlock()
-	limit, now := fastPathLimit, time.Now()
-	if q.starving() {
-		limit = q.patience()
+	now := time.Now()
+	inUse, starving := q.surveyLocked(now)
+	q.shared = inUse > 1
+	late := func(d *delivery) bool {
+		if d.state != stateQueued && d.state != stateRunning {
+			return false
+		}
+		held := now.Sub(d.since)
+		return held > fastPathLimit || starving && held > q.holdLimitLocked() && d.unacked.prefetch.runsOutLocked()
 	}
 	for _, l := range q.lanes {
-		if l.holdsSince(now.Add(-limit)) {
-			l.turnSlow()
+		if l.hasLocked(late) {
+			l.turnSlowLocked()
 		}
-		for j := range l.running {
-			if j.hand != nil && now.Sub(j.since) > fastPathLimit {
-				j.settle()
+		for d := range l.running {
+			if now.Sub(d.since) > fastPathLimit {
+				d.runUnderLeaseLocked()
 			}
 		}
 	}
-	q.watching = false
-	q.watch()
+	q.sweeping = false
+	q.setSweepLocked()
 }
 
-// starving reports whether the prefetch is running out while a lane could take more.
-func (q *queue) starving() bool {
-	if q.inHand*2 < q.settings.QOS {
-		return false
-	}
+// surveyLocked counts the lanes that get deliveries, and reports whether one of them could take more.
+func (q *queue) surveyLocked(now time.Time) (inUse int, starving bool) {
 	for _, l := range q.lanes {
-		if len(l.fresh) == 0 && len(l.running) < l.slots() {
+		if now.Sub(l.offeredAt) < idleAfter {
+			inUse++
+			starving = starving || len(l.fresh) == 0 && len(l.running) < l.slotsLocked() && l.gate.Barred(now) == ""
+		}
+	}
+	return inUse, starving
+}
+
+func (l *lane) hasLocked(matches func(*delivery) bool) bool {
+	for d := range l.running {
+		if matches(d) {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(l.fresh, matches)
 }
 
-// holdSlow lets a slow lane's open request keep its message, while such requests have under a quarter
-// of the prefetch that may be lent. Past that the request goes on under a lease.
-func (q *queue) holdSlow(j *job) {
-	switch {
-	case j.hand == nil || j.slowPlace:
-	case q.slowPlaces < (q.settings.QOS-unsharedPrefetch)/4:
-		j.slowPlace = true
-		q.slowPlaces++
-	default:
-		j.settle()
+// turnSlowLocked gives the prefetch back to the neighbours.
+func (l *lane) turnSlowLocked() {
+	l.slow = true
+	l.deferQueuedLocked(func(d *delivery) model.Reason {
+		if d.state == stateQueued {
+			return model.ReasonBusy
+		}
+		return ""
+	})
+	for d := range l.running {
+		d.runSlowLocked()
 	}
 }

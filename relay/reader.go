@@ -9,22 +9,26 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-const resubscribePause = 500 * time.Millisecond
+const (
+	resubscribePause = 500 * time.Millisecond
+	// maxIntake bounds the messages that are dispatched under one hold of the lock.
+	maxIntake = 128
+)
 
-// reader keeps one source subscribed to, with one prefetch.
+// reader keeps one source subscribed to, with a prefetch of one size.
 type reader struct {
 	relay    *Relay
 	source   model.Source
-	queue    *queue
-	prefetch int
+	prefetch *prefetch
+	size     int
 	leave    context.CancelFunc
 	left     chan struct{}
 }
 
-// startReader takes over from the source's previous reader, if there is one, once that has left.
-func (r *Relay) startReader(source model.Source, q *queue, prefetch int, previous *reader) *reader {
-	ctx, leave := context.WithCancel(r.life)
-	started := &reader{relay: r, source: source, queue: q, prefetch: prefetch, leave: leave, left: make(chan struct{})}
+// startReaderLocked takes over from the source's previous reader, if there is one, once that has left.
+func (r *Relay) startReaderLocked(source model.Source, p *prefetch, previous *reader) *reader {
+	ctx, leave := context.WithCancel(r.taking)
+	started := &reader{relay: r, source: source, prefetch: p, size: p.size, leave: leave, left: make(chan struct{})}
 	r.reading.Go(func() {
 		defer close(started.left)
 		if previous != nil {
@@ -38,7 +42,7 @@ func (r *Relay) startReader(source model.Source, q *queue, prefetch int, previou
 
 func (rd *reader) run(ctx context.Context) {
 	var lastWarning time.Time
-	for ctx.Err() == nil {
+	for rd.awaitStore(ctx) {
 		err := rd.subscribe(ctx)
 		if err != nil && ctx.Err() == nil && time.Since(lastWarning) > time.Minute {
 			rd.relay.log.Warn("cannot read a queue; trying again", "queue", rd.source.Name(), "error", err)
@@ -48,41 +52,136 @@ func (rd *reader) run(ctx context.Context) {
 	}
 }
 
+// awaitStore waits until messages can be recorded, and reports false if ctx ended first. A queue
+// may count how often it gives a message out, and drop it at a limit.
+func (rd *reader) awaitStore(ctx context.Context) bool {
+	const pause = 50 * time.Millisecond
+	for writable := rd.relay.options.Writable; writable != nil && !writable(); {
+		if !waits.Pause(ctx, pause) {
+			return false
+		}
+	}
+	return rd.awaitRecorders(ctx) && ctx.Err() == nil
+}
+
+func (rd *reader) awaitRecorders(ctx context.Context) bool {
+	key := rd.prefetch.queue.key
+	return rd.relay.messages.AwaitRoom(ctx, key) && rd.relay.changes.AwaitRoom(ctx, key)
+}
+
 // subscribe lasts for one subscription. What has not reached intake when that is lost
 // is dropped, because the broker gives it out again.
 func (rd *reader) subscribe(ctx context.Context) error {
-	subscribed, lost := context.WithCancel(rd.relay.life)
-	arrivals := make(chan model.Received, rd.prefetch)
+	r, account := rd.relay, rd.prefetch.account
+	subscribed, lost := context.WithCancel(r.life)
+	returned, arrivals := subscribed.Done(), make(chan *unacked, rd.size)
 	var intake sync.WaitGroup
+	intake.Go(func() { rd.intake(subscribed, arrivals) })
 	defer intake.Wait()
+	defer close(arrivals)
 	defer lost()
-	intake.Go(func() { rd.feedIntake(subscribed, arrivals) })
-	return rd.relay.options.Broker.Consume(ctx, rd.source, rd.prefetch, func(received model.Received) {
-		select {
-		case arrivals <- received:
-		case <-subscribed.Done():
-		}
+	return r.options.Broker.Consume(ctx, rd.source, rd.size, func(received model.Received) {
+		cost := r.budget.Cost(received.Body)
+		account.Take(ctx, cost)
+		arrivals <- &unacked{Received: received, prefetch: rd.prefetch, returned: returned, charge: charge{account: account, bytes: cost}}
 	})
 }
 
-// feedIntake passes on whatever has gathered, so that one lock and at most one reload serve it all.
-func (rd *reader) feedIntake(ctx context.Context, arrivals <-chan model.Received) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case first := <-arrivals:
-			if !rd.relay.recorders.awaitRoom(ctx) {
-				return
+// intake takes whatever has gathered, makes the deliveries, and dispatches the messages in order.
+func (rd *reader) intake(ctx context.Context, arrivals <-chan *unacked) {
+	r := rd.relay
+	for first := range arrivals {
+		hasRoom := rd.awaitRecorders(ctx) && ctx.Err() == nil
+		messages := append(make([]*unacked, 0, min(1+len(arrivals), maxIntake)), first)
+		for len(messages) < cap(messages) {
+			messages = append(messages, <-arrivals)
+		}
+		var config *model.Config
+		if hasRoom {
+			config = r.configFor(ctx, messages)
+		}
+		if config == nil {
+			for _, m := range messages {
+				m.charge.account.Release(m.charge.bytes)
 			}
-			hands := make([]*hand, 1+len(arrivals))
-			hands[0] = &hand{Received: first, queue: rd.queue}
-			for i := range hands[1:] {
-				hands[i+1] = &hand{Received: <-arrivals, queue: rd.queue}
-			}
-			if !rd.relay.intake(ctx, hands) {
-				return
-			}
+			continue
+		}
+		now := r.store.Now()
+		for _, m := range messages {
+			m.tidy(now)
+			m.fanOut(config, r.options.Node, now)
+		}
+		r.dispatch(messages)
+	}
+}
+
+// tidy brings within what the history can hold whatever a producer, or its clock, got wrong.
+func (m *unacked) tidy(now time.Time) {
+	if m.SentAt.Unix() <= 0 || m.SentAt.After(now.Add(time.Minute)) {
+		m.SentAt = now
+	}
+	if m.DeliverAt.Unix() <= 0 {
+		m.DeliverAt = time.Time{}
+	}
+	m.SentAt, m.DeliverAt = m.SentAt.Truncate(time.Microsecond).UTC(), m.DeliverAt.UTC()
+	if m.Flaw == nil && len(m.Body) > model.MaxMessageBytes {
+		m.Flaw = model.Errorf(model.CodeTooLarge, "the body has %d bytes, and only the first %d are kept", len(m.Body), model.MaxMessageBytes)
+	}
+	if m.Flaw != nil && m.Normalize(now) != nil {
+		m.Message = model.Message{ID: m.ID, Name: model.Clip(model.EscapeName(m.Name), model.MaxNameBytes), Body: m.Body, SentAt: m.SentAt}
+	}
+}
+
+// fanOut makes a delivery for each consumer that wants the message. One that cannot be attempted now gets its
+// reason: it is dead, scheduled, or waits in its order group. Filters run here, outside the lock.
+func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
+	route := config.Route(m.Name)
+	if route != nil {
+		m.Name, m.onlyFailures = route.Name, route.OnlyFailures
+	}
+	if m.Flaw != nil || lacksConsumers(route) {
+		m.addUndeliverable(route, node, now)
+		return
+	}
+	for _, consumer := range route.Consumers {
+		wanted, err := wants(consumer, &m.Message)
+		if !wanted && err == nil {
+			continue
+		}
+		row := m.addDelivery(consumer, now)
+		switch {
+		case err != nil:
+			endWithError(row, model.ReasonFilterError, err, node, now)
+		case m.DeliverAt.After(now):
+			row.Reason, row.DueAt = model.ReasonScheduled, m.DeliverAt
+		case route.Ordered && m.OrderKey != "":
+			row.JoinOrder(config, consumer, m.OrderKey)
+			m.order = row.Scope.Key
 		}
 	}
+}
+
+func (m *unacked) addUndeliverable(route *model.Route, node string, now time.Time) {
+	row := m.addDelivery(&model.Consumer{NameKey: model.NameKey(m.Name)}, now)
+	switch {
+	case m.Flaw != nil:
+		endWithError(row, model.ReasonUnreadable, m.Flaw, node, now)
+	case route == nil:
+		end(row, model.StateDead, model.ReasonUnknownMessage, now)
+	default:
+		end(row, model.StateDead, model.ReasonNoConsumers, now)
+	}
+}
+
+func (m *unacked) addDelivery(consumer *model.Consumer, now time.Time) *model.Delivery {
+	d := &delivery{row: model.NewDelivery(&m.Message, consumer, now), message: &m.Message, unacked: m, charge: &m.charge}
+	m.deliveries = append(m.deliveries, d)
+	return &d.row
+}
+
+func wants(consumer *model.Consumer, m *model.Message) (bool, error) {
+	if consumer.Filter == nil {
+		return true, nil
+	}
+	return consumer.Filter(m)
 }

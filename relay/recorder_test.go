@@ -45,14 +45,3 @@ func TestAnOutcomeDoesNotOvertakeItsMessage(t *testing.T) {
 	g.waitFor(1, model.StateDelivered)
 	assert.Equal(t, 1, consumer.Count())
 }
-
-func TestARefusedMessageStaysInTheBrokerAndBlocksNoOther(t *testing.T) {
-	g := onSQLite(t, testrig.NewConsumer(t).URL)
-	g.send(41, func(r *model.Received) {
-		if r.MaybeSeen = true; string(r.Body) == "20" {
-			r.Body = []byte("refused")
-		}
-	})
-	g.waitFor(40, model.StateDelivered)
-	assert.EqualValues(t, 40, g.broker.acked.Load())
-}

@@ -1,10 +1,3 @@
-// Package relay reads messages from the broker's queues and POSTs them to their consumers.
-//
-// A reader hands each message to intake, which makes a job for every consumer and offers it to that
-// consumer's lane. Once each job has an outcome or a place in the backlog, the recorder writes the
-// message, and only then is it acknowledged. Lanes claim from the backlog what is due.
-//
-// One mutex, Relay.mu, guards all queues, lanes, targets, hands and jobs. Nothing waits while holding it.
 package relay
 
 import (
@@ -14,22 +7,33 @@ import (
 	"errors"
 	"log/slog"
 	"net/netip"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/budget"
 	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/internal/expression"
+	"github.com/jmsg-relay/jmsg/internal/recorder"
 	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
+
+const (
+	defaultMaxBodyBytes = 128 << 20
+	// finishTimeout bounds recording the last outcomes, and then acknowledging them.
+	finishTimeout = 4 * time.Second
+)
+
+var errStopped = errors.New("the node stopped")
 
 // Broker is where messages come from.
 type Broker interface {
 	// Consume hands take the source's messages, in order and from one goroutine, with at most
 	// prefetch of them unacknowledged. When ctx ends it hands over no more, waits until every message
 	// that it did hand over is acknowledged (it may give up after 30 s) or the broker is closed, gives
-	// the rest back, and returns nil. If the subscription is lost it returns the cause at once, and later acks do nothing.
+	// the rest back, and returns nil. If the subscription is lost it returns the cause, and later acks do nothing.
+	// take blocks while the node is short of memory, and the broker should then read no further ahead.
 	Consume(ctx context.Context, source model.Source, prefetch int, take func(model.Received)) error
 }
 
@@ -38,7 +42,7 @@ type Store interface {
 	// Now is the clock of due times and leases, which all nodes share.
 	Now() time.Time
 	// Write saves a batch, all or nothing, and says when the rows that it left waiting are due.
-	// An error that matches model.ErrInvalid will not pass with time.
+	// An error that matches model.ErrInvalid is about something in the batch, and not about the store.
 	Write(ctx context.Context, batch model.Batch) ([]model.Due, error)
 	// Backlog gives the first due time of each ref that has waiting deliveries.
 	Backlog(ctx context.Context) ([]model.Due, error)
@@ -62,6 +66,12 @@ type Options struct {
 	RootCAs *x509.CertPool
 	// DenyNetworks are never called, as link-local addresses are not.
 	DenyNetworks []netip.Prefix
+	// MaxBodyBytes bounds the bodies in memory, from the broker and the backlog together. 0 means 128 MiB.
+	MaxBodyBytes int64
+	// Writable, if set, reports whether the store takes writes. No queue is subscribed to until it does.
+	Writable func() bool
+	// LostLeases, if set, picks from held the deliveries whose rows no longer have their lease. Their requests are cut off.
+	LostLeases func(ctx context.Context, held []model.Delivery) ([]model.ID, error)
 	// OnAttempt, if set, is told of every attempt as it ends. It must be quick.
 	OnAttempt func(Attempted)
 	Logger    *slog.Logger
@@ -77,38 +87,48 @@ type Attempted struct {
 	Duration time.Duration
 }
 
+// sender makes the requests. Only tests have another than caller.Caller.
+type sender interface {
+	Post(context.Context, caller.Call) caller.Answer
+	CloseIdle()
+	Close()
+}
+
 // Relay is the engine of one node.
 type Relay struct {
-	options   Options
-	store     Store
-	log       *slog.Logger
-	caller    *caller.Caller
-	recorders recorders
+	options Options
+	store   Store
+	log     *slog.Logger
+	sender  sender
+	// Two recorders write side by side: one the messages, and the other the changes to their rows.
+	messages *recorder.Recorder[*unacked]
+	changes  *recorder.Recorder[*delivery]
+	// budget is charged for each body in memory. acked holds those that outlast their acknowledgement.
+	budget *budget.Budget
+	acked  *budget.Account
 
-	// life ends when Stop is through, and with it every wait for the store or the broker.
-	life context.Context
-	end  context.CancelFunc
-	// open ends when requests are cut off.
-	open   context.Context
-	cutOff context.CancelCauseFunc
+	// Stop ends these in turn: the taking of new work, the open requests, and every wait for the store or the broker.
+	taking, calling, life context.Context
+	stopTaking, end       context.CancelFunc
+	stopCalling           context.CancelCauseFunc
 	// reading counts the readers, working the attempts and claims, and background the rest.
 	reading, working, background sync.WaitGroup
 	pollNow                      chan struct{}
 	// claimSlots bounds the claims under way, so that the recorders always find a connection.
 	claimSlots chan struct{}
-	// badReloads counts the reloads in a row that failed although the database answered.
-	badReloads atomic.Int64
 
-	mu       sync.Mutex
-	config   *model.Config
-	stopping bool
-	readers  map[model.Source]*reader
-	queues   map[string]*queue
-	targets  map[string]*target
+	mu        sync.Mutex
+	config    *model.Config
+	stopping  bool
+	readers   map[model.Source]*reader
+	queues    map[string]*queue
+	endpoints map[string]*endpoint
 	// callbacks is the queue, on no broker, of the lanes for task callbacks.
 	callbacks *queue
-	leases    map[model.ID]*job
-	orphans   orphans
+	// leased has the deliveries whose rows are, or are about to be, leased to this node.
+	leased  map[*delivery]struct{}
+	orphans orphans
+	reloads reloads
 }
 
 // NewConfig interprets the configuration tables, and compiles their expressions.
@@ -116,40 +136,106 @@ func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, exp
 
 // New starts a relay, which is idle until Apply.
 func New(options Options) *Relay {
+	return newRelay(options, caller.New(options.RootCAs, options.DenyNetworks))
+}
+
+func newRelay(options Options, sender sender) *Relay {
 	r := &Relay{
-		options: options, store: options.Store, log: cmp.Or(options.Logger, slog.Default()),
-		caller:  caller.New(options.RootCAs, options.DenyNetworks),
+		options: options, store: options.Store, log: cmp.Or(options.Logger, slog.Default()), sender: sender,
+		budget:  budget.New(cmp.Or(options.MaxBodyBytes, defaultMaxBodyBytes)),
 		pollNow: make(chan struct{}, 1), claimSlots: make(chan struct{}, 4),
-		readers: map[model.Source]*reader{}, leases: map[model.ID]*job{},
+		readers: map[model.Source]*reader{}, leased: map[*delivery]struct{}{}, reloads: newReloads(),
 	}
+	r.acked, r.callbacks = r.budget.NewAccount(), newCallbackQueue(r)
 	r.life, r.end = context.WithCancel(context.Background())
-	r.open, r.cutOff = context.WithCancelCause(context.Background())
-	r.callbacks = newCallbackQueue(r)
-	r.recorders = recorders{messages: r.startRecorder(), changes: r.startRecorder()}
-	r.background.Go(r.pollBacklog)
+	r.taking, r.stopTaking = context.WithCancel(r.life)
+	r.calling, r.stopCalling = context.WithCancelCause(context.Background())
+	r.messages = recorder.New(recorder.Options[*unacked]{Store: r.store, LeaseTerm: leaseTerm, Done: r.messagesRecorded, Logger: r.log})
+	r.changes = recorder.New(recorder.Options[*delivery]{Store: r.store, Done: r.changesRecorded, Logger: r.log})
+	for _, loop := range []func(context.Context){r.messages.Run, r.changes.Run, r.pollBacklog, r.renewLeases, r.watchLeases} {
+		r.background.Go(func() { loop(r.life) })
+	}
 	return r
 }
 
-// Maintain renews this node's leases, and settles the deliveries of removed consumers. Call it every second.
+// Maintain closes idle connections, and sees to the deliveries of removed consumers. Call it every second.
 func (r *Relay) Maintain(ctx context.Context) error {
-	r.caller.CloseIdle()
-	return errors.Join(r.renewLeases(ctx), r.rehomeOrphans(ctx))
+	r.sender.CloseIdle()
+	return r.rehomeOrphans(ctx)
 }
 
 // Wake looks for due deliveries and probes open breakers now, as after a replay.
 func (r *Relay) Wake() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, t := range r.targets {
-		t.breaker.probeAt = time.Time{}
+	for _, e := range r.endpoints {
+		e.gate.ProbeNow()
 	}
 	waits.Wake(r.pollNow)
 }
 
-// eachLane visits every lane.
-func (r *Relay) eachLane(visit func(*lane)) {
-	for _, q := range r.queues {
-		q.eachLane(visit)
+// Problems says what this node cannot record, and why.
+func (r *Relay) Problems() []string {
+	problems := slices.Compact([]string{r.messages.Problem(), r.changes.Problem()})
+	return slices.DeleteFunc(problems, func(problem string) bool { return problem == "" })
+}
+
+// Stop stops intake, lets open requests finish until ctx ends, and records them.
+// Close the broker after it, and then the store.
+func (r *Relay) Stop(ctx context.Context) error {
+	r.stopIntake()
+	worked := waited(&r.working)
+	select {
+	case <-worked:
+	case <-ctx.Done():
 	}
-	r.callbacks.eachLane(visit)
+	r.stopCalling(errStopped)
+
+	finish, cancel := context.WithTimeout(context.Background(), finishTimeout)
+	defer cancel()
+	context.AfterFunc(finish, r.end)
+	<-worked
+	r.sender.Close()
+	// A reader ends once all of its messages are recorded and acknowledged. With the
+	// database away that never happens, and closing the broker ends it.
+	select {
+	case <-waited(&r.reading):
+	case <-finish.Done():
+	}
+	// The messages go first, since writing one can lead to a change.
+	messagesWritten, changesWritten := r.messages.Flush(finish), r.changes.Flush(finish)
+	r.end()
+	r.background.Wait()
+	if !messagesWritten || !changesWritten {
+		return errors.New("the last outcomes could not be recorded, so those deliveries will be repeated")
+	}
+	return nil
+}
+
+// stopIntake ends the readers and the claims, and defers to the backlog what has not started.
+func (r *Relay) stopIntake() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopping = true
+	r.stopTaking()
+	r.eachLaneLocked(func(l *lane) {
+		l.deferAllLocked(model.ReasonBusy)
+		l.timer.Stop()
+	})
+}
+
+func (r *Relay) eachLaneLocked(visit func(*lane)) {
+	for _, q := range r.queues {
+		q.eachLaneLocked(visit)
+	}
+	r.callbacks.eachLaneLocked(visit)
+}
+
+func waited(group *sync.WaitGroup) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		group.Wait()
+		close(done)
+	}()
+	return done
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -75,9 +74,6 @@ var errAway = errors.New("the database is away")
 func (s *watchedStore) Write(ctx context.Context, batch model.Batch) ([]model.Due, error) {
 	if s.away.Load() {
 		return nil, errAway
-	}
-	if slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return string(r.Message.Body) == "refused" }) {
-		return nil, model.ErrInvalid
 	}
 	if before := s.beforeRecords.Load(); before != nil && len(batch.Records) > 0 {
 		(*before)()

@@ -18,7 +18,7 @@ func buildEarlyAck(dir string) (binary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	original, changed := filepath.Join(root, "relay", "hand.go"), filepath.Join(dir, "hand.go")
+	original, changed := filepath.Join(root, "relay", "delivery.go"), filepath.Join(dir, "delivery.go")
 	source, err := withEarlyAck(original)
 	if err != nil {
 		return "", err
@@ -38,7 +38,7 @@ func buildEarlyAck(dir string) (binary string, err error) {
 }
 
 func withEarlyAck(file string) (string, error) {
-	const anchor = "func (h *hand) dispatch() {\n"
+	const anchor = "\t\tm.prefetch.addLocked()\n"
 	source, err := os.ReadFile(file)
 	if err != nil {
 		return "", err
@@ -47,5 +47,5 @@ func withEarlyAck(file string) (string, error) {
 	if !found {
 		return "", fmt.Errorf("%s no longer has %q", file, anchor)
 	}
-	return before + anchor + "h.Ack()\nh.Ack = func() {}\n" + after, nil
+	return before + anchor + "m.Ack()\nm.Ack = func() {}\n" + after, nil
 }

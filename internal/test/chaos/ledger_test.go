@@ -103,6 +103,6 @@ func TestASoakFailsOnGrowthAndNotOnWarmingUp(t *testing.T) {
 }
 
 func TestTheEarlyAckStillApplies(t *testing.T) {
-	_, err := withEarlyAck("../../../relay/hand.go")
+	_, err := withEarlyAck("../../../relay/delivery.go")
 	require.NoError(t, err)
 }

@@ -1,0 +1,219 @@
+// Package recorder writes messages and outcomes to the store, in batches. A batch is whatever
+// gathered while the last one was being written, and the queues take turns in it.
+//
+// A write has one of three ends:
+//
+//   - The store takes it, and Options.Done is told.
+//   - The store is away, or takes no writes. The batch is tried until it does, and AwaitRoom holds back more.
+//   - The store refuses an entry. That one is set aside with the later ones of its order key, and tried
+//     again every few seconds, while all others go on. See refused.go.
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/waits"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	// RetryPause is the time between tries at a store that is away.
+	RetryPause = 250 * time.Millisecond
+	// linger is how long an entry that holds nothing up waits for others to share its commit.
+	linger = 10 * time.Millisecond
+)
+
+// Store is as in package relay.
+type Store interface {
+	Now() time.Time
+	Write(ctx context.Context, batch model.Batch) ([]model.Due, error)
+}
+
+// Options are a recorder's parts. T is what the caller knows an entry by.
+type Options[T any] struct {
+	Store Store
+	// LeaseTerm is how long the leases in a record last, from when it is written.
+	LeaseTerm time.Duration
+	// Done is told of each entry once, from the recorder's goroutine.
+	Done   func(Result[T])
+	Logger *slog.Logger
+}
+
+// Result names entries that the recorder is through with.
+type Result[T any] struct {
+	// Written are in the store. Dropped are not, and the broker has taken their messages back.
+	Written, Dropped []T
+	// Due says when the rows that the write left waiting are due.
+	Due []model.Due
+}
+
+// Recorder writes the entries of one queue in the order in which they came.
+type Recorder[T any] struct {
+	options Options[T]
+	// wake tells of an entry, and hurry of one that must not linger.
+	wake, hurry chan struct{}
+
+	mu      sync.Mutex
+	pending pending[T]
+	refused refused[T]
+	// failure is why the store takes nothing, while that is so.
+	failure error
+	// progress is closed, and replaced, after each batch.
+	progress chan struct{}
+}
+
+// New returns a recorder, which writes while Run runs.
+func New[T any](options Options[T]) *Recorder[T] {
+	return &Recorder[T]{options: options, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), progress: make(chan struct{})}
+}
+
+// Add takes an entry without waiting. The caller leaves its Record or Change alone until it is done.
+func (r *Recorder[T]) Add(e Entry[T]) {
+	e.weight = e.weigh()
+	r.mu.Lock()
+	r.pending.add(e)
+	r.mu.Unlock()
+	waits.Wake(r.wake)
+	if !e.MayLinger {
+		waits.Wake(r.hurry)
+	}
+}
+
+// AwaitRoom waits until the store keeps up with a queue. It reports false if ctx ended first.
+func (r *Recorder[T]) AwaitRoom(ctx context.Context, queue string) bool {
+	return r.await(ctx, func() bool {
+		return r.failure == nil && r.pending.weights[queue] < maxPendingWeight && r.refused.counts[queue] < maxRefused
+	})
+}
+
+// Flush waits until all is written. It reports false if ctx ended first, or if something is refused.
+func (r *Recorder[T]) Flush(ctx context.Context) bool {
+	var clean bool
+	return r.await(ctx, func() bool {
+		clean = len(r.refused.counts) == 0
+		return len(r.pending.weights) == 0
+	}) && clean
+}
+
+func (r *Recorder[T]) await(ctx context.Context, readyLocked func() bool) bool {
+	for {
+		r.mu.Lock()
+		ready, progress := readyLocked(), r.progress
+		r.mu.Unlock()
+		if ready {
+			return true
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// Problem says what cannot be recorded and why, or is empty.
+func (r *Recorder[T]) Problem() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.failure != nil {
+		return fmt.Sprintf("nothing can be recorded, so deliveries wait: %.500s", r.failure)
+	}
+	return r.refused.problem()
+}
+
+// Run writes until ctx ends.
+func (r *Recorder[T]) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case <-r.wake:
+			r.gather()
+		case <-r.refused.due:
+			r.retryRefused(ctx)
+		case <-ctx.Done():
+		}
+		for ctx.Err() == nil && r.writeNext(ctx) {
+			select {
+			case <-r.refused.due:
+				r.retryRefused(ctx)
+			default:
+			}
+		}
+	}
+}
+
+func (r *Recorder[T]) gather() {
+	select {
+	case <-r.hurry:
+	case <-time.After(linger):
+	}
+}
+
+// writeNext reports whether there was a batch.
+func (r *Recorder[T]) writeNext(ctx context.Context) bool {
+	r.mu.Lock()
+	batch := r.pending.takeBatch()
+	r.mu.Unlock()
+	if len(batch) == 0 {
+		return false
+	}
+	if r.write(ctx, batch); ctx.Err() == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.pending.finish(batch)
+		r.announceLocked()
+	}
+	return true
+}
+
+func (r *Recorder[T]) announceLocked() {
+	close(r.progress)
+	r.progress = make(chan struct{})
+}
+
+// write brings each entry to one of its ends, unless ctx ends first.
+func (r *Recorder[T]) write(ctx context.Context, entries []Entry[T]) {
+	if entries = r.screen(entries); len(entries) == 0 {
+		return
+	}
+	due, err := r.insist(ctx, entries)
+	switch {
+	case err == nil:
+		r.options.Done(Result[T]{Written: owners(entries), Due: due})
+	case ctx.Err() != nil:
+	case len(entries) > 1:
+		// One bad value must not hold up the rest.
+		r.write(ctx, entries[:len(entries)/2])
+		r.write(ctx, entries[len(entries)/2:])
+	default:
+		r.setAside(entries[0], err)
+	}
+}
+
+// insist tries until the store takes the entries or refuses them, or ctx ends.
+func (r *Recorder[T]) insist(ctx context.Context, entries []Entry[T]) ([]model.Due, error) {
+	for {
+		due, err := r.options.Store.Write(ctx, assemble(entries, r.options.Store.Now().Add(r.options.LeaseTerm)))
+		if err == nil || errors.Is(err, model.ErrInvalid) || ctx.Err() != nil {
+			r.setFailure(nil)
+			return due, err
+		}
+		if r.setFailure(err) == nil {
+			r.options.Logger.Warn("cannot record; deliveries wait, and outcomes are kept in memory", "error", err)
+		}
+		if !waits.Pause(ctx, RetryPause) {
+			return nil, err
+		}
+	}
+}
+
+func (r *Recorder[T]) setFailure(err error) (before error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before, r.failure = r.failure, err
+	return before
+}

@@ -1,0 +1,411 @@
+package relay
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/budget"
+	"github.com/jmsg-relay/jmsg/internal/caller"
+	"github.com/jmsg-relay/jmsg/internal/recorder"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// state is where a delivery stands in this node's memory. doc.go has the table. Only this file changes one.
+type state int
+
+const (
+	stateNew state = iota
+	stateQueued
+	stateRunning
+	stateRunningSlow
+	stateReserved
+	stateLeasedQueued
+	stateLeasedRunning
+	stateConcluded
+	stateDone
+)
+
+func (s state) holdsPrefetch() bool { return s <= stateRunningSlow }
+
+// origin is where a delivery came from. It never changes.
+type origin int
+
+const (
+	fromBroker origin = iota
+	fromBacklog
+	// asProbe was claimed from the backlog to test an open breaker.
+	asProbe
+)
+
+// unacked is a message that was read from the broker and is not yet acknowledged.
+type unacked struct {
+	model.Received
+	// prefetch is where it takes up a place. returned is closed when its subscription has ended.
+	prefetch *prefetch
+	returned <-chan struct{}
+	charge   charge
+	// onlyFailures is its name's History = failures, and order stands for its order key if that counts.
+	onlyFailures bool
+	order        model.ID
+	deliveries   []*delivery
+	// holders counts the deliveries that hold the prefetch.
+	holders int
+	record  model.Record
+}
+
+// delivery is one message on its way to one consumer, while this node has it in memory.
+type delivery struct {
+	state  state
+	origin origin
+	// row is what the store is to have.
+	row      model.Delivery
+	message  *model.Message
+	charge   *charge
+	consumer *model.Consumer
+	// unacked is set until the message is recorded, and so until the row exists.
+	unacked *unacked
+	lease   lease
+	lane    *lane
+	// since is when it joined its lane.
+	since time.Time
+	// cutOff ends its open request.
+	cutOff context.CancelCauseFunc
+}
+
+// charge is a body's part of the budget, which goes back when the last of its users is through.
+type charge struct {
+	account *budget.Account
+	bytes   int64
+	users   int
+}
+
+func (c *charge) releaseLocked() {
+	if c.users--; c.users == 0 {
+		c.account.Release(c.bytes)
+	}
+}
+
+// Step 1: each delivery of a new message is offered to its lane.
+
+func (r *Relay) dispatch(messages []*unacked) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range messages {
+		m.prefetch.addLocked()
+		// The message holds itself until all its deliveries are offered, and its body until it is acknowledged.
+		m.holders, m.charge.users = len(m.deliveries)+1, len(m.deliveries)+1
+		for _, d := range m.deliveries {
+			r.offerLocked(d)
+		}
+		m.releasePrefetchLocked()
+	}
+}
+
+func (r *Relay) offerLocked(d *delivery) {
+	if d.row.Reason != "" {
+		r.concludeLocked(d)
+		return
+	}
+	l, reason := d.unacked.prefetch.queue.laneForLocked(d)
+	if l == nil {
+		r.deferToBacklogLocked(d, reason)
+		return
+	}
+	now := time.Now()
+	d.lane, d.since, l.offeredAt = l, now, now
+	switch next, reason := l.admissionLocked(d.unacked.MaybeSeen, now); next {
+	case stateQueued:
+		d.moveLocked(stateQueued)
+		l.fresh = append(l.fresh, d)
+		l.pumpLocked()
+	case stateRunning:
+		l.startLocked(d, now)
+		if l.slow {
+			d.runSlowLocked()
+		}
+	case stateReserved:
+		l.reserved++
+		d.moveLocked(stateReserved)
+	default:
+		r.deferToBacklogLocked(d, reason)
+	}
+}
+
+// Step 2: a lane starts a request whenever it has a free slot.
+
+// pumpLocked starts what can start, claims what is due, and sets the timer for what must wait.
+func (l *lane) pumpLocked() {
+	if l.relay.stopping || !l.queue.served {
+		return
+	}
+	now := time.Now()
+	for d := l.takeNextLocked(now); d != nil; d = l.takeNextLocked(now) {
+		l.startLocked(d, now)
+	}
+	l.setTimerLocked(l.considerClaimLocked(now), now)
+}
+
+func (l *lane) startLocked(d *delivery, now time.Time) {
+	r := l.relay
+	startedAt := r.store.Now()
+	switch {
+	case d.state.holdsPrefetch():
+		d.moveLocked(stateRunning)
+	case d.lease.aging(startedAt):
+		// The store was slow or this node was frozen, and the row may soon be another's.
+		r.deferToBacklogLocked(d, model.ReasonBusy)
+		return
+	default:
+		d.moveLocked(stateLeasedRunning)
+	}
+	l.occupySlotLocked(d, now)
+	if !d.row.Ref.IsCallback() {
+		d.row.URL = d.consumer.ShownURL
+	}
+	// The deadline counts from the check of the lease, so a node that freezes now sends nothing when it thaws.
+	call := caller.Call{
+		Message: d.message, Consumer: d.consumer, URL: d.row.URL,
+		Attempt: d.row.Tries + 1, Replay: d.row.Replays, Deadline: now.Add(d.consumer.TimeOut),
+	}
+	ctx, cutOff := context.WithCancelCause(r.calling)
+	d.cutOff = cutOff
+	r.working.Go(func() {
+		defer cutOff(nil)
+		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: d.origin == asProbe}
+		row := l.finish(d, a)
+		if r.options.OnAttempt != nil {
+			r.options.OnAttempt(Attempted{Message: call.Message, Delivery: row, Failure: a.Failure, Duration: a.duration})
+		}
+	})
+}
+
+// Step 3: the answer gives the delivery its outcome, and frees the slot for the next.
+
+func (l *lane) finish(d *delivery, a answer) model.Delivery {
+	r := l.relay
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	consumer := d.consumer
+	if today := r.consumerLocked(d.row.Ref); today != nil && !today.Invalid {
+		consumer = today
+	}
+	judge(&d.row, a, consumer, r.options.Node, r.store.Now(), rand.Float64())
+	others, barred := l.vacateSlotLocked(d, a)
+	r.concludeLocked(d)
+	// The other lanes to the URL go first, or this one would keep every slot that they share.
+	for _, next := range append(others, l) {
+		if barred != "" {
+			next.deferAllLocked(barred)
+		}
+		next.pumpLocked()
+	}
+	return d.row
+}
+
+// deferToBacklogLocked gives a delivery that has not started the outcome "waiting", due at once.
+func (r *Relay) deferToBacklogLocked(d *delivery, reason model.Reason) {
+	d.row.Reason, d.row.DueAt = reason, r.store.Now()
+	r.concludeLocked(d)
+}
+
+// concludeLocked passes an outcome on. Without a lease it goes with the message. With one it is a change to the row.
+func (r *Relay) concludeLocked(d *delivery) {
+	d.dropBodyLocked()
+	if d.lease.token == 0 {
+		d.moveLocked(stateDone)
+		return
+	}
+	d.moveLocked(stateConcluded)
+	if d.unacked == nil {
+		r.recordChangeLocked(d)
+	}
+}
+
+func (d *delivery) dropBodyLocked() {
+	d.charge.releaseLocked()
+	d.message, d.charge = nil, nil
+}
+
+// Step 4: once no delivery holds the prefetch, the message goes to the recorder.
+
+// moveLocked is the one place where a delivery's state changes.
+func (d *delivery) moveLocked(to state) {
+	from := d.state
+	d.state = to
+	if to == stateRunningSlow {
+		d.unacked.prefetch.lent++
+	}
+	if from == stateRunningSlow {
+		d.unacked.prefetch.lent--
+	}
+	if from.holdsPrefetch() && !to.holdsPrefetch() {
+		d.unacked.releasePrefetchLocked()
+	}
+}
+
+func (m *unacked) releasePrefetchLocked() {
+	if m.holders--; m.holders > 0 {
+		return
+	}
+	q := m.prefetch.queue
+	r := q.relay
+	delivered := !slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.row.State != model.StateDelivered })
+	if delivered && m.onlyFailures && !m.MaybeSeen {
+		r.acknowledgeLocked(m) // the history is to keep nothing of it
+		return
+	}
+	m.record = model.Record{Message: &m.Message, MaybeSeen: m.MaybeSeen, Token: newToken(), Deliveries: make([]model.Delivery, len(m.deliveries))}
+	for i, d := range m.deliveries {
+		m.record.Deliveries[i] = d.row
+		if d.state != stateDone {
+			d.lease, r.leased[d] = newLease(r.store.Now()), struct{}{}
+			m.record.Deliveries[i].Lease = d.lease.token
+		}
+	}
+	r.messages.Add(recorder.Entry[*unacked]{
+		Owner: m, Record: &m.record, Queue: q.key, Order: m.order, Returned: m.returned,
+		MayLinger: delivered && m.prefetch.hasPlentyLocked(),
+	})
+}
+
+// Step 5: the recorder has committed the message, so the broker may forget it.
+
+func (r *Relay) messagesRecorded(result recorder.Result[*unacked]) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range result.Written {
+		r.acknowledgeLocked(m)
+	}
+	for _, m := range result.Written {
+		r.resumeLocked(m, !m.record.Duplicate)
+	}
+	for _, m := range result.Dropped {
+		r.forgetLocked(m)
+		r.resumeLocked(m, false)
+	}
+	r.noteDueLocked(result.Due)
+}
+
+func (r *Relay) acknowledgeLocked(m *unacked) {
+	m.Ack()
+	r.forgetLocked(m)
+}
+
+func (r *Relay) forgetLocked(m *unacked) {
+	m.prefetch.unacked--
+	if c := &m.charge; c.users > 1 {
+		c.account.Move(c.bytes, r.acked)
+		c.account = r.acked
+	}
+	m.charge.releaseLocked()
+}
+
+// That is the whole way of most messages. The rest is for deliveries that go on under a lease.
+
+// resumeLocked moves on the deliveries that waited for their rows. There are none if the message was a repeat, or was dropped.
+func (r *Relay) resumeLocked(m *unacked, hasRows bool) {
+	for _, d := range m.deliveries {
+		if d.unacked = nil; !hasRows {
+			r.dropLeaseLocked(d)
+		}
+	}
+	for _, d := range m.deliveries {
+		switch {
+		case d.state == stateReserved:
+			d.lane.resumeReservedLocked(d, hasRows)
+		case d.state == stateConcluded && hasRows:
+			r.recordChangeLocked(d)
+		case d.state == stateConcluded:
+			d.moveLocked(stateDone)
+		case d.state == stateLeasedRunning && hasRows:
+			d.lease.allowRenewal(r.store.Now())
+		}
+	}
+}
+
+func (l *lane) resumeReservedLocked(d *delivery, hasRow bool) {
+	l.reserved--
+	if hasRow {
+		l.queueLeasedLocked(d, &l.fresh)
+	} else {
+		l.relay.concludeLocked(d)
+	}
+	l.pumpLocked()
+}
+
+// takeClaimedLocked takes a delivery from the backlog, unless its row has just ended or its body does not fit the budget.
+func (l *lane) takeClaimedLocked(d *delivery, fits bool) {
+	l.relay.leased[d] = struct{}{}
+	switch {
+	case d.row.State.Finished():
+		l.relay.concludeLocked(d)
+	case !fits:
+		l.relay.deferToBacklogLocked(d, model.ReasonBusy)
+	default:
+		l.queueLeasedLocked(d, &l.claimed)
+	}
+}
+
+// queueLeasedLocked has a delivery wait for a slot, or defers it if things changed while the store was busy.
+func (l *lane) queueLeasedLocked(d *delivery, waiting *[]*delivery) {
+	d.since = time.Now()
+	d.moveLocked(stateLeasedQueued)
+	switch reason := l.refusesLeasedLocked(d, d.since); {
+	case reason != "":
+		l.relay.deferToBacklogLocked(d, reason)
+	case l.gate.BreakerOpen():
+		l.startLocked(d, d.since) // it is the probe
+	default:
+		*waiting = append(*waiting, d)
+	}
+}
+
+// runSlowLocked lets a slow lane's open request go on holding the prefetch, if a place can be lent to it.
+func (d *delivery) runSlowLocked() {
+	if d.state == stateRunning && d.unacked.prefetch.mayLendLocked() {
+		d.moveLocked(stateRunningSlow)
+	} else if d.state == stateRunning {
+		d.moveLocked(stateLeasedRunning)
+	}
+}
+
+// runUnderLeaseLocked has an open request release the prefetch.
+func (d *delivery) runUnderLeaseLocked() { d.moveLocked(stateLeasedRunning) }
+
+// deferQueuedLocked defers each delivery that waits for a slot and for which there is a reason.
+func (l *lane) deferQueuedLocked(reasonFor func(*delivery) model.Reason) {
+	deferred := func(d *delivery) bool {
+		reason := reasonFor(d)
+		if reason != "" {
+			l.relay.deferToBacklogLocked(d, reason)
+		}
+		return reason != ""
+	}
+	l.fresh, l.claimed = slices.DeleteFunc(l.fresh, deferred), slices.DeleteFunc(l.claimed, deferred)
+}
+
+func (l *lane) deferAllLocked(reason model.Reason) {
+	l.deferQueuedLocked(func(*delivery) model.Reason { return reason })
+}
+
+func (r *Relay) recordChangeLocked(d *delivery) {
+	change := &model.Change{Delivery: d.row, Lease: d.lease.token}
+	r.changes.Add(recorder.Entry[*delivery]{Owner: d, Change: change, Queue: d.lane.queue.key})
+}
+
+func (r *Relay) changesRecorded(result recorder.Result[*delivery]) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, d := range result.Written {
+		r.dropLeaseLocked(d)
+		d.moveLocked(stateDone)
+	}
+	r.noteDueLocked(result.Due)
+}
+
+func (r *Relay) dropLeaseLocked(d *delivery) {
+	d.lease = lease{}
+	delete(r.leased, d)
+}

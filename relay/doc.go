@@ -1,0 +1,46 @@
+// Package relay is the scheduler. It reads messages from the broker's queues, decides when each
+// consumer gets its request, and acknowledges a message once the store has it.
+//
+// # The way of a message
+//
+//  1. reader.go takes it from the broker, and makes a delivery for each consumer that wants it.
+//  2. delivery.go holds every transition, in the order of a message's life: dispatch, offer, start, finish,
+//     record, acknowledge. Read it from the top.
+//
+// On the way it asks these, which answer and change no delivery's state:
+//
+//   - lane.go: may this delivery wait, start, or be reserved, and which starts next?
+//   - outcome.go: what does an answer make of a delivery's row?
+//   - package caller makes the request, and package recorder writes to the store and reports back.
+//
+// The other files are off that way. backlog.go claims rows that are due, lease.go renews their leases, queue.go
+// takes deliveries off the fast path when they hold up others, and orphans.go finds the rows of deleted consumers.
+// plan.go puts a configuration in force, and endpoint.go has what the lanes to one URL share.
+//
+// # The states of a delivery
+//
+// A delivery in memory is always safe: either its message is unacknowledged, or it has a backlog row under a lease.
+// While it "holds the prefetch", its message is not recorded yet. The last one to release it sends the message
+// to the recorder, with each delivery's outcome or, for one that is not done, a leased row.
+//
+//	State          Holds the  Means                                      Goes on to
+//	               prefetch
+//	New            yes        just made from a message                   Queued, Running, Reserved, Done
+//	Queued         yes        waits for a slot in its lane               Running, Done
+//	Running        yes        its request is open                        RunningSlow, LeasedRunning, Done
+//	RunningSlow    yes        the same, on a place lent to slow lanes    LeasedRunning, Done
+//	Reserved       no         may be a repeat, so is recorded first      LeasedQueued, Concluded, Done
+//	LeasedQueued   no         reserved or claimed; waits for a slot      LeasedRunning, Concluded
+//	LeasedRunning  no         its request is open                        Concluded, Done
+//	Concluded      no         has an outcome that its row lacks          Done
+//	Done           no         nothing is left to do on this node
+//
+// An outcome is "delivered", "dead", or "waiting" with a due time: a retry, or a delivery that is deferred to the backlog.
+// A claimed delivery begins as LeasedQueued.
+//
+// # Locks
+//
+// Relay.mu guards the plan, and every queue, lane, endpoint, unacknowledged message and delivery. A function
+// whose name ends in Locked needs it. Nothing waits while holding it. The recorders and the budget have locks of
+// their own, which may be taken under Relay.mu, and never call the relay while they hold them.
+package relay

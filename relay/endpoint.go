@@ -1,0 +1,103 @@
+package relay
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/flow"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// endpoint is one URL, and what all of this node's lanes to it share: its gate and its health.
+type endpoint struct {
+	url   string
+	lanes []*lane
+	gate  flow.Gate
+
+	failingSince time.Time
+	lastFailure  model.Reason
+	lastError    string
+}
+
+func (e *endpoint) learnLocked(row *model.Delivery, a answer, now time.Time) {
+	if a.CutOff {
+		e.gate.Abandoned()
+		return
+	}
+	if a.Failure == "" {
+		e.failingSince = time.Time{}
+	} else if e.failingSince.IsZero() {
+		e.failingSince = a.at
+	}
+	e.lastFailure, e.lastError = a.Failure, a.Detail
+	if row.Ref.IsCallback() {
+		a.RetryAfter = 0 // it speaks for one URL, and this endpoint is a whole host
+	}
+	e.gate.Finished(row.MessageID, a.Down(), a.RetryAfter, now)
+}
+
+// Health describes the consumers that this node serves.
+func (r *Relay) Health() []model.Health {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.config == nil {
+		return nil
+	}
+	var health []model.Health
+	now := time.Now()
+	for _, consumer := range r.config.Consumers {
+		if l := r.backlogLaneLocked(consumer.Ref); l != nil {
+			health = append(health, l.healthLocked(consumer.ID, now))
+		}
+	}
+	return health
+}
+
+func (l *lane) healthLocked(consumerID int64, now time.Time) model.Health {
+	e := l.endpoint
+	health := model.Health{
+		ConsumerID: consumerID, Running: len(l.running), Slots: l.slotsLocked(), Slow: l.slow, AttemptMs: l.pace.Milliseconds(),
+		Waits: l.gate.Barred(now), FailingSince: e.failingSince, Failure: e.lastFailure, Error: e.lastError,
+	}
+	if !l.attempted {
+		health.AttemptMs = 0
+	}
+	switch {
+	case health.Waits != "":
+		health.ResumesAt = now.Add(l.gate.ReadyIn(now)).Round(time.Second).UTC()
+	case l.hasBacklogLocked() && l.gate.WhyFull(now) == model.ReasonRateLimit:
+		health.Waits = model.ReasonRateLimit
+	}
+	return health
+}
+
+// callbackConsumer stands in for the row that a task's callback does not have. Its retries span about a day.
+var callbackConsumer = &model.Consumer{
+	TimeOut: model.DefaultTimeOut,
+	Route:   &model.Route{Retry: model.Retry{Count: 35, Delay: time.Second, Backoff: 2, MaxDelay: time.Hour}},
+}
+
+func newCallbackQueue(r *Relay) *queue {
+	q := newQueue(r, "")
+	q.settings, q.served, q.shared = model.Queue{QOS: model.DefaultQOS, ParallelCount: model.DefaultParallelCount}, true, false
+	return q
+}
+
+// callbackLaneLocked returns the lane of one callback host. Its endpoint has no breaker, since a host's URLs differ.
+func (r *Relay) callbackLaneLocked(ref model.Ref) *lane {
+	name := "callback host " + strconv.FormatInt(int64(ref), 16)
+	if l := r.callbacks.lanes[name]; l != nil {
+		return l
+	}
+	return r.callbacks.laneLocked(&endpoint{url: name})
+}
+
+// dropIdleCallbackLanesLocked keeps the number of lanes to that of the hosts with work.
+func (r *Relay) dropIdleCallbackLanesLocked(now time.Time) {
+	r.callbacks.eachLaneLocked(func(l *lane) {
+		if len(l.due)+len(l.running)+len(l.claimed) == 0 && !l.claiming && now.Sub(l.troubleAt) > lapseGrace {
+			l.timer.Stop()
+			r.callbacks.dropLaneLocked(l)
+		}
+	})
+}

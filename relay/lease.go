@@ -1,0 +1,153 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/waits"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+const (
+	// leaseTerm is how long a dead or frozen node's deliveries wait for another.
+	leaseTerm = 20 * time.Second
+	// renewAge is the age at which a lease is renewed, and past which no attempt starts on it.
+	renewAge      = 5 * time.Second
+	renewInterval = time.Second
+	watchInterval = 400 * time.Millisecond
+	// lapseGrace is how long after an outage a lane leaves lapsed leases alone, so that their
+	// holders can write their outcomes first. It outlasts the store's wait for a stalled connection.
+	lapseGrace = 10 * time.Second
+)
+
+var (
+	errLeaseLapsed = errors.New("its lease could not be renewed")
+	errLeaseLost   = errors.New("the delivery was cancelled, or passed to another node")
+)
+
+// lease is this node's hold on a backlog row, by the store's clock. A token of 0 is none.
+type lease struct {
+	token int64
+	until time.Time
+}
+
+func newToken() int64 { return 1 + rand.Int64N(math.MaxInt64) }
+
+func newLease(now time.Time) lease { return lease{token: newToken(), until: now.Add(leaseTerm)} }
+
+func (l lease) aging(now time.Time) bool { return l.until.Sub(now) < leaseTerm-renewAge }
+
+// allowRenewal is for a lease that has just been written. The recorder started it anew, however long it had waited.
+func (l *lease) allowRenewal(now time.Time) {
+	if soon := now.Add(renewAge); l.until.Before(soon) {
+		l.until = soon
+	}
+}
+
+// renewLeases extends the leases of open requests and of unwritten outcomes. No other is kept long enough to need it.
+func (r *Relay) renewLeases(ctx context.Context) {
+	for waits.Pause(ctx, renewInterval) {
+		now := r.store.Now()
+		aging, open := r.leasesToCheck(now)
+		// The recorders and the node report a store that is away.
+		if err := errors.Join(r.renew(ctx, aging, now.Add(leaseTerm)), r.cutOffLost(ctx, open)); err != nil {
+			r.log.Debug("cannot renew leases", "error", err)
+		}
+	}
+}
+
+// heldRows are deliveries, each with its row's ID and lease as they were at one moment.
+type heldRows struct {
+	deliveries map[model.ID]*delivery
+	rows       []model.Delivery
+}
+
+func (h *heldRows) addLocked(d *delivery) {
+	if h.deliveries == nil {
+		h.deliveries = map[model.ID]*delivery{}
+	}
+	row := d.row
+	row.Lease, row.DueAt = d.lease.token, d.lease.until
+	h.deliveries[row.ID], h.rows = d, append(h.rows, row)
+}
+
+func (r *Relay) leasesToCheck(now time.Time) (aging, open heldRows) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for d := range r.leased {
+		if d.unacked != nil || d.state == stateLeasedQueued {
+			continue
+		}
+		if d.lease.aging(now) {
+			aging.addLocked(d)
+		}
+		if d.state == stateLeasedRunning && time.Since(d.since) > renewInterval {
+			open.addLocked(d)
+		}
+	}
+	return aging, open
+}
+
+func (r *Relay) renew(ctx context.Context, held heldRows, until time.Time) error {
+	if len(held.rows) == 0 {
+		return nil
+	}
+	if err := r.store.Renew(ctx, held.rows, until); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, d := range held.deliveries {
+		d.lease.until = until
+	}
+	return nil
+}
+
+func (r *Relay) cutOffLost(ctx context.Context, held heldRows) error {
+	if len(held.rows) == 0 || r.options.LostLeases == nil {
+		return nil
+	}
+	lost, err := r.options.LostLeases(ctx, held.rows)
+	for _, id := range lost {
+		held.deliveries[id].cutOff(errLeaseLost)
+	}
+	return err
+}
+
+// watchLeases never waits for the store, so it acts in time when renewals hang.
+func (r *Relay) watchLeases(ctx context.Context) {
+	for waits.Pause(ctx, watchInterval) {
+		r.mu.Lock()
+		now := time.Now()
+		r.eachLaneLocked(func(l *lane) { l.deferStaleLocked(now) })
+		r.cutOffLapsingLocked(now)
+		r.mu.Unlock()
+	}
+}
+
+// deferStaleLocked gives back the leased deliveries that the lane took in the belief that it would soon start them.
+func (l *lane) deferStaleLocked(now time.Time) {
+	l.deferQueuedLocked(func(d *delivery) model.Reason {
+		if d.state != stateLeasedQueued || now.Sub(d.since) < 2*fastPathLimit {
+			return ""
+		}
+		l.slow = true
+		return model.ReasonBusy
+	})
+}
+
+// cutOffLapsingLocked ends a request before another node may claim its row, and start the same or the key's next.
+func (r *Relay) cutOffLapsingLocked(now time.Time) {
+	soon := r.store.Now().Add(2 * watchInterval)
+	for d := range r.leased {
+		if d.unacked == nil && d.lease.until.Before(soon) {
+			d.lane.troubleAt = now
+			if d.state == stateLeasedRunning {
+				d.cutOff(errLeaseLapsed)
+			}
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package relay
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// hanging returns a simulation with one request that has been open for 3 s, under a lease.
+func hanging(t *testing.T, takes time.Duration) *simulation {
+	s := simulate(t, nil, "a1 slow")
+	s.answerAfter("slow", takes)
+	s.send("a1")
+	time.Sleep(3 * time.Second)
+	return s
+}
+
+func TestALongRequestKeepsItsLeaseWithoutMaintain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := hanging(t, 2*time.Minute)
+		time.Sleep(3 * time.Minute)
+		assert.Len(t, s.sent("slow"), 1)
+		assert.True(t, s.finished())
+	})
+}
+
+func TestARequestIsCutOffWhenItsRowIsTakenAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := hanging(t, time.Minute)
+		s.with(func() { s.deliveries[0].Lease, s.deliveries[0].State = 0, model.StateCancelled })
+		time.Sleep(1100 * time.Millisecond)
+		assert.True(t, s.sent("slow")[0].answer.CutOff)
+		assert.Empty(t, s.relay.Health()[0].Failure, "it says nothing of the consumer")
+		time.Sleep(time.Minute)
+		assert.Len(t, s.sent("slow"), 1)
+		s.with(func() { assert.Equal(t, model.StateCancelled, s.deliveries[0].State) })
+	})
+}
+
+func TestARequestIsCutOffBeforeItsLeaseLapsesAndSpendsNoRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := hanging(t, time.Minute)
+		var lapse time.Time
+		s.with(func() { s.away, lapse = true, s.deliveries[0].DueAt })
+		time.Sleep(30 * time.Second)
+		first := s.sent("slow")[0]
+		require.True(t, first.answer.CutOff)
+		assert.WithinRange(t, first.end, lapse.Add(-time.Second), lapse)
+		s.with(func() { s.away = false })
+		time.Sleep(2 * time.Minute)
+		s.with(func() {
+			assert.Equal(t, model.StateDelivered, s.deliveries[0].State)
+			assert.Zero(t, s.deliveries[0].Spent)
+		})
+	})
+}
+
+func TestAfterAnOutageOutcomesAreWrittenBeforeLapsedLeasesAreClaimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := hanging(t, 5*time.Second)
+		// A second node sees the store return first.
+		other := newRelay(Options{Broker: s, Store: s, Node: "other"}, s)
+		other.Apply(Plan{Config: s.relay.currentConfig()})
+		s.with(func() {
+			s.away = true
+			s.fault = func(model.Batch) (time.Duration, error) { return 8 * time.Second, nil }
+		})
+		time.Sleep(31 * time.Second)
+		s.with(func() { s.away = false })
+		time.Sleep(time.Minute)
+		assert.Len(t, s.sent("slow"), 1)
+		assert.True(t, s.finished())
+		require.NoError(t, other.Stop(t.Context()))
+	})
+}
+
+func TestALeaseThatWaitedToBeWrittenIsNotWrittenAsLapsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, nil, "a1 slow")
+		s.answerAfter("slow", time.Minute)
+		s.with(func() { s.fault = func(model.Batch) (time.Duration, error) { return 0, errSimulatedOutage } })
+		s.send("a1")
+		time.Sleep(30 * time.Second)
+		s.with(func() { s.fault = nil })
+		time.Sleep(2 * time.Minute)
+		assert.Len(t, s.sent("slow"), 1)
+		assert.True(t, s.finished())
+	})
+}
