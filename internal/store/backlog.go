@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxClaimBytes bounds the bodies of one claim, beyond its first.
+	// maxClaimBytes bounds the bodies of one claim.
 	maxClaimBytes = 4 << 20
 	// probeChoice is the number of due rows among which a probe takes the least tried.
 	probeChoice = 100
@@ -63,7 +63,11 @@ func (s *Deliveries) Claim(ctx context.Context, claim model.Claim) (claimed []mo
 		if claim.LeastTried {
 			limit = max(limit, probeChoice)
 		}
-		due, err := selectDeliveries(tx, s.waitingFor()+" AND due_at <= ? ORDER BY due_at LIMIT ?"+s.dialect.skipLocked,
+		which := s.waitingFor()
+		if claim.SkipLapsed {
+			which += " AND lease = 0"
+		}
+		due, err := selectDeliveries(tx, which+" AND due_at <= ? ORDER BY due_at LIMIT ?"+s.dialect.skipLocked,
 			int64(claim.Ref), next.UnixMicro(), limit)
 		if err != nil {
 			return err
@@ -88,12 +92,11 @@ func choose(due []*model.Delivery, claim model.Claim) []*model.Delivery {
 	if claim.LeastTried {
 		slices.SortStableFunc(due, func(a, b *model.Delivery) int { return cmp.Compare(a.Tries, b.Tries) })
 	}
-	size := 0
+	room := min(cmp.Or(claim.MaxBytes, maxClaimBytes), maxClaimBytes)
 	for i, d := range due {
-		if i == claim.Limit || size > maxClaimBytes {
+		if room -= int64(d.Size); i == claim.Limit || i > 0 && room < 0 {
 			return due[:i]
 		}
-		size += d.Size
 	}
 	return due
 }
@@ -157,6 +160,26 @@ func (s *Deliveries) Renew(ctx context.Context, held []model.Delivery, until tim
 		}
 	}
 	return nil
+}
+
+// LostLeases picks the deliveries whose rows are gone, or have another lease.
+func (s *Deliveries) LostLeases(ctx context.Context, held []model.Delivery) (lost []model.ID, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	ids := make([]model.ID, len(held))
+	for i := range held {
+		ids[i] = held[i].ID
+	}
+	leases, err := tokensByID(s.reader.WithContext(ctx), "SELECT id, lease FROM jmsg_deliveries WHERE id IN ", ids, "")
+	if err != nil {
+		return nil, fmt.Errorf("checking leases: %w", err)
+	}
+	for _, d := range held {
+		if leases[d.ID] != d.Lease {
+			lost = append(lost, d.ID)
+		}
+	}
+	return lost, nil
 }
 
 // Amend offers some of a ref's waiting deliveries that no node holds to amend, which reports whether it

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/glebarez/go-sqlite"
 	"github.com/go-sql-driver/mysql"
 	"gorm.io/gorm"
 
@@ -28,7 +29,7 @@ type Deliveries struct {
 
 // Write records each of the batch's messages that is absent, and applies each change whose lease
 // holds, all or nothing. It returns when the rows that it left waiting are due. An error that matches
-// model.ErrInvalid means that the database refuses something in the batch, and always will.
+// model.ErrInvalid means that the database refuses something in the batch.
 func (s *Deliveries) Write(ctx context.Context, batch model.Batch) ([]model.Due, error) {
 	var due []model.Due
 	// Looking for each message first would cost more than the insert, so the unique index tells of a surprise.
@@ -47,8 +48,8 @@ func (s *Deliveries) Write(ctx context.Context, batch model.Batch) ([]model.Due,
 		look = true
 		err = s.transact(ctx, write)
 	}
-	if isRefusedValue(err) {
-		return nil, model.Errorf(model.CodeInvalid, "the database refuses a value: %v", err)
+	if isRefusal(err) {
+		return nil, model.Errorf(model.CodeInvalid, "the database refuses it: %v", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("recording deliveries: %w", err)
@@ -193,7 +194,7 @@ func (s *Deliveries) messageRows(records []*model.Record) ([]any, error) {
 			return nil, model.Errorf(model.CodeInvalid, "encoding message %s: %v", m.ID, err)
 		}
 		body := m.Body[:min(len(m.Body), model.MaxMessageBytes)]
-		if body == nil {
+		if body == nil || record.WithoutBody {
 			body = []byte{}
 		}
 		args = append(args, m.SentAt.UnixMicro(), m.ID[:], model.NameKey(m.Name), m.Name, len(m.Body), now, record.Token, envelope, delivered, body)
@@ -224,10 +225,25 @@ func (s *Deliveries) heldChanges(tx *gorm.DB, changes []model.Change, added []*m
 	return held, err
 }
 
-func isRefusedValue(err error) bool {
-	const tooLongForSendLongData, packetTooLarge, outOfRange, badString, tooLong = 1105, 1153, 1264, 1366, 1406
+// generalErrors are MySQL's errors that would meet any other batch just as well.
+var generalErrors = []uint16{
+	1040, 1044, 1045, 1049, 1129, 1130, 1142, 1143, 1203, 1226, // no connection, or no right
+	1047, 1053, 1317, 1927, 3032, 3100, 4031, // the server is starting, stopping or out of its cluster
+	1054, 1146, // a column or a table is missing
+	1021, 1030, 1037, 1038, 1041, 1114, 1598, 3675, // out of disk or memory
+	1180, 1205, 1213, 1461, 3101, // the commit failed, or lost to another
+	1290, 1792, 1836, // read-only
+}
+
+// isRefusal reports whether the database may object to something in the batch. An error that is not known counts
+// as that: a wrong "yes" costs a few more tries, where a wrong "no" would let one message stop all others.
+func isRefusal(err error) bool {
 	if failure, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return slices.Contains([]uint16{tooLongForSendLongData, packetTooLarge, outOfRange, badString, tooLong}, failure.Number)
+		return !slices.Contains(generalErrors, failure.Number)
+	}
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		const tooBig, constraint, mismatch = 18, 19, 20
+		return slices.Contains([]int{tooBig, constraint, mismatch}, failure.Code()&0xff)
 	}
 	return errors.Is(err, mysql.ErrPktTooLarge)
 }
