@@ -111,3 +111,41 @@ func TestAnUnexpectedCopyIsMarkedAndFailsNoOther(t *testing.T) {
 		assert.Len(t, claimUntil(t, s, 1, s.Now()), 2)
 	})
 }
+
+func TestAClaimKeepsToItsBytesAndCanLeaveLapsedLeases(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		writeBatch(t, s, waitingBatch(s, 1, 4)) // of 4 bytes each
+		claim := func(c model.Claim) (held []model.Delivery) {
+			c.Ref, c.Limit, c.Until = 1, 10, s.Now()
+			claimed, _, err := s.Deliveries.Claim(t.Context(), c)
+			require.NoError(t, err)
+			for _, row := range claimed {
+				held = append(held, row.Delivery)
+			}
+			return held
+		}
+		first := claim(model.Claim{Lease: 1, MaxBytes: 1})
+		require.Len(t, first, 1)
+		assert.Len(t, claim(model.Claim{Lease: 2, MaxBytes: 11, SkipLapsed: true}), 2)
+		assert.Len(t, claim(model.Claim{Lease: 3, SkipLapsed: true}), 1)
+		lost, err := s.Deliveries.LostLeases(t.Context(), first)
+		require.NoError(t, err)
+		assert.Empty(t, lost)
+
+		assert.Len(t, claim(model.Claim{Lease: 4}), 4)
+		lost, err = s.Deliveries.LostLeases(t.Context(), first)
+		require.NoError(t, err)
+		assert.Equal(t, []model.ID{first[0].ID}, lost)
+	})
+}
+
+func TestARecordWithoutItsBodyIsNeverSentAsEmpty(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		batch := waitingBatch(s, 1, 1)
+		batch.Records[0].WithoutBody = true
+		writeBatch(t, s, batch)
+		claimed := claimUntil(t, s, 1, s.Now())[0]
+		assert.Equal(t, 4, claimed.Delivery.Size)
+		assert.Nil(t, claimed.Message)
+	})
+}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,8 @@ type QueueRead struct {
 	Queue string
 	After int64
 	Limit int
+	// MaxBytes ends the read after the message that reaches it.
+	MaxBytes int
 	// Found is set by the store, which also raises the queue's mark to its last place.
 	Found []Queued
 }
@@ -122,10 +125,13 @@ func (s *Queues) removeQueued(tx *gorm.DB, places []int64) error {
 	return nil
 }
 
+var errReadEnough = errors.New("the read has its bytes")
+
 func readQueued(tx *gorm.DB, read *QueueRead) error {
 	const query = "SELECT place, id, name, sent_at, resent, envelope, body FROM jmsg_queued INDEXED BY jmsg_queued_queue " +
 		"WHERE queue = ? AND place > ? ORDER BY place LIMIT ?"
 	read.Found = nil
+	room := read.MaxBytes
 	err := each(tx, query, []any{read.Queue, read.After, read.Limit}, func(rows *sql.Rows) error {
 		var (
 			m            model.Message
@@ -137,8 +143,17 @@ func readQueued(tx *gorm.DB, read *QueueRead) error {
 		}
 		m.ID, m.SentAt = toID(id), fromMicros(sent)
 		read.Found = append(read.Found, Queued{Place: place, Queue: read.Queue, Message: &m})
-		return decodeEnvelope(envelope, &m)
+		if err := decodeEnvelope(envelope, &m); err != nil {
+			return err
+		}
+		if room -= len(m.Body); room <= 0 {
+			return errReadEnough
+		}
+		return nil
 	})
+	if errors.Is(err, errReadEnough) {
+		err = nil
+	}
 	if err != nil || len(read.Found) == 0 {
 		return err
 	}

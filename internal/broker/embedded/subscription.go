@@ -8,14 +8,18 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+// maxInboxBytes is how far the writer reads ahead of a reader that does not keep up.
+const maxInboxBytes = 4 << 20
+
 // subscription is one call of Consume. The broker's lock guards its fields.
 type subscription struct {
 	broker   *Broker
 	queue    *queue
 	prefetch int
 	// read is the last place that the writer has read for it, and inbox has those not yet handed over.
-	read  int64
-	inbox []store.Queued
+	read       int64
+	inbox      []store.Queued
+	inboxBytes int
 	// held counts the inbox and the messages that are not acknowledged.
 	held    int
 	leaving bool
@@ -85,6 +89,10 @@ func (s *subscription) next() (model.Received, bool) {
 	}
 	place, m := s.inbox[0].Place, s.inbox[0].Message
 	s.inbox[0], s.inbox = store.Queued{}, s.inbox[1:]
+	if s.inboxBytes >= maxInboxBytes {
+		waits.Wake(s.broker.wake)
+	}
+	s.inboxBytes -= len(m.Body)
 	maybeSeen := place <= s.queue.mark || m.Resent || m.IdempotencyKey != ""
 	s.queue.mark = max(s.queue.mark, place)
 	return model.Received{Message: *m, MaybeSeen: maybeSeen, Ack: func() { s.ack(place) }}, true
@@ -112,6 +120,9 @@ func (s *subscription) receive(found []store.Queued) {
 	if s.leaving {
 		s.queue.markStale = true
 		return
+	}
+	for _, queued := range found {
+		s.inboxBytes += len(queued.Message.Body)
 	}
 	s.inbox, s.read, s.held = append(s.inbox, found...), found[len(found)-1].Place, s.held+len(found)
 	waits.Wake(s.changed)

@@ -94,8 +94,8 @@ func (b *Broker) gather(withSends bool) *round {
 			r.Marks[q.name] = q.mark
 		}
 		coming := withSends && q.arriving > 0
-		if s := q.reader; s != nil && !s.leaving && !b.closed && s.held < s.prefetch && (coming || q.ready() > 0) {
-			r.Reads = append(r.Reads, &store.QueueRead{Queue: q.name, After: s.read, Limit: s.prefetch - s.held})
+		if s := q.reader; s != nil && !s.leaving && !b.closed && s.held < s.prefetch && s.inboxBytes < maxInboxBytes && (coming || q.ready() > 0) {
+			r.Reads = append(r.Reads, &store.QueueRead{Queue: q.name, After: s.read, Limit: s.prefetch - s.held, MaxBytes: maxInboxBytes - s.inboxBytes})
 			r.readers = append(r.readers, s)
 		}
 	}
