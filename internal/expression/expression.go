@@ -1,15 +1,19 @@
 // Package expression compiles the Filter and SuccessWhen columns, within bounds on what they may cost.
+//
+// The language is Expr's. An expression is checked as it was written, and then rewritten (rewrite.go)
+// so that whole numbers stay exact (number.go, operators.go) and what is missing counts as false.
 package expression
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/jmsg-relay/jmsg/model"
@@ -17,6 +21,8 @@ import (
 
 const (
 	maxExpressionNodes = 500
+	// maxRepeatedNodes counts a node as often as it is evaluated: "a ?: b" has a twice, and nesting doubles that.
+	maxRepeatedNodes = 20 * maxExpressionNodes
 	// maxLoopSteps bounds the turns of all of an expression's loops together.
 	maxLoopSteps = 100_000
 )
@@ -27,7 +33,7 @@ var functions = strings.Fields(`all any none one count filter find len first las
 	lower upper trim trimPrefix trimSuffix hasPrefix hasSuffix indexOf split
 	abs ceil floor round min max sum int float string type now date duration`)
 
-type filterInput struct {
+type messageInput struct {
 	Name  string            `expr:"name"`
 	Meta  map[string]string `expr:"meta"`
 	Body  any               `expr:"body"`
@@ -44,79 +50,91 @@ type answerInput struct {
 type Compiler struct{}
 
 func (Compiler) Filter(source string) (model.Filter, error) {
-	compiled, err := compile(source, filterInput{})
+	compiled, err := compile(source, expr.Env(messageInput{}), expr.AsBool())
 	if err != nil {
 		return nil, err
 	}
-	return func(m *model.Message) (bool, error) {
-		body, err := compiled.parse(m.Body)
-		if err != nil {
-			return false, err
-		}
-		return compiled.run(filterInput{Name: m.Name, Meta: m.Meta, Body: body, Steps: new(steps)})
-	}, nil
+	return func(m *model.Message) (bool, error) { return asBool(compiled.ofMessage(m)) }, nil
 }
 
 func (Compiler) SuccessWhen(source string) (model.SuccessWhen, error) {
-	compiled, err := compile(source, answerInput{})
+	compiled, err := compile(source, expr.Env(answerInput{}), expr.AsBool())
 	if err != nil {
 		return nil, err
 	}
-	return func(status int, raw []byte) (bool, error) {
-		body, err := compiled.parse(raw)
-		if err != nil {
-			return false, err
-		}
-		return compiled.run(answerInput{Status: status, Body: body, Steps: new(steps)})
-	}, nil
+	return func(status int, body []byte) (bool, error) { return asBool(compiled.ofAnswer(status, body)) }, nil
 }
 
 type expression struct {
-	program         *vm.Program
-	usesBody, isLet bool
+	program  *vm.Program
+	usesBody bool
 }
 
-func compile(source string, input any) (*expression, error) {
-	e := &expression{}
-	options := []expr.Option{expr.Env(input), expr.AsBool(), expr.MaxNodes(maxExpressionNodes), expr.Patch(e), expr.DisableAllBuiltins()}
+// compile takes options that say what the expression sees, and what it must give.
+func compile(source string, options ...expr.Option) (*expression, error) {
+	options = append(options, expr.MaxNodes(maxExpressionNodes), expr.DisableAllBuiltins())
 	for _, name := range functions {
 		options = append(options, expr.EnableBuiltin(name))
 	}
-	var err error
-	if e.program, err = expr.Compile(source, options...); err != nil {
-		return nil, fmt.Errorf("is not a valid expression: %w", brief(err))
+	source, literals := extractWholeLiterals(source)
+	if tree, err := parser.Parse(source); err == nil && growsTooLarge(tree.Node) {
+		return nil, invalid(errors.New(`it nests "?:" or chained comparisons too deeply`))
 	}
-	if e.isLet {
-		return nil, errors.New(`is not a valid expression: "let" is not allowed`)
+	// Rewriting hides the operands' types, so mistakes are looked for first.
+	if _, err := expr.Compile(source, options...); err != nil {
+		return nil, invalid(err)
 	}
-	return e, nil
+	rewrite := &rewriter{literals: literals, done: map[ast.Node]ast.Node{}}
+	program, err := expr.Compile(source, slices.Concat(options, replacements, []expr.Option{expr.Patch(rewrite)})...)
+	if rewrite.usesLet {
+		err = errors.New(`"let" is not allowed`)
+	}
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return &expression{program: program, usesBody: rewrite.usesBody}, nil
 }
 
-// Visit learns what the expression uses, and makes each turn of a loop take a step.
-func (e *expression) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.IdentifierNode:
-		e.usesBody = e.usesBody || n.Value == "body" || n.Value == "$env"
-	case *ast.VariableDeclaratorNode:
-		e.isLet = true
-	case *ast.PredicateNode:
-		take := &ast.MemberNode{Node: &ast.IdentifierNode{Value: "$steps"}, Property: &ast.StringNode{Value: "Take"}, Method: true}
-		n.Node = &ast.SequenceNode{Nodes: []ast.Node{&ast.CallNode{Callee: take}, n.Node}}
-	}
-}
-
-// parse reads the body as JSON, if the expression looks at it.
-func (e *expression) parse(raw []byte) (body any, err error) {
-	if e.usesBody {
-		if err := json.Unmarshal(raw, &body); err != nil {
-			return nil, fmt.Errorf("the body is not JSON: %w", err)
+// growsTooLarge gives up by a panic, which is the only way out of a walk.
+func growsTooLarge(root ast.Node) (tooLarge bool) {
+	defer func() { tooLarge = recover() != nil }()
+	visits := 0
+	ast.Find(root, func(ast.Node) bool {
+		if visits++; visits > maxRepeatedNodes {
+			panic("too large")
 		}
-	}
-	return body, nil
+		return false
+	})
+	return false
 }
 
-func (e *expression) run(input any) (bool, error) {
-	result, err := expr.Run(e.program, input)
+func invalid(err error) error { return fmt.Errorf("is not a valid expression: %w", brief(err)) }
+
+func (e *expression) ofMessage(m *model.Message) (any, error) {
+	body, err := e.body(m.Body, m.ContentEncoding)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Run(e.program, messageInput{Name: m.Name, Meta: m.Meta, Body: body, Steps: new(steps)})
+}
+
+func (e *expression) ofAnswer(status int, raw []byte) (any, error) {
+	body, err := e.body(raw, "")
+	if err != nil {
+		return nil, err
+	}
+	return expr.Run(e.program, answerInput{Status: status, Body: body, Steps: new(steps)})
+}
+
+// body is read only if the expression looks at it.
+func (e *expression) body(raw []byte, contentEncoding string) (any, error) {
+	if !e.usesBody {
+		return nil, nil
+	}
+	return parseBody(raw, contentEncoding)
+}
+
+func asBool(result any, err error) (bool, error) {
 	if err != nil {
 		return false, brief(err)
 	}
