@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/jmsg-relay/jmsg/server/api"
 )
 
@@ -50,7 +48,7 @@ func (n *Node) listen() error {
 	if err != nil {
 		return fmt.Errorf("%w on %s: %w; choose another address with --listen", ErrListen, s.Listen, err)
 	}
-	n.listener, n.url = netutil.LimitListener(listener, maxConnections), scheme+localAddress(listener.Addr().(*net.TCPAddr))
+	n.listener, n.url = listener, scheme+localAddress(listener.Addr().(*net.TCPAddr))
 	n.onClose(func(context.Context) error {
 		_ = listener.Close() // a server that ran has closed it
 		return nil
@@ -70,6 +68,7 @@ func (n *Node) serve() {
 		Settings: n.settings, Version: n.options.Version, Node: n, Store: n.store, Keyring: n.keyring, Tasks: n.tasks,
 		Metrics: n.metrics, Logger: n.log,
 	})
+	limitConnections(n.http, maxConnections)
 	n.background.Go(func() {
 		var err error
 		if n.settings.TLSCert != "" {

@@ -9,7 +9,6 @@ import (
 	"runtime/debug"
 
 	"github.com/gin-gonic/gin"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/access"
@@ -56,8 +55,7 @@ type Options struct {
 type API struct {
 	Options
 	http.Handler
-	// bodies holds the bytes of large requests that are in memory.
-	bodies *semaphore.Weighted
+	uploads uploads
 }
 
 func init() { gin.SetMode(gin.ReleaseMode) }
@@ -69,7 +67,7 @@ func New(options Options) *API {
 	// A name may hold a slash or a plus, so routes match the escaped path, and param decodes it.
 	engine.UseEscapedPath, engine.UnescapePathValues = true, false
 	engine.RedirectTrailingSlash, engine.HandleMethodNotAllowed = false, true
-	a := &API{Options: options, Handler: engine, bodies: semaphore.NewWeighted(maxBodiesBytes)}
+	a := &API{Options: options, Handler: engine}
 	for _, route := range Routes() {
 		engine.Handle(route.Method, route.Path, a.handler(route))
 		if route.Method == http.MethodGet {
@@ -99,8 +97,8 @@ func (a *API) handler(route Route) gin.HandlerFunc {
 
 // finish frees what the request held, and turns a panic into an answer.
 func (r *request) finish() {
-	if r.held > 0 {
-		r.api.bodies.Release(r.held)
+	if r.upload != nil {
+		r.upload.release()
 	}
 	if cause := recover(); cause != nil {
 		r.api.Logger.Error("a request panicked", "route", r.FullPath(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))

@@ -2,6 +2,8 @@ package api_test
 
 import (
 	"bufio"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -44,6 +46,52 @@ func TestARequestSentAByteAtATimeHoldsUpNoOther(t *testing.T) {
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(t, err)
 	require.Equal(t, http.StatusAccepted, response.StatusCode)
+}
+
+// startUpload returns once the node has asked for the body.
+func startUpload(t *testing.T, n nodetest.Node, length int) (net.Conn, *bufio.Reader) {
+	conn := dial(t, n)
+	_, err := fmt.Fprintf(conn, "POST /v1/send HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", length)
+	require.NoError(t, err)
+	answers := bufio.NewReader(conn)
+	response, err := http.ReadResponse(answers, nil)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusContinue, response.StatusCode)
+	return conn, answers
+}
+
+func TestWhatAnUploadOnlyDeclaresTakesNoRoom(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, nodetest.Embedded(t))
+	n.Call("PUT /v1/config/messages/a", "{}").Is(201)
+	for range 8 {
+		startUpload(t, n, 8<<20)
+	}
+	message := `{"name": "a", "body": "` + strings.Repeat("x", 1000) + `"}`
+	n.Call("POST /v1/send", `{"messages": [`+strings.Repeat(message+",", 99)+message+`]}`).Is(200)
+}
+
+func TestAStalledUploadIsToldThatItMadeWay(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, nodetest.Embedded(t))
+	n.Call("PUT /v1/config/messages/a", "{}").Is(201)
+	padding, firstAnswer := strings.Repeat(" ", 7<<20), make(chan *http.Response, 4)
+	for range 4 {
+		conn, answers := startUpload(t, n, 8<<20)
+		_, err := io.WriteString(conn, padding)
+		require.NoError(t, err)
+		go func() {
+			response, _ := http.ReadResponse(answers, nil)
+			firstAnswer <- response
+		}()
+	}
+	n.Call("POST /v1/send", `{"messages": [{"name": "a"}]}`+padding).Is(200)
+	response := <-firstAnswer
+	require.NotNil(t, response)
+	require.Equal(t, http.StatusRequestTimeout, response.StatusCode)
+	detail, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Contains(t, string(detail), "others needed its room")
 }
 
 func TestARequestThatDripsWithoutEndIsCut(t *testing.T) {

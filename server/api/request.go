@@ -15,11 +15,7 @@ import (
 )
 
 const (
-	// A body of more than smallBodyBytes waits its turn, for at most bodyWait, so
-	// that all such bodies together take no more than maxBodiesBytes.
-	smallBodyBytes = 64 << 10
-	maxBodiesBytes = 32 << 20
-	bodyWait       = 5 * time.Second
+	bodyWait = 5 * time.Second
 	// The rest of a refused body is thrown away up to this size, for at most bodyWait.
 	maxDiscardBytes = 64 << 20
 )
@@ -29,8 +25,8 @@ type request struct {
 	*gin.Context
 	api    *API
 	caller model.Token
-	// held is this request's share of API.bodies.
-	held int64
+	// upload is nil until the body is read.
+	upload *upload
 	// bodyRead says that the body was read to its end, or until it failed.
 	bodyRead bool
 }
@@ -60,38 +56,25 @@ func (r *request) replyNothing() error {
 // body reads at most limit bytes.
 func (r *request) body(limit int) ([]byte, error) {
 	length := r.Request.ContentLength
-	switch {
-	case length > int64(limit):
+	if length > int64(limit) {
 		return nil, model.Errorf(model.CodeTooLarge, "the body has %d bytes, and the limit is %d", length, limit)
-	case length < 0:
-		return r.chunkedBody(limit)
-	case length > smallBodyBytes:
-		if err := r.hold(length); err != nil {
-			return nil, err
-		}
 	}
-	body := make([]byte, length)
-	_, err := io.ReadFull(r.Request.Body, body)
+	r.upload = &upload{all: &r.api.uploads, interrupt: r.interruptRead}
+	body, err := r.upload.read(r.ctx(), r.Request.Body, int(length), limit+1)
+	switch {
+	case len(body) > limit:
+		return nil, model.Errorf(model.CodeTooLarge, "the body has more than the limit of %d bytes", limit)
+	case errors.Is(err, errNoRoom):
+		return nil, err
+	case errors.Is(err, errCutOff) && r.Request.ProtoMajor == 1:
+		r.Header("Connection", "close") // it can be read no more, even if the last byte came just in time
+	}
 	r.bodyRead = true
 	return body, readError(err)
 }
 
-func (r *request) chunkedBody(limit int) ([]byte, error) {
-	source := io.LimitReader(r.Request.Body, int64(limit)+1)
-	body, err := io.ReadAll(io.LimitReader(source, smallBodyBytes+1))
-	if err == nil && len(body) > smallBodyBytes {
-		if err := r.hold(int64(limit)); err != nil {
-			return nil, err
-		}
-		var rest []byte
-		rest, err = io.ReadAll(source)
-		body = append(body, rest...)
-	}
-	if len(body) > limit {
-		return nil, model.Errorf(model.CodeTooLarge, "the body has more than the limit of %d bytes", limit)
-	}
-	r.bodyRead = true
-	return body, readError(err)
+func (r *request) interruptRead() {
+	_ = http.NewResponseController(r.Writer).SetReadDeadline(time.Unix(1, 0)) // fails only on a closed connection
 }
 
 // leavesBodyUnread is false on HTTP/2, which can end one request without harm to its answer.
@@ -108,20 +91,10 @@ func (r *request) discardBody() {
 	}
 }
 
-func (r *request) hold(bytes int64) error {
-	ctx, cancel := context.WithTimeout(r.ctx(), bodyWait)
-	defer cancel()
-	if r.api.bodies.Acquire(ctx, bytes) != nil {
-		return model.Errorf(model.CodeUnavailable, "too many large requests are open; send this one again")
-	}
-	r.held += bytes
-	return nil
-}
-
 func readError(err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, errCutOff):
+		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return statusError{http.StatusRequestTimeout, model.Errorf(model.CodeUnavailable, "the body did not arrive in time; send it again")}
 	}

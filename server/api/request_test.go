@@ -127,9 +127,9 @@ func TestASenderThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
 func TestLargeBodiesGiveTheirRoomBack(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, nodetest.Embedded(t))
-	// A chunked batch holds its whole limit, so the fifth would find no room.
-	for range 5 {
-		body := strings.Repeat("x", 70_000)
+	// Each takes a buffer of 8 MiB, so the sixth would find no room.
+	for range 6 {
+		body := strings.Repeat("x", 4<<20+1)
 		request := fmt.Sprintf("POST /v1/send HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)
 		assert.Equal(t, 400, exchange(t, n, request))
 	}
