@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -24,34 +23,6 @@ const (
 // waitingFor starts the rest of a query for one ref's backlog. The index gives the order of due times.
 func (s *Deliveries) waitingFor() string {
 	return s.dialect.index("jmsg_deliveries_due") + " WHERE state = 'waiting' AND ref = ?"
-}
-
-// Backlog returns, for each ref with waiting deliveries, the first due time.
-func (s *Deliveries) Backlog(ctx context.Context) ([]model.Due, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	// Each step jumps past the last ref that it saw, so a long backlog costs no more than a short one.
-	const step = 64
-	query := "SELECT ref, due_at FROM jmsg_deliveries" + s.dialect.index("jmsg_deliveries_due") +
-		" WHERE state = 'waiting' AND ref > ? ORDER BY ref, due_at LIMIT ?"
-	var backlog []model.Due
-	last := model.Ref(math.MinInt64)
-	for read := step; read == step; {
-		read = 0
-		err := each(s.reader.WithContext(ctx), query, []any{int64(last), step}, func(rows *sql.Rows) error {
-			var ref model.Ref
-			var dueAt int64
-			err := rows.Scan(&ref, &dueAt)
-			if read++; ref != last {
-				backlog, last = append(backlog, model.Due{Ref: ref, At: fromMicros(dueAt)}), ref
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("reading the backlog: %w", err)
-		}
-	}
-	return backlog, nil
 }
 
 // Claim leases due rows, and says when to claim next: now if more may be due, and model.Never if none waits.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,12 +35,8 @@ func (s *Counts) count(ctx context.Context) (model.Counts, error) {
 			return counts, fmt.Errorf("counting %s deliveries: %w", state, err)
 		}
 	}
-	for ref, count := range counts.ByRef {
-		var err error
-		if count.OldestAt, err = s.oldestWaiting(ctx, ref, count.Waiting); err != nil {
-			return counts, fmt.Errorf("finding the oldest waiting delivery: %w", err)
-		}
-		counts.ByRef[ref] = count
+	if err := s.findOldest(ctx, counts.ByRef); err != nil {
+		return counts, fmt.Errorf("finding the oldest waiting delivery: %w", err)
 	}
 	return counts, nil
 }
@@ -64,23 +61,63 @@ func (s *Counts) countState(ctx context.Context, state model.State, counts map[m
 	})
 }
 
-func (s *Counts) oldestWaiting(ctx context.Context, ref model.Ref, waiting int64) (time.Time, error) {
-	ofRef := sqlOf("d.ref = ?", int64(ref))
-	found := &search{rest: sentBetween(time.Time{}, time.Time{}), paths: []path{s.statePath("waiting", ofRef)}}
-	found.rest.oldestFirst = true
-	if waiting <= int64(s.bounds.window) {
-		found.short = new(s.rowPath("jmsg_deliveries_due", allOf(equals("d.state", "waiting"), ofRef), clause{}))
+// findOldest fills in OldestAt. Neighbouring refs share a query for as long as their rows fit in a window.
+func (s *Counts) findOldest(ctx context.Context, counts map[model.Ref]model.Count) error {
+	window := int64(s.bounds.window)
+	refs := slices.DeleteFunc(slices.Sorted(maps.Keys(counts)), func(ref model.Ref) bool { return counts[ref].Waiting == 0 })
+	for len(refs) > 0 {
+		fit := 0
+		for room := window; fit < len(refs) && counts[refs[fit]].Waiting <= room; fit++ {
+			room -= counts[refs[fit]].Waiting
+		}
+		var err error
+		if fit == 0 {
+			err = s.searchOldest(ctx, refs[0], counts)
+		} else {
+			err = s.readOldest(ctx, refs[0], refs[fit-1], counts)
+		}
+		if err != nil {
+			return err
+		}
+		refs = refs[max(1, fit):]
 	}
-	for waiting > 0 && !found.done() {
+	return nil
+}
+
+// readOldest reads every waiting row of the refs from first to last.
+func (s *Counts) readOldest(ctx context.Context, first, last model.Ref, counts map[model.Ref]model.Count) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	query := "SELECT ref, MIN(sent_at) FROM jmsg_deliveries" + s.dialect.index("jmsg_deliveries_due") +
+		" WHERE state = 'waiting' AND ref BETWEEN ? AND ? GROUP BY ref"
+	return each(s.reader.WithContext(ctx), query, []any{int64(first), int64(last)}, func(rows *sql.Rows) error {
+		var ref model.Ref
+		var sentAt int64
+		err := rows.Scan(&ref, &sentAt)
+		if count := counts[ref]; count.Waiting > 0 { // or else it came after the count
+			count.OldestAt = fromMicros(sentAt)
+			counts[ref] = count
+		}
+		return err
+	})
+}
+
+// searchOldest goes through all waiting rows from the oldest, among which a long backlog soon shows.
+func (s *Counts) searchOldest(ctx context.Context, ref model.Ref, counts map[model.Ref]model.Count) error {
+	found := &search{rest: sentBetween(time.Time{}, time.Time{}), paths: []path{s.statePath("waiting", sqlOf("d.ref = ?", int64(ref)))}}
+	for found.rest.oldestFirst = true; !found.done(); {
 		first, err := s.nextPositions(ctx, found, s.bounds.window, 1)
 		if err != nil {
-			return time.Time{}, err
+			return err
 		}
 		if len(first) > 0 {
-			return fromMicros(first[0].sentAt), nil
+			count := counts[ref]
+			count.OldestAt = fromMicros(first[0].sentAt)
+			counts[ref] = count
+			break
 		}
 	}
-	return time.Time{}, nil
+	return nil
 }
 
 type deadCounts struct {
