@@ -107,7 +107,7 @@ func printMessage(out printer, m model.MessageInfo) {
 		out.line(deliveryHeading(d))
 		if len(d.Attempts) > 0 {
 			out.table("AT\tNODE\tTOOK\tSTATUS\tANSWER", rowsOf(d.Attempts, func(a model.Attempt) []string {
-				return []string{moment(a.At), a.Node, number(a.DurationMs) + " ms", numberIfAny(a.Status), attemptDetail(a)}
+				return []string{moment(a.At), a.Node, attemptTime(a), numberIfAny(a.Status), attemptDetail(a)}
 			}))
 		}
 	}
@@ -133,6 +133,14 @@ func deliveryHeading(d model.DeliveryInfo) string {
 		heading += ", after " + counted(d.Replays, "replay", "replays")
 	}
 	return heading
+}
+
+// attemptTime is empty for a cancelled request, whose end no node has seen.
+func attemptTime(a model.Attempt) string {
+	if a.Node == "" {
+		return ""
+	}
+	return number(a.DurationMs) + " ms"
 }
 
 func attemptDetail(a model.Attempt) string {

@@ -44,7 +44,8 @@ func (s *History) omissions(ctx context.Context, e *entry, config *model.Config)
 	}
 	readBody := sync.OnceValues(func() (model.Body, error) { return s.Body(ctx, e.id) })
 	for _, consumer := range route.Consumers {
-		if slices.ContainsFunc(e.deliveries, func(d *model.Delivery) bool { return d.Ref == consumer.Ref }) {
+		// Reloading the table gives a consumer a new ID.
+		if slices.ContainsFunc(e.deliveries, func(d *model.Delivery) bool { return d.Ref == consumer.Ref || d.URL == consumer.ShownURL }) {
 			continue
 		}
 		omission := model.Omission{ConsumerID: consumer.ID, URL: consumer.ShownURL}

@@ -137,6 +137,16 @@ func TestAMessageTakesTheStrongestStateOfItsDeliveries(t *testing.T) {
 	})
 }
 
+func TestAMessageListsTodaysConsumersThatItIsNotFor(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		assert.Equal(t, []model.Omission{{ConsumerID: 2, URL: mailURL}}, show(t, s, remember(t, s, "Order", model.StateDead)).NotFor)
+		renumbered := newRecord(s, "Order", s.Now(), model.StateDead, model.StateDelivered)
+		renumbered.Deliveries[1].ConsumerID = 9
+		write(t, s, renumbered)
+		assert.Empty(t, show(t, s, renumbered.Message.ID).NotFor)
+	})
+}
+
 func TestHasFindsADeliveryInAStateThatAnotherOutranks(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
 		remember(t, s, "Order", model.StateWaiting, model.StateDelivered)

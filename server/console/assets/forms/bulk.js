@@ -48,7 +48,8 @@ function redirectNotes({ state, skipDelivered }, { replayed, moved = 0, repeated
     !skipDelivered &&
       repeated > 0 &&
       callout("warn", `This consumer has had ${number(repeated)} of these messages`, "It gets them a second time."),
-    skipped > 0 && h("p", `${counted(skipped, "message")} that it has had already ${skipped === 1 ? "is" : "are"} skipped.`),
+    skipped > 0 &&
+      h("p", `${counted(skipped, "message")} that it has had already ${skipped === 1 ? "is" : "are"} skipped.`),
     moved > 0 && h("p", `${these(moved, "moves", "move")} to it from the old consumer.`),
     staying > 0 && h("p", `${these(staying, "stays", "stay")} ${state} with the old consumer.`),
   ];
@@ -67,7 +68,8 @@ export async function confirmReplay({ state = "dead", ...filters }, target) {
   const { replayed, repeated, scheduled, leftScheduled } = plan;
   if (replayed === 0) {
     if (skipped > 0 && state === "dead") return offerDismissal(selection, target, skipped);
-    const why = skipped > 0 ? " The consumer has had them all." : leftScheduled ? ` ${leftScheduledText(leftScheduled)}` : "";
+    const why =
+      skipped > 0 ? " The consumer has had them all." : leftScheduled ? ` ${leftScheduledText(leftScheduled)}` : "";
     toast(`No ${state} delivery can be replayed here.${why}`, "neutral");
     return;
   }
@@ -93,7 +95,7 @@ export async function confirmReplay({ state = "dead", ...filters }, target) {
 }
 
 function offerDismissal({ toConsumer, copy, skipDelivered, ...selection }, target, had) {
-  const note = callout("warn", "There is nothing to replay", `${target} has had ${counted(had, "message")} of these already.`);
+  const note = callout("warn", "There is nothing to replay", `${target} has had ${number(had)} of these messages.`);
   return confirmDismiss(selection, null, note);
 }
 
@@ -114,7 +116,10 @@ export async function confirmDismiss(filters, target, note) {
     text: [
       target && h("p.mono.subject", target),
       note,
-      h("p", "Each counts as cancelled from now on, and is kept as long as a delivered one. Until then you can replay it."),
+      h(
+        "p",
+        "Each counts as cancelled from now on, and is kept as long as a delivered one. Until then you can replay it.",
+      ),
     ],
     label: `Dismiss ${deliveries(cancelled)}`,
     danger: true,

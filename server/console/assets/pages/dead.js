@@ -64,12 +64,11 @@ function groupTable(groups, status) {
           h(
             "div.stack",
             link(href(group), urlOf(group) ? mono(shortURL(urlOf(group))) : "No consumer"),
-            muted(group.name),
+            h("span", muted(group.name), consumerOf(group) && [" ", badge(consumerOf(group).condition)]),
           ),
         "lead",
       ],
       ["Cause", cause, "wide"],
-      ["Consumer now", (group) => consumerOf(group) && badge(consumerOf(group).condition)],
       ["Latest", ({ lastAt }) => relative(lastAt), "age"],
       ["Dead", ({ count }) => tally(count, "bad"), "count"],
       isAdmin() && ["", controls, "controls"],

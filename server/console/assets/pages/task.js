@@ -58,7 +58,8 @@ function details(task) {
 function unsent({ state, attempt }, { instruction }) {
   if (state === "queued") return "Held for the start";
   if (state === "running" || state === "paused") return "Not sent yet";
-  if (state === "cancelled" && instruction === "cancel") return attempt ? "Applied without a worker" : "Applied before the start";
+  if (state === "cancelled" && instruction === "cancel")
+    return attempt ? "Applied without a worker" : "Applied before the start";
   return "Never sent";
 }
 

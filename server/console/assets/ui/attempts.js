@@ -34,7 +34,8 @@ function attemptStep(attempt) {
       "div.step",
       clock(attempt.at),
       h("span.grow", outcome(attempt)),
-      muted(milliseconds(attempt.durationMs), attempt.node && ` · ${attempt.node}`),
+      // A cancel notes a request whose end no node has seen.
+      attempt.node && muted(`${milliseconds(attempt.durationMs)} · ${attempt.node}`),
     ),
     attempt.response && h("pre.response", { tabindex: 0 }, attempt.response),
   );
