@@ -20,10 +20,25 @@ func hanging(t *testing.T, takes time.Duration) *simulation {
 	return s
 }
 
+// requireOneLease holds that the row keeps one lease, which never lapses, for a time.
+func requireOneLease(s *simulation, span time.Duration) {
+	tokens := map[int64]bool{}
+	for start := time.Now(); time.Since(start) < span; time.Sleep(10 * time.Millisecond) {
+		s.with(func() {
+			for _, d := range s.deliveries {
+				tokens[d.Lease] = true
+				require.True(s.t, d.DueAt.After(time.Now()), "lapsed")
+			}
+		})
+	}
+	require.Len(s.t, tokens, 1)
+}
+
 func TestALongRequestKeepsItsLeaseWithoutMaintain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := hanging(t, 2*time.Minute)
-		time.Sleep(3 * time.Minute)
+		requireOneLease(s, time.Minute)
+		time.Sleep(2 * time.Minute)
 		assert.Len(t, s.sent("slow"), 1)
 		assert.True(t, s.finished())
 	})
@@ -87,7 +102,8 @@ func TestALeaseThatWaitedToBeWrittenIsNotWrittenAsLapsed(t *testing.T) {
 		s.send("a1")
 		time.Sleep(30 * time.Second)
 		s.with(func() { s.fault = nil })
-		time.Sleep(2 * time.Minute)
+		requireOneLease(s, 25*time.Second)
+		time.Sleep(time.Minute)
 		assert.Len(t, s.sent("slow"), 1)
 		assert.True(t, s.finished())
 	})
