@@ -48,6 +48,9 @@ max-spool-bytes: 1GiB
 # The largest body, at most 4MiB.
 max-message-bytes: 65536
 
+# All bodies that are in memory to be delivered.
+max-inflight-bytes: 128MiB
+
 # How long finished and dead messages are kept. Waiting ones always are.
 retention: 168h
 dead-retention: 720h

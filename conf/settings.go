@@ -38,10 +38,11 @@ type Settings struct {
 	PublicURL     string
 	CallbackHosts []string
 
-	MaxMessageBytes int
-	Retention       time.Duration
-	DeadRetention   time.Duration
-	Migrate         bool
+	MaxMessageBytes  int
+	MaxInflightBytes int64
+	Retention        time.Duration
+	DeadRetention    time.Duration
+	Migrate          bool
 
 	LogFormat string
 	LogLevel  slog.Level
@@ -53,7 +54,7 @@ func Defaults() Settings {
 	return Settings{
 		Listen: "127.0.0.1:7480", DataDir: "./jmsg-data", Node: host,
 		MaxPoolSize: 4, Heartbeat: 10 * time.Second, SendTimeout: 5 * time.Second, ReceiveTimeout: 5 * time.Second,
-		MaxSpoolBytes: 1 << 30, MaxMessageBytes: model.DefaultMaxMessageBytes,
+		MaxSpoolBytes: 1 << 30, MaxMessageBytes: model.DefaultMaxMessageBytes, MaxInflightBytes: 128 << 20,
 		Retention: 168 * time.Hour, DeadRetention: 720 * time.Hour, Migrate: true, LogFormat: "text",
 	}
 }
@@ -92,6 +93,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 		{"public-url", scalar(&s.PublicURL, parsePublicURL), "the `URL` at which task workers reach the nodes (default: from --listen)"},
 		{"callback-hosts", list(&s.CallbackHosts, parseHost), "`hosts` that task callbacks may name (default: loopback)"},
 		{"max-message-bytes", scalar(&s.MaxMessageBytes, size(1, model.MaxMessageBytes)), "largest `size` of a body, at most 4MiB"},
+		{"max-inflight-bytes", scalar(&s.MaxInflightBytes, size[int64](4*model.MaxMessageBytes, 1<<40)), "largest `size` of all bodies that are in memory to be delivered"},
 		{"retention", scalar(&s.Retention, duration(time.Second, 100*year)), "`time` for which finished messages are kept"},
 		{"dead-retention", scalar(&s.DeadRetention, duration(time.Second, 100*year)), "`time` for which dead messages and the audit log are kept"},
 		{"migrate", scalar(&s.Migrate, parseBool), "apply migrations at start; with --migrate=false a node needs no DDL rights"},

@@ -178,3 +178,17 @@ func TestATwinKeepsItsOrderFromReaderToReader(t *testing.T) {
 		assert.Equal(f, numbers(0, 900), got)
 	})
 }
+
+func TestLargeBodiesAllArriveAfterTheReaderWasHeldUp(t *testing.T) {
+	onBoth(t, plain, func(f *fixture) {
+		const count = 4
+		for range count {
+			require.NoError(f, f.Publish(f.Context(), prepared(f, model.Message{Name: "order", Body: make([]byte, 3<<20)})))
+		}
+		ctx, stop := context.WithCancel(f.Context())
+		r := &reader{t: f.T, received: make(chan model.Received), stop: stop, ended: make(chan error, 1)}
+		go func() { r.ended <- f.Consume(ctx, plain, count, func(m model.Received) { r.received <- m }) }()
+		assert.NotContains(f, maybeSeen(ackAll(r.take(count))), true)
+		r.leave()
+	})
+}

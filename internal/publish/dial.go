@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -183,7 +184,7 @@ func (d *Dialer) try(ctx context.Context, index int, wrap func(net.Conn) net.Con
 			if err != nil {
 				return nil, err
 			}
-			conn.socket, conn.wrapped = socket, wrap(socket)
+			conn.socket, conn.wrapped = socket, wrap(&pausableSocket{socket, &conn.paused, 3 * d.options.Heartbeat / 2})
 			disarm = context.AfterFunc(ctx, conn.Abort)
 			return conn.wrapped, nil
 		},
@@ -226,6 +227,14 @@ type Conn struct {
 
 	index           int
 	socket, wrapped net.Conn
+	paused          sync.Mutex
+}
+
+// WithoutReading reads nothing from the broker while work runs. Writes go on.
+func (c *Conn) WithoutReading(work func()) {
+	c.paused.Lock()
+	defer c.paused.Unlock()
+	work()
 }
 
 // Abort cuts the connection at once, which fails every call on it. What has not left this

@@ -25,6 +25,29 @@ func (s *timedSocket) Write(data []byte) (int, error) {
 	return n, err
 }
 
+// pausableSocket reads nothing while paused is locked. The library reads ahead without a bound, and this holds it back.
+type pausableSocket struct {
+	net.Conn
+	paused *sync.Mutex
+	// silence is how long the broker may send nothing.
+	silence time.Duration
+}
+
+func (s *pausableSocket) Read(data []byte) (int, error) {
+	if s.paused.TryLock() {
+		s.paused.Unlock()
+		return s.Conn.Read(data)
+	}
+	s.paused.Lock()
+	// The pause was no silence of the broker's.
+	err := s.SetReadDeadline(time.Now().Add(s.silence))
+	s.paused.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	return s.Conn.Read(data)
+}
+
 // socketBacklog is how many unwritten bytes make publishers wait.
 const socketBacklog = 1 << 20
 

@@ -127,7 +127,7 @@ func (s *subscription) handOver(ctx context.Context, take func(model.Received)) 
 			received := publish.Decode(&delivery, time.Now())
 			received.Ack = func() { ledger.mark(tag) }
 			ledger.add(tag)
-			take(received)
+			s.conn.WithoutReading(func() { take(received) })
 		case <-ctx.Done():
 		case <-s.broker.open.Done():
 		}
