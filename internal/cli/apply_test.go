@@ -112,6 +112,8 @@ func TestApplyNamesTheLineAndChangesNothing(t *testing.T) {
 		"tiemOut: 1":            `line 5: unknown field "tiemOut"`,
 		"URL: again":            "is on line 4 already",
 		"secret:":               "write null to clear",
+		"secret: []":            "write null to clear",
+		"secret: ['', hush]":    "has an empty item",
 		"secret: xxxxx":         "line 5: ",
 		"secret: *hush":         "starts with *",
 		"secret: &hush":         "starts with &",

@@ -104,6 +104,10 @@ func (f *configFile) resolve(node *yaml.Node) (*yaml.Node, error) {
 
 func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
 
+func isBlank(node *yaml.Node) bool {
+	return isNull(node) || node.Kind == yaml.ScalarNode && model.Trim(node.Value) == ""
+}
+
 // read fills a value from a node.
 func (f *configFile) read(node *yaml.Node, into reflect.Value, path string) error {
 	node, err := f.resolve(node)
@@ -133,6 +137,9 @@ func readGuarded[T any](f *configFile, node *yaml.Node, into *model.Guarded[T], 
 	// A template's unset variable leaves this, and must not clear a secret.
 	if node.Kind == yaml.ScalarNode && model.Trim(node.Value) == "" {
 		return errorAt(node, "%s is empty; write null to clear what is stored, or leave the line out to keep it", path)
+	}
+	if node.Kind == yaml.SequenceNode && (len(node.Content) == 0 || slices.ContainsFunc(node.Content, isBlank)) {
+		return errorAt(node, "%s is an empty list, or has an empty item; write null to clear what is stored", path)
 	}
 	into.Given = true
 	return f.read(node, reflect.ValueOf(&into.Value).Elem(), path)
