@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not reach the database, so its deliveries wait."
 
+      - alert: JmsgDatabaseReadOnly
+        expr: jmsg_database_read_only == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The database of {{ $labels.instance }} is read-only, so its deliveries wait."
+
       - alert: JmsgSendsNotKept
         expr: sum by (job, instance) (increase(jmsg_sends_total{outcome="unavailable"}[5m])) > 0
         labels: {severity: critical}

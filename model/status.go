@@ -20,7 +20,9 @@ type BackEndStatus struct {
 	// Kind is rabbitmq or embedded for the broker, and mysql or sqlite for the database.
 	Kind string `json:"kind"`
 	Up   bool   `json:"up"`
-	// Since is when Up last changed.
+	// ReadOnly says that the database refuses writes, so that deliveries wait.
+	ReadOnly bool `json:"readOnly,omitempty"`
+	// Since is when Up last changed, or when a database that is up began to refuse writes.
 	Since time.Time `json:"since"`
 	Error string    `json:"error,omitempty"`
 }

@@ -23,6 +23,7 @@ type symptoms struct {
 	badRow                   string
 	rateLimit                float64
 	databaseAway, brokerAway bool
+	databaseReadOnly         bool
 }
 
 // diagnose answers "why is this consumer behind?": the cause, how much waits, and what happens next.
@@ -54,6 +55,8 @@ func (s symptoms) cause() (model.Condition, string) {
 		return model.ConditionPaused, "paused"
 	case s.queue.Held:
 		return model.ConditionPaused, fmt.Sprintf("the queue %s is held, as its ParallelCount is 0", s.Queue)
+	case s.databaseReadOnly:
+		return model.ConditionBlocked, "the database is read-only, so messages wait in the broker"
 	case s.databaseAway:
 		return model.ConditionBlocked, "the database is away, so messages wait in the broker"
 	case len(s.queue.Nodes) == 0:

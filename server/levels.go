@@ -37,6 +37,7 @@ func (l *levels) get() metrics.Levels {
 	}
 	levels, own := *cmp.Or(l.last.Load(), &metrics.Levels{}), l.presence.ownReport().Status
 	levels.BrokerUp, levels.DatabaseUp, levels.Sender = own.Broker.Up, l.database.up(), own.Sender
+	levels.DatabaseReadOnly = l.database.readOnly()
 	if !levels.DatabaseUp {
 		levels.Counts = model.Counts{}
 	}

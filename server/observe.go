@@ -36,7 +36,7 @@ func (o *observers) attempted(a relay.Attempted) {
 	}
 }
 
-// saveRates goes on counting while the database is away, so that each step gets its own counts.
+// saveRates goes on counting while the database is away or read-only, so that each step gets its own counts.
 func (o *observers) saveRates(ctx context.Context) error {
 	if !o.database.up() {
 		o.rates.Collect(model.Counts{})
@@ -44,5 +44,8 @@ func (o *observers) saveRates(ctx context.Context) error {
 	}
 	counts, _ := o.counts.ByRef(ctx) // the last counts will do, and the status reports a failure
 	o.rates.Collect(counts)
+	if !o.database.writable() {
+		return nil
+	}
 	return o.rates.Save(ctx)
 }

@@ -87,7 +87,7 @@ func (n *Node) openDatabase() (err error) {
 	n.keyring = access.NewKeyring(n.store.Tokens, n.settings.AdminToken)
 	n.database = &database{
 		store: n.store, kind: "mysql", mayMigrate: n.settings.Migrate, booted: n.booted, fail: n.fail,
-		reached: newWatch(n.log, "reaching the database"),
+		reached: newWatch(n.log, "reaching the database"), writes: newWatch(n.log, "writing to the database"),
 	}
 	n.database.check = coalesce.New(n.database.runCheck)
 	if n.settings.Embedded() {

@@ -151,6 +151,8 @@ func (s *sending) Ready(ctx context.Context) error {
 	case s.configuration.current.Load() == nil && !s.lastGood.restored():
 		// Some sends may get through, but a balancer should prefer a node that knows the names.
 		return errStarting
+	case s.database.kind == "sqlite" && s.database.readOnly():
+		return model.Errorf(model.CodeUnavailable, "the file that holds the queues is read-only")
 	case s.spoolless && s.configuration.current.Load() != nil && s.declarer.declared.Load() == nil:
 		return errStarting // the broker may be there, but the names are not bound yet
 	}

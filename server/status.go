@@ -87,10 +87,12 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	status.Queues = queueStatuses(config, o.declarer.reconciler.Sources(), status.Nodes, g.depths)
 	status.Consumers = consumerStatuses(config, status, reports, g.counts)
 	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(status.Nodes))...)
-	// Without the database a node knows of no other, and cannot say that nobody serves a queue.
-	if status.Database.Up {
+	// Where no heartbeat can be written, a node knows of no other, and cannot say that nobody serves a queue.
+	if status.Database.Up && !status.Database.ReadOnly {
 		status.Problems = append(status.Problems, unservedQueues(config, status.Queues)...)
-		if err := cmp.Or(o.configuration.readable.err(), g.failure); err != nil {
+	}
+	if status.Database.Up {
+		if err := cmp.Or(o.database.writes.err(), o.configuration.readable.err(), g.failure); err != nil {
 			status.Problems = append(status.Problems, model.Problem{Table: problemOfNode, Detail: fmt.Sprintf("%s: %v", own.Status.Name, err)})
 		}
 	}
@@ -198,7 +200,7 @@ func consumerStatuses(config *model.Config, status model.Status, reports []store
 		}
 		c.Condition, c.Diagnosis = diagnose(symptoms{
 			ConsumerStatus: *c, now: status.At, queue: queues[c.Queue], badRow: badRow(config, consumer),
-			rateLimit: consumer.RateLimit, databaseAway: !status.Database.Up,
+			rateLimit: consumer.RateLimit, databaseAway: !status.Database.Up, databaseReadOnly: status.Database.ReadOnly,
 			brokerAway: !slices.ContainsFunc(status.Nodes, func(node model.NodeStatus) bool { return node.Broker.Up }),
 		})
 	}

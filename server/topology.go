@@ -2,10 +2,12 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/topology"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
@@ -95,7 +97,8 @@ func (d *declarer) round(life context.Context) (err error) {
 	if life.Err() == nil {
 		d.brokerReached.note(d.broker.Err())
 	}
-	if err == nil {
+	// A read-only database gives no lock, so the round has declared everything without one.
+	if err == nil || errors.Is(err, store.ErrReadOnly) && d.broker.Err() == nil {
 		d.declared.Store(config)
 	}
 	return err

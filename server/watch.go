@@ -52,6 +52,13 @@ func (w *watch) err() error {
 	return w.failure
 }
 
+// succeeded reports whether there was a try, and the last one worked.
+func (w *watch) succeeded() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.noted && w.failure == nil
+}
+
 func (w *watch) status(kind string) model.BackEndStatus {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -55,6 +55,9 @@ func conditionOf(c model.ConsumerStatus) string {
 }
 
 func upOrDown(backEnd model.BackEndStatus) string {
+	if backEnd.Up && backEnd.ReadOnly {
+		return "read-only since " + moment(backEnd.Since) + ", so deliveries wait"
+	}
 	if backEnd.Up {
 		return "up"
 	}

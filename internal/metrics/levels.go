@@ -9,6 +9,7 @@ import (
 // Levels are the sources of the gauges. What is not known is left empty, and its gauges are left out.
 type Levels struct {
 	BrokerUp, DatabaseUp bool
+	DatabaseReadOnly     bool
 	Sender               model.SenderStatus
 	Counts               model.Counts
 	// Status is nil until the node has one.
@@ -20,6 +21,7 @@ var (
 	brokerUpDesc      = describe("broker_up", "1 while this node reaches the broker.")
 	blockedDesc       = describe("broker_blocked", "1 while a memory or disk alarm keeps the broker from taking this node's sends.")
 	databaseUpDesc    = describe("database_up", "1 while this node reaches the database.")
+	readOnlyDesc      = describe("database_read_only", "1 while the database refuses this node's writes as read-only.")
 	connectionsDesc   = describe("send_connections", "This node's open connections for sending to the broker.")
 	spoolMessagesDesc = describe("spool_messages", "Messages in this node's spool.")
 	spoolBytesDesc    = describe("spool_bytes", "Size of this node's spool.")
@@ -51,6 +53,9 @@ func (l Levels) collect(to scrape) {
 	gauge(always, brokerUpDesc, bit(l.BrokerUp))
 	gauge(always, blockedDesc, bit(l.Sender.Blocked))
 	gauge(always, databaseUpDesc, bit(l.DatabaseUp))
+	if l.DatabaseUp || l.DatabaseReadOnly {
+		gauge(always, readOnlyDesc, bit(l.DatabaseReadOnly))
+	}
 	gauge(always, connectionsDesc, l.Sender.Connections)
 	gauge(always, spoolMessagesDesc, l.Sender.SpoolMessages)
 	gauge(always, spoolBytesDesc, l.Sender.SpoolBytes)

@@ -18,12 +18,12 @@ type Proxy struct {
 	// Addr is the host and port to dial in place of the server's.
 	Addr string
 
-	target  string
 	workers sync.WaitGroup
 
 	mu       sync.Mutex
 	changed  *sync.Cond // faults changed, or a link closed
 	listener net.Listener
+	target   string
 	links    map[*link]struct{}
 	accepted int
 	faults   faults
@@ -78,7 +78,18 @@ func ProxyDSN(t testing.TB, direct string) (*Proxy, string) {
 }
 
 // Through rewrites a URL or DSN of the server to go through the proxy.
-func (p *Proxy) Through(direct string) string { return strings.Replace(direct, p.target, p.Addr, 1) }
+func (p *Proxy) Through(direct string) string {
+	return strings.Replace(direct, p.currentTarget(), p.Addr, 1)
+}
+
+// MoveTo sends new connections to another target and leaves the open ones, as when a name gets a new address.
+func (p *Proxy) MoveTo(target string) { p.change(func() { p.target = target }) }
+
+func (p *Proxy) currentTarget() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.target
+}
 
 // Cut closes every connection. New ones are accepted.
 func (p *Proxy) Cut() { p.change(p.cutAll) }
@@ -177,7 +188,7 @@ func (p *Proxy) accept(listener net.Listener) {
 		if err != nil {
 			return
 		}
-		server, err := net.DialTimeout("tcp", p.target, 10*time.Second)
+		server, err := net.DialTimeout("tcp", p.currentTarget(), 10*time.Second)
 		if err != nil {
 			_ = client.Close()
 			continue

@@ -120,12 +120,23 @@ function banners({ status, error, loadedAt }) {
         status.database,
         "Sends are still accepted. Deliveries wait, and the history cannot be read.",
       ),
+    !databaseAway && status?.database.readOnly && readOnlyBanner(status.database),
     status?.broker.up === false &&
       backEndBanner("broker", status.broker, "Sends go to the spool, if the node has one."),
     error &&
       !(databaseAway && error.code === "unavailable") &&
       callout("bad", "This page could not be loaded", [capitalized(error.message), ". ", shown]),
   ];
+}
+
+/** @param {{kind: string, since: string, error: string}} database */
+function readOnlyBanner(database) {
+  const sends = database.kind === "sqlite" ? "Sends are refused." : "Sends are still accepted.";
+  return callout(
+    "bad",
+    ["The database is read-only since ", clock(database.since)],
+    [`${sends} Deliveries wait, and nothing can be changed.`, h("span.mono.cause", database.error)],
+  );
 }
 
 function backEndBanner(name, backEnd, consequence) {
