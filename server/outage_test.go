@@ -33,7 +33,7 @@ func TestSendsGoOnWhileTheDatabaseIsAway(t *testing.T) {
 	database.Refuse()
 	status := n.AwaitStatus("the outage", func(s model.Status) bool { return !s.Database.Up })
 	assert.Contains(t, status.Consumers[0].Diagnosis, "the database is away")
-	n.Call("GET /readyz", "").Is(200)
+	assert.JSONEq(t, `{"status": "ready", "database": "away"}`, n.Call("GET /readyz", "").Is(200).Body)
 	n.Call("POST /v1/send/nobody", "").Fails(404, model.CodeUnknownMessage)
 	assert.NotEmpty(t, n.Call("GET /v1/messages", "").Is(503).Header.Get("Retry-After"))
 	n.Call("GET /v1/config/messages/order", "").Is(200)

@@ -46,9 +46,11 @@ type Options struct {
 	Store    *store.Store
 	Keyring  *access.Keyring
 	// Tasks is nil on the embedded broker.
-	Tasks   *tasks.Service
-	Metrics http.Handler
-	Logger  *slog.Logger
+	Tasks *tasks.Service
+	// DatabaseTrouble, if set, returns "away" or "read-only" for /readyz to show, or else nothing. It must not wait.
+	DatabaseTrouble func() string
+	Metrics         http.Handler
+	Logger          *slog.Logger
 }
 
 // API is an http.Handler.

@@ -12,16 +12,22 @@ const maxProfileSeconds = 300
 
 type health struct {
 	Status string `json:"status"`
+	// Database names trouble that does not keep sends from being accepted.
+	Database string `json:"database,omitempty"`
 }
 
-func (a *API) healthz(r *request) error { return reply(r, http.StatusOK, health{"ok"}) }
+func (a *API) healthz(r *request) error { return reply(r, http.StatusOK, health{Status: "ok"}) }
 
 // readyz needs no token, so it keeps the cause, which names hosts and users, to the log and the status.
 func (a *API) readyz(r *request) error {
 	if a.Node.Ready(r.ctx()) != nil {
 		return model.Errorf(model.CodeUnavailable, "a send would not be accepted now; /v1/status and the log say why")
 	}
-	return reply(r, http.StatusOK, health{"ready"})
+	ready := health{Status: "ready"}
+	if a.DatabaseTrouble != nil {
+		ready.Database = a.DatabaseTrouble()
+	}
+	return reply(r, http.StatusOK, ready)
 }
 
 func (a *API) status(r *request) error { return reply(r, http.StatusOK, a.Node.Status(r.ctx())) }
