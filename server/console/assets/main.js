@@ -2,7 +2,10 @@
 
 import { apiEvents, get } from "./lib/api.js";
 import { stopWatching, watch } from "./lib/live.js";
+import { restorePosition, swapPosition } from "./lib/position.js";
+import { ignoreRepeats } from "./lib/repeats.js";
 import { place } from "./lib/router.js";
+import { onLoginElsewhere } from "./lib/tabs.js";
 import { restoreTheme } from "./lib/theme.js";
 import { viewer } from "./lib/viewer.js";
 import { loginPage, startFailure } from "./pages/login.js";
@@ -22,12 +25,19 @@ function openPage() {
   const { base } = place();
   const moved = base !== shownBase;
   shownBase = base;
-  watch(pageAt(place()), (view) => drawShell(app, view));
+  let position = swapPosition();
+  watch(pageAt(place()), (view) => {
+    drawShell(app, view);
+    if (!position || !view.loadedAt) return;
+    restorePosition(position);
+    position = null;
+  });
   if (moved) scrollTo(0, 0);
   document.querySelector("main").focus({ preventScroll: true });
 }
 
 function enter(identity) {
+  stopWatching();
   Object.assign(viewer, { messages: null }, identity);
   app.replaceChildren();
   openPage();
@@ -54,7 +64,16 @@ async function start() {
   if (identity) enter(identity);
 }
 
+// The login in the other tab may be to another installation behind the same proxy, which changes nothing here.
+async function followLogin() {
+  const identity = await get("v1/whoami").catch(() => null);
+  const who = ({ name, role, messages }) => JSON.stringify([name, role, messages ?? null]);
+  if (identity && who(identity) !== who(viewer)) enter(identity);
+}
+
 apiEvents.addEventListener("unauthorized", askForLogin);
+onLoginElsewhere(followLogin);
+ignoreRepeats();
 addEventListener("hashchange", openPage);
 addEventListener("keydown", handleShortcut);
 start();

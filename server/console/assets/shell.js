@@ -4,6 +4,7 @@ import { apiEvents, post } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { patch } from "./lib/patch.js";
 import { go, links, place } from "./lib/router.js";
+import { announceLogin } from "./lib/tabs.js";
 import { switchTheme } from "./lib/theme.js";
 import { clock } from "./lib/time.js";
 import { mayRead, viewer } from "./lib/viewer.js";
@@ -12,10 +13,10 @@ import { openSections } from "./sections.js";
 import { showShortcuts } from "./shortcuts.js";
 import { iconButton } from "./ui/buttons.js";
 import { icon } from "./ui/icons.js";
-import { callout } from "./ui/parts.js";
+import { callout, card, empty, link } from "./ui/parts.js";
 
 export function drawShell(app, view) {
-  const { page, status, data, loadedAt, error } = view;
+  const { page, link: key, status, data, loadedAt, error } = view;
   document.title = `${page.title} · jmsg`;
   const loading = !loadedAt && !error;
   patch(
@@ -29,11 +30,20 @@ export function drawShell(app, view) {
         { tabindex: -1, "data-loading": loading },
         h("div.banners", { role: "alert" }, banners(view)),
         // The key keeps what was typed into one page out of the next.
-        loadedAt && h("div.page", { "data-key": location.hash, class: error && "stale" }, page.render(data, status)),
+        loadedAt && h("div.page", { "data-key": key, class: error && "stale" }, page.render(data, status)),
+        isBadLink(view) && h("div.page", { "data-key": key }, badLink(view)),
         loading && h("p.loading", "Loading…"),
       ),
     ),
   );
+}
+
+const isBadLink = ({ loadedAt, error }) => !loadedAt && error?.code === "invalid";
+
+function badLink({ page, error }) {
+  const { base, section, query } = place();
+  const wayOut = Object.keys(query).length ? link(base, "Open it without filters") : link(`#/${section}`, "Go to the list");
+  return [page.controls?.(), card("", empty("alert", "This link is not valid", `${capitalized(error.message)}.`, wayOut))];
 }
 
 function sidebar(status) {
@@ -71,6 +81,7 @@ function sectionLink(section, status) {
 
 async function logOut() {
   await post("v1/logout");
+  announceLogin();
   viewer.role = "";
   apiEvents.dispatchEvent(new Event("unauthorized"));
 }
@@ -109,7 +120,8 @@ function searchBox() {
   );
 }
 
-function banners({ status, error, loadedAt }) {
+function banners(view) {
+  const { status, error, loadedAt } = view;
   const shown = loadedAt && ["What you see is from ", clock(loadedAt), ". "];
   if (error?.code === "away") return callout("bad", error.message, [shown, "The console keeps trying."]);
   const databaseAway = status?.database.up === false;
@@ -124,6 +136,7 @@ function banners({ status, error, loadedAt }) {
     status?.broker.up === false &&
       backEndBanner("broker", status.broker, "Sends go to the spool, if the node has one."),
     error &&
+      !isBadLink(view) &&
       !(databaseAway && error.code === "unavailable") &&
       callout("bad", "This page could not be loaded", [capitalized(error.message), ". ", shown]),
   ];

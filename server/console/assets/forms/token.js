@@ -45,10 +45,12 @@ export function newToken() {
 }
 
 function showSecret({ name, token }) {
-  openDialog(`The token for ${name}`, (close) => [
+  const dialog = openDialog(`The token for ${name}`, (close) => [
     h("div.fields", h("p", "Copy it now. jmsg keeps only its hash, and cannot show it again."), snippet(token)),
     h("footer", h("span.grow"), button("Done", close, "primary")),
   ]);
+  // On a button, a stray Enter would close the dialog, and the token would be lost.
+  dialog.querySelector("pre").focus();
 }
 
 export function confirmRevoke({ id, name }) {

@@ -1,24 +1,26 @@
 // Keeps the open page fresh: loads its data every few seconds, and has it drawn.
 //
-// A page is {title, load, render, hurry}. load() is optional and returns the page's data, render(data, status)
+// A page is {title, load, render, hurry, controls}. load() is optional and returns the page's data, render(data, status)
 // returns its elements, and hurry(data) asks for quicker refreshes while something is about to happen.
+// controls() returns what to show if the node refuses the link's parameters, such as the form that sets them.
 
 import { ApiError, get } from "./api.js";
 import { setClock } from "./time.js";
 import { mayRead } from "./viewer.js";
-import { sum } from "./words.js";
+import { noteConsumers, sum } from "./words.js";
 
 const usualIntervalMs = 3000;
 const hurriedIntervalMs = 700;
 
-const view = { page: null, status: null, data: null, loadedAt: null, error: null };
+const view = { page: null, link: "", status: null, data: null, loadedAt: null, error: null };
 let draw = () => {};
+let drawing = false;
 let timer = 0;
 let latestRound = 0;
 
 /** Opens a page, and calls onChange with the view whenever it should be drawn. */
 export function watch(page, onChange) {
-  Object.assign(view, { page, data: null, loadedAt: null, error: null });
+  Object.assign(view, { page, link: location.hash, data: null, loadedAt: null, error: null });
   draw = onChange;
   redraw();
   return refresh();
@@ -32,7 +34,15 @@ export function stopWatching() {
 
 /** Draws again from the data at hand. */
 export function redraw() {
-  if (view.page) draw(view);
+  if (!view.page) return;
+  // Removing the element that has the focus runs its blur handler in the middle of a drawing.
+  if (drawing) return queueMicrotask(redraw);
+  drawing = true;
+  try {
+    draw(view);
+  } finally {
+    drawing = false;
+  }
 }
 
 /** Loads now. After a failure the last good data stays on the screen. */
@@ -45,6 +55,7 @@ export async function refresh() {
   if (round !== latestRound) return;
 
   view.status = status.value ?? view.status;
+  noteConsumers(view.status?.consumers ?? []);
   view.error = data.reason ?? status.reason ?? null;
   if (!view.error) Object.assign(view, { data: data.value, loadedAt: new Date().toISOString() });
   else if (!(view.error instanceof ApiError)) reportError(view.error);

@@ -20,7 +20,12 @@ export function patch(parent, children) {
     return current ? update(current, next) : next;
   });
   for (const node of [...spare.values()].flat()) node.remove();
-  arrange(parent, wanted);
+  arrange(parent, parent.matches("tbody:hover:has(button)") ? inPresentOrder(parent, wanted) : wanted);
+}
+
+// While the pointer is among rows with buttons, none may move under it. New rows wait at the end.
+function inPresentOrder(parent, wanted) {
+  return [...parent.childNodes, ...wanted.filter((node) => node.parentNode !== parent)];
 }
 
 // Moving an element takes the focus from it, so the others move around the one that has it.

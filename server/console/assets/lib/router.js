@@ -31,6 +31,11 @@ export function here(changes) {
   return withQuery(base, { ...query, ...changes });
 }
 
+/** Notes in the URL what the page shows already, without opening it anew or adding a step for Back. */
+export function amend(changes) {
+  history.replaceState(history.state, "", here(changes));
+}
+
 export function go(link) {
   location.hash = link;
 }

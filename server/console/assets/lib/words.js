@@ -22,8 +22,27 @@ export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1
 /** Names match without regard to letter case and surrounding spaces. */
 export const sameName = (a, b) => a.trim().toLowerCase() === b.trim().toLowerCase();
 
-/** A URL without its scheme, user and query, where there is little room. */
-export const shortURL = (url) => url.replace(/^https?:\/\/([^/@]*@)?/i, "").replace(/\?.*/, "");
+const hostAndPath = (url) => url.replace(/^https?:\/\/([^/@]*@)?/i, "").replace(/\?.*/, "");
+
+const parametersOf = (url) => url.match(/\?(.*)/)?.[1].split("&") ?? [];
+
+/** @type {Map<string, string[]>} The consumers' URLs, by their host and path. */
+let similarURLs = new Map();
+
+/** @param {{url: string}[]} consumers those that shortURL must tell apart */
+export function noteConsumers(consumers) {
+  similarURLs = Map.groupBy(new Set(consumers.map(({ url }) => url)), hostAndPath);
+}
+
+/** A URL where there is little room: its host and path, and of the rest what tells it from the other consumers'. */
+export function shortURL(url) {
+  const others = similarURLs.get(hostAndPath(url))?.filter((other) => other !== url) ?? [];
+  if (others.length === 0) return hostAndPath(url);
+  const query = parametersOf(url).toSorted().join("&");
+  if (others.some((other) => parametersOf(other).toSorted().join("&") === query)) return url;
+  const own = parametersOf(url).filter((part) => !others.every((other) => parametersOf(other).includes(part)));
+  return [hostAndPath(url), own.join("&")].filter(Boolean).join("?");
+}
 
 const reasons = {
   retry: "Waits for a retry",

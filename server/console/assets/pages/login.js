@@ -2,6 +2,7 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { announceLogin } from "../lib/tabs.js";
 import { capitalized } from "../lib/words.js";
 import { textField } from "../ui/fields.js";
 import { form, invalid } from "../ui/form.js";
@@ -29,7 +30,10 @@ export function loginPage(enter, ended) {
       form({
         content: token,
         label: "Log in",
-        submit: async (login) => enter(await post("v1/login", login).catch(refused)),
+        async submit(login) {
+          enter(await post("v1/login", login).catch(refused));
+          announceLogin();
+        },
       }),
     ),
   );
