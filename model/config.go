@@ -117,8 +117,14 @@ func number[T int64 | float64](r *rowCheck, column string, cell *T, ifNull, low,
 	if *cell >= low && *cell <= high {
 		return *cell
 	}
-	r.failf(column, "is %v; it must be from %v to %v, or NULL", *cell, low, high)
+	r.failf(column, "is %s; it must be from %s to %s, or empty", digits(*cell), digits(low), digits(high))
 	return ifNull
+}
+
+// digits writes a number as it is typed, where %v would give a large one an exponent.
+func digits[T int64 | float64](value T) string {
+	text, _ := EncodeJSON(value) // a cell is never NaN or infinite
+	return string(text)
 }
 
 // choice reports whether a cell holds the other word, and not the usual one that NULL stands for.

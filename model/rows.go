@@ -71,5 +71,7 @@ type Problem struct {
 	ID    int64  `json:"id"`
 	// Column is the one at fault, if it is only one.
 	Column string `json:"column,omitempty"`
+	// Value is what a cell holds that is not of its column's type, or Masked if that is long enough for a secret.
+	Value  string `json:"value,omitempty"`
 	Detail string `json:"detail"`
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,10 @@ type Keyring struct {
 	refresh   *coalesce.Job
 	// keys is nil until they have been read or restored.
 	keys atomic.Pointer[keys]
+	// installation is nil until it has been read.
+	installation atomic.Pointer[Installation]
+	// ended has the store.Hash of each login that has ended, but may still be in the database.
+	ended sync.Map
 }
 
 type keys struct {
@@ -62,15 +67,20 @@ func newSecret() string { return secretPrefix + strings.ToLower(rand.Text()) }
 func (k *Keyring) Refresh(ctx context.Context) error { return k.refresh.Do(ctx, 0) }
 
 func (k *Keyring) read(ctx context.Context) error {
+	removed := k.removeEnded(ctx)
 	tokens, err := k.store.List(ctx)
 	if err != nil {
 		return err
 	}
 	logins, err := k.store.Logins(ctx)
-	if err == nil {
-		k.keys.Store(newKeys(tokens, logins))
+	if err != nil {
+		return err
 	}
-	return err
+	k.keys.Store(newKeys(tokens, logins))
+	for _, login := range removed {
+		k.ended.Delete(login)
+	}
+	return nil
 }
 
 func newKeys(tokens []store.HashedToken, logins []store.Login) *keys {
@@ -103,16 +113,16 @@ func (k *Keyring) ByToken(ctx context.Context, secret string) (model.Token, erro
 	if secret != "" && subtle.ConstantTimeCompare(sum[:], k.adminHash[:]) == 1 {
 		return model.Token{Grant: AdminGrant}, nil
 	}
-	return k.find(ctx, secret, errUnknown, func(all *keys) (model.Token, bool) {
+	if !strings.HasPrefix(secret, secretPrefix) {
+		return model.Token{}, errUnknown
+	}
+	return k.find(ctx, errUnknown, func(all *keys) (model.Token, bool) {
 		token, ok := all.byHash[sum]
 		return token, ok
 	})
 }
 
-func (k *Keyring) find(ctx context.Context, secret string, unknown error, look func(*keys) (model.Token, bool)) (model.Token, error) {
-	if !strings.HasPrefix(secret, secretPrefix) {
-		return model.Token{}, unknown
-	}
+func (k *Keyring) find(ctx context.Context, unknown error, look func(*keys) (model.Token, bool)) (model.Token, error) {
 	if all := k.keys.Load(); all != nil {
 		if token, ok := look(all); ok {
 			return token, nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
@@ -32,25 +34,68 @@ func (k *Keyring) proof(cookie string) store.Hash {
 	return store.Hash(mac.Sum(nil))
 }
 
-// ByCookie returns the token that a login was made with.
-func (k *Keyring) ByCookie(ctx context.Context, cookie string) (model.Token, error) {
-	return k.find(ctx, cookie, errLoggedOut, func(all *keys) (model.Token, bool) {
-		login, ok := all.logins[hash(cookie)]
-		if !ok || !k.store.Now().Before(login.ExpiresAt) {
-			return model.Token{}, false
+// ByCookie returns the token that a login was made with. A browser also sends the cookies
+// of other installations on the same host, so the first that is known here counts.
+func (k *Keyring) ByCookie(ctx context.Context, cookies []string) (model.Token, error) {
+	cookies = slices.DeleteFunc(slices.Clone(cookies), func(cookie string) bool {
+		_, ended := k.ended.Load(hash(cookie))
+		return ended || !strings.HasPrefix(cookie, secretPrefix)
+	})
+	if len(cookies) == 0 {
+		return model.Token{}, errLoggedOut
+	}
+	return k.find(ctx, errLoggedOut, func(all *keys) (model.Token, bool) {
+		for _, cookie := range cookies {
+			if token, ok := k.tokenOf(all, cookie); ok {
+				return token, true
+			}
 		}
-		if login.TokenID == 0 {
-			return model.Token{Grant: AdminGrant}, login.Proof == k.proof(cookie)
-		}
-		token, ok := all.byID[login.TokenID]
-		return token, ok
+		return model.Token{}, false
 	})
 }
 
-// LogOut ends a login.
-func (k *Keyring) LogOut(ctx context.Context, cookie string) error {
-	if err := k.store.RemoveLogin(ctx, hash(cookie)); err != nil {
-		return err
+func (k *Keyring) tokenOf(all *keys, cookie string) (model.Token, bool) {
+	login, ok := all.logins[hash(cookie)]
+	if !ok || !k.store.Now().Before(login.ExpiresAt) {
+		return model.Token{}, false
 	}
-	return k.Refresh(ctx)
+	if login.TokenID == 0 {
+		return model.Token{Grant: AdminGrant}, login.Proof == k.proof(cookie)
+	}
+	token, ok := all.byID[login.TokenID]
+	return token, ok
+}
+
+// LogOut ends the logins among the cookies, and returns those. On this node they end at once,
+// and on the others with the first Refresh that can write to the database.
+func (k *Keyring) LogOut(ctx context.Context, cookies []string) (ended []string) {
+	ctx, cancel := context.WithTimeout(ctx, missTimeout)
+	defer cancel()
+	_, _ = k.ByCookie(ctx, cookies) // learns of a login that another node has just made
+	all := k.keys.Load()
+	if all == nil {
+		return nil
+	}
+	for _, cookie := range cookies {
+		if _, known := all.logins[hash(cookie)]; known {
+			k.ended.Store(hash(cookie), true)
+			ended = append(ended, cookie)
+		}
+	}
+	if len(ended) > 0 {
+		_ = k.Refresh(ctx) // if this fails, the next one does the same
+	}
+	return ended
+}
+
+// removeEnded returns the logins that it has taken out of the database. The others wait for the next try.
+func (k *Keyring) removeEnded(ctx context.Context) (removed []store.Hash) {
+	for key := range k.ended.Range {
+		login := key.(store.Hash)
+		if k.store.RemoveLogin(ctx, login) != nil {
+			break
+		}
+		removed = append(removed, login)
+	}
+	return removed
 }

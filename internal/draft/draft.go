@@ -50,6 +50,20 @@ func (d *Draft) Changes() []model.RowChange {
 	return changes
 }
 
+// ChangedIDs returns the ID of the row of each of Changes. The store has told the IDs of the added rows.
+func (d *Draft) ChangedIDs(added model.Rows) []int64 {
+	fresh := map[string][]int64{
+		Messages.name: Messages.ids(&added), Consumers.name: Consumers.ids(&added), Queues.name: Queues.ids(&added),
+	}
+	ids := make([]int64, len(d.edits))
+	for i, e := range d.edits {
+		if ids[i] = e.id; e.Action == model.ActionCreate {
+			ids[i], fresh[e.table] = fresh[e.table][0], fresh[e.table][1:]
+		}
+	}
+	return ids
+}
+
 // Check returns the first problem that the changes bring. One that a row had already, in a
 // column that stays, is let through, so that a broken row can be paused or mended in steps.
 func (d *Draft) Check(interpret func(model.Rows) *model.Config) error {

@@ -55,6 +55,16 @@ func (t Table[R, E]) Get(rows *model.Rows, id int64) (row R, ok bool) {
 	return row, false
 }
 
+// Unreadable lists the cells of a row that the store could not read.
+func (t Table[R, E]) Unreadable(rows *model.Rows, id int64) (cells []model.Problem) {
+	for _, p := range rows.Unreadable {
+		if p.Table == t.name && p.ID == id {
+			cells = append(cells, p)
+		}
+	}
+	return cells
+}
+
 func (t Table[R, E]) index(rows *model.Rows, id int64) int {
 	all := *t.Rows(rows)
 	for i := range all {
@@ -107,15 +117,22 @@ func (t Table[R, E]) put(d *Draft, id int64, entry E, means func(string) bool, p
 	return row, nil
 }
 
-// overwriteUnreadable returns the changes from an unreadable cell to NULL, which the rows do not show.
+// overwriteUnreadable puts what unreadable cells held into the changes that are shown, and returns
+// those to NULL, which the rows do not show.
 func (t Table[R, E]) overwriteUnreadable(d *Draft, id int64, means func(string) bool, shown []model.FieldChange) (more []model.FieldChange) {
 	d.Rows.Unreadable = slices.DeleteFunc(d.Rows.Unreadable, func(p model.Problem) bool {
 		field := fieldOf(p.Column)
 		overwritten := p.Table == t.name && p.ID == id && means(field)
-		if overwritten && !slices.ContainsFunc(shown, func(f model.FieldChange) bool { return f.Field == field }) {
-			more = append(more, model.FieldChange{Field: field, From: json.RawMessage(`"unreadable"`), To: null})
+		if !overwritten {
+			return false
 		}
-		return overwritten
+		from, _ := model.EncodeJSON(p.Value) // a string always encodes
+		if at := slices.IndexFunc(shown, func(f model.FieldChange) bool { return f.Field == field }); at >= 0 {
+			shown[at].From = from
+		} else {
+			more = append(more, model.FieldChange{Field: field, From: from, To: null})
+		}
+		return true
 	})
 	return more
 }
@@ -128,6 +145,13 @@ func (t Table[R, E]) wanted(d *Draft) []R {
 		}
 	}
 	return rows
+}
+
+func (t Table[R, E]) ids(rows *model.Rows) (ids []int64) {
+	for _, row := range *t.Rows(rows) {
+		ids = append(ids, *t.ID(&row))
+	}
+	return ids
 }
 
 func (t Table[R, E]) lastID(rows *model.Rows) int64 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"gorm.io/gorm"
 
@@ -97,8 +98,7 @@ func (t configTable[R]) load(tx *gorm.DB, names tableNames, unreadable *[]model.
 			if text := string(values[i]); model.Trim(text) == "" {
 				continue
 			} else if err := c.read(text); err != nil {
-				problem := model.Problem{Table: t.name, ID: *t.id(&row), Column: c.column, Detail: c.column + " " + err.Error()}
-				*unreadable = append(*unreadable, problem)
+				*unreadable = append(*unreadable, unreadableCell(t.name, *t.id(&row), c.column, text, err))
 			}
 		}
 		loaded = append(loaded, row)
@@ -108,6 +108,18 @@ func (t configTable[R]) load(tx *gorm.DB, names tableNames, unreadable *[]model.
 		return nil, fmt.Errorf("table %s: %w", table, err)
 	}
 	return loaded, nil
+}
+
+// maxShownCell is how many characters of an unreadable cell are shown. A longer one may be a secret in the wrong column.
+const maxShownCell = 15
+
+func unreadableCell(table string, id int64, column, text string, err error) model.Problem {
+	value := strings.ToValidUTF8(model.Trim(text), "?")
+	found := fmt.Sprintf("is %q", value)
+	if length := utf8.RuneCountInString(value); length > maxShownCell {
+		value, found = model.Masked, fmt.Sprintf("is a text of %d characters", length)
+	}
+	return model.Problem{Table: table, ID: id, Column: column, Value: value, Detail: fmt.Sprintf("%s %s; it %v", column, found, err)}
 }
 
 // scanTargets sends each column to the ID, to the value of its cell, or nowhere.

@@ -25,7 +25,7 @@ type cell struct {
 
 // field is a field of a row, seen from SQL.
 type field interface {
-	// read takes a value that is not NULL. Its error follows the column's name.
+	// read takes a value that is not NULL. Its error follows the word "it", and does not quote the cell.
 	read(text string) error
 	// value returns a comparable argument for a statement, or nil.
 	value() any
@@ -85,15 +85,13 @@ func (f textField) value() any {
 	return *f.to
 }
 
-// The errors below do not quote the cell: a secret may have been put in the wrong column.
-
 type intField struct{ to **int64 }
 
 func (f intField) read(text string) error {
 	// An adopted column may be a decimal.
 	number, err := strconv.ParseFloat(model.Trim(text), 64)
 	if err != nil || number != math.Trunc(number) || math.Abs(number) > 1<<53 {
-		return errors.New("must be a whole number, or NULL")
+		return errors.New("must be a whole number, or empty")
 	}
 	*f.to = new(int64(number))
 	return nil
@@ -106,7 +104,7 @@ type floatField struct{ to **float64 }
 func (f floatField) read(text string) error {
 	number, err := strconv.ParseFloat(model.Trim(text), 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		return errors.New("must be a number such as 1.5, or NULL")
+		return errors.New("must be a number such as 1.5, or empty")
 	}
 	*f.to = &number
 	return nil
@@ -124,7 +122,7 @@ func (f bitField) read(text string) error {
 	case "\x00", "0", "false":
 		*f.to = new(false)
 	default:
-		return errors.New("must be 0, 1 or NULL")
+		return errors.New("must be 0, 1 or empty")
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (s *Config) Change(ctx context.Context, change ConfigChange) (ConfigResult,
 	}
 	var result ConfigResult
 	err = s.transact(ctx, func(tx *gorm.DB) (err error) {
-		if err := s.dialect.insert(tx, "jmsg_config_lock", "id", []any{1}, s.dialect.upsert("id")); err != nil {
+		if err := s.lockConfig(tx); err != nil {
 			return err
 		}
 		if result, err = s.editConfig(tx, names, change); err == nil && change.Check != nil {
@@ -64,6 +64,11 @@ func (s *Config) Change(ctx context.Context, change ConfigChange) (ConfigResult,
 		return ConfigResult{}, err
 	}
 	return result, nil
+}
+
+// lockConfig makes changes of the configuration, and of the tokens, take turns until the transaction ends.
+func (s *core) lockConfig(tx *gorm.DB) error {
+	return s.dialect.insert(tx, "jmsg_config_lock", "id", []any{1}, s.dialect.upsert("id"))
 }
 
 func (s *Config) editConfig(tx *gorm.DB, names tableNames, change ConfigChange) (result ConfigResult, err error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -81,7 +82,7 @@ func (s *Tokens) List(ctx context.Context) (tokens []HashedToken, err error) {
 	return tokens, nil
 }
 
-// Add stores a token, and fills in its ID and time.
+// Add stores a token whose name no other has, and fills in its ID and time.
 func (s *Tokens) Add(ctx context.Context, token *HashedToken) error {
 	messages, err := json.Marshal(token.Messages)
 	if err != nil {
@@ -89,12 +90,18 @@ func (s *Tokens) Add(ctx context.Context, token *HashedToken) error {
 	}
 	token.CreatedAt = s.Now().Truncate(time.Second)
 	return s.transact(ctx, func(tx *gorm.DB) error {
-		var count int64
-		if err := tx.Model(&tokenRow{}).Count(&count).Error; err != nil {
+		if err := s.lockConfig(tx); err != nil {
 			return err
 		}
-		if count >= MaxTokens {
-			return model.Errorf(model.CodeConflict, "there are %d tokens, which is the limit: revoke one first", count)
+		var names []string
+		if err := tx.Model(&tokenRow{}).Pluck("name", &names).Error; err != nil {
+			return err
+		}
+		if len(names) >= MaxTokens {
+			return model.Errorf(model.CodeConflict, "there are %d tokens, which is the limit: revoke one first", len(names))
+		}
+		if slices.ContainsFunc(names, func(name string) bool { return model.NameKey(name) == model.NameKey(token.Name) }) {
+			return &model.Error{Code: model.CodeConflict, Field: "name", Detail: "name is that of another token, and the audit log could not tell them apart"}
 		}
 		row := tokenRow{Hash: token.Hash[:], Name: token.Name, Role: token.Role, Messages: messages, CreatedAt: token.CreatedAt.UnixMicro()}
 		err := tx.Create(&row).Error

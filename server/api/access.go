@@ -51,15 +51,15 @@ func (a *API) identify(r *request) (model.Token, error) {
 	if scheme, secret, _ := strings.Cut(r.GetHeader("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return a.Keyring.ByToken(r.ctx(), strings.TrimSpace(secret))
 	}
-	cookie, err := r.Request.Cookie(loginCookie)
-	if err != nil {
+	cookies := r.loginCookies()
+	if len(cookies) == 0 {
 		return model.Token{}, model.Errorf(model.CodeUnauthorized, `this route needs a token, in the header "Authorization: Bearer TOKEN"`)
 	}
 	// A browser adds the cookie by itself, also to a request that a neighbouring site makes it send.
 	if err := checkSameOrigin(r.Request); err != nil {
 		return model.Token{}, err
 	}
-	return a.Keyring.ByCookie(r.ctx(), cookie.Value)
+	return a.Keyring.ByCookie(r.ctx(), valuesOf(cookies))
 }
 
 // mayUse refuses a message name or a mission that the caller's token does not cover.

@@ -52,7 +52,7 @@ func TestEveryRouteUnderEveryRoleAndNone(t *testing.T) {
 		n := startGuarded(t, settings)
 		callers := map[string]model.Role{adminToken: model.RoleAdmin, "": "", "wrong": "", adminToken + "x": ""}
 		for _, role := range []model.Role{model.RoleAdmin, model.RoleReader, model.RoleSender} {
-			callers[newToken(n, `{"name": "t", "role": "`+string(role)+`"}`).Token] = role
+			callers[newToken(n, fmt.Sprintf(`{"name": %q, "role": %[1]q}`, role)).Token] = role
 		}
 		parameter := regexp.MustCompile(`[:*]\w+`)
 		for _, route := range api.Routes() {
@@ -93,6 +93,7 @@ func TestTokensAreLimitedAndRevoked(t *testing.T) {
 		results := nodetest.Decode[model.BatchResponse](shop.Call("POST /v1/send", `{"messages": [{"name": "user.left"}, {"name": "order.paid"}]}`)).Results
 		assert.Equal(t, []model.Code{model.CodeForbidden, ""}, []model.Code{results[0].Code, results[1].Code})
 		assert.Equal(t, token.Grant, nodetest.Get[model.Identity](shop, "/v1/whoami").Grant)
+		assert.Equal(t, "name", n.Call("POST /v1/tokens", `{"name": " SHOP", "role": "admin"}`).Fails(409, model.CodeConflict).Field)
 		listed := n.Call("GET /v1/tokens", "").Body
 		assert.Contains(t, listed, `"shop"`)
 		assert.NotContains(t, listed+n.Call("GET /v1/audit", "").Body, token.Token)

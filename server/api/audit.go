@@ -14,6 +14,7 @@ func (r *request) audit(action, target, detail string) {
 
 // auditAll goes on if the caller hangs up. The deed is done, so a failure only moves the entries to the node's log.
 func (r *request) auditAll(entries []model.AuditEntry) {
+	hideKeys(entries)
 	for i := range entries {
 		entries[i].Actor, entries[i].From, entries[i].Node = r.caller.Name, r.RemoteIP(), r.api.Settings.Node
 	}
@@ -38,6 +39,7 @@ func (a *API) listAudit(r *request) error {
 	if err != nil {
 		return err
 	}
+	hideKeys(entries) // older versions of jmsg stored them
 	page, err := pageByID(query, entries, func(e model.AuditEntry) int64 { return e.ID })
 	if err != nil {
 		return err

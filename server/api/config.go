@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -42,33 +43,40 @@ func (a *API) applyConfig(r *request) error {
 
 // changeConfig checks an edit, writes it, puts it in force on this node and audits it.
 func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) error) (store.ConfigResult, []model.RowChange, error) {
-	var changes []model.RowChange
+	var d *draft.Draft
 	result, err := a.Store.Config.Change(r.ctx(), store.ConfigChange{
 		User: r.caller.Name, DryRun: dryRun,
 		Edit: func(rows *model.Rows) error {
-			d := draft.New(*rows)
+			d = draft.New(*rows)
 			if err := edit(d); err != nil {
 				return err
 			}
-			*rows, changes = d.Wanted(), d.Changes()
+			*rows = d.Wanted()
 			return d.Check(relay.NewConfig)
 		},
 	})
-	if err != nil || dryRun {
-		return result, changes, err
+	if err != nil {
+		return result, nil, err
+	}
+	changes := d.Changes()
+	if dryRun {
+		return result, changes, nil
 	}
 	if len(changes) > 0 {
-		r.auditAll(auditEntries(changes))
+		r.auditAll(auditEntries(changes, d.ChangedIDs(result.Added)))
 	}
 	a.Node.Enforce(r.ctx())
 	return result, changes, nil
 }
 
-func auditEntries(changes []model.RowChange) []model.AuditEntry {
+func auditEntries(changes []model.RowChange, ids []int64) []model.AuditEntry {
 	entries := make([]model.AuditEntry, len(changes))
 	for i, change := range changes {
 		fields := make([]string, len(change.Fields))
 		for j, f := range change.Fields {
+			if f.Field == "url" {
+				f.From, f.To = urlWithoutKeys(f.From), urlWithoutKeys(f.To)
+			}
 			switch change.Action {
 			case model.ActionCreate:
 				fields[j] = fmt.Sprintf("%s: %s", f.Field, f.To)
@@ -78,7 +86,10 @@ func auditEntries(changes []model.RowChange) []model.AuditEntry {
 				fields[j] = fmt.Sprintf("%s: %s → %s", f.Field, f.From, f.To)
 			}
 		}
-		target := strings.TrimSpace(change.Kind + " " + change.Name + " " + change.URL)
+		target := change.Kind + " " + cmp.Or(change.Name, fmt.Sprint("row ", ids[i]))
+		if change.Kind == "consumer" {
+			target = consumerTarget(ids[i], change.Name, change.URL)
+		}
 		entries[i] = model.AuditEntry{Action: change.Action, Target: target, Detail: strings.Join(fields, ", ")}
 	}
 	return entries

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/internal/draft"
+	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -33,7 +35,15 @@ var (
 		Table: draft.Queues, noun: "setting for the queue", nameField: "queueName",
 		name: func(e *model.QueueEntry) *string { return &e.QueueName },
 	}
+	messageRows = messageTable.rowByID("row of " + model.TableMessages)
+	queueRows   = queueTable.rowByID("row of " + model.TableQueues)
 )
+
+// rowByID has the routes that reach a row whose name is empty, wrong, or that of another row.
+func (t configTable[R, E]) rowByID(noun string) configTable[R, E] {
+	t.noun, t.byID = noun, true
+	return t
+}
 
 func (t configTable[R, E]) list(a *API, r *request) error {
 	query, err := parseList(r.Request.URL.RawQuery, model.MaxPageSize, "name")
@@ -81,6 +91,12 @@ func (t configTable[R, E]) show(a *API, r *request) error {
 	row, err := t.find(r, &config.Rows)
 	if err != nil {
 		return err
+	}
+	// The row can still be read while the database is away, when no write could use its ETag.
+	if a.Node.Database(r.ctx()) == nil {
+		if installation, err := a.Keyring.Installation(r.ctx()); err == nil {
+			r.Header("ETag", t.etag(installation, &config.Rows, *t.ID(&row)))
+		}
 	}
 	return reply(r, http.StatusOK, t.Entry(row))
 }
@@ -146,7 +162,7 @@ func (t configTable[R, E]) patch(a *API, r *request) error {
 // save answers with the row that put has changed, or has added if it returns the ID 0.
 func (t configTable[R, E]) save(a *API, r *request, put func(*draft.Draft) (int64, error)) error {
 	var id int64
-	result, _, err := a.changeConfig(r, false, func(d *draft.Draft) (err error) {
+	result, installation, err := t.change(a, r, func(d *draft.Draft) (err error) {
 		id, err = put(d)
 		return err
 	})
@@ -158,11 +174,31 @@ func (t configTable[R, E]) save(a *API, r *request, put func(*draft.Draft) (int6
 		status, id = http.StatusCreated, *t.ID(&added[0])
 	}
 	row, _ := t.Get(&result.After, id)
+	r.Header("ETag", t.etag(installation, &result.After, id))
 	return reply(r, status, t.Entry(row))
 }
 
+// change runs an edit if the row that the path names meets the request's preconditions.
+func (t configTable[R, E]) change(a *API, r *request, edit func(*draft.Draft) error) (store.ConfigResult, access.Installation, error) {
+	installation, err := a.Keyring.Installation(r.ctx())
+	if err != nil {
+		return store.ConfigResult{}, nil, err
+	}
+	result, _, err := a.changeConfig(r, false, func(d *draft.Draft) error {
+		etag := ""
+		if row, err := t.find(r, &d.Rows); err == nil {
+			etag = t.etag(installation, &d.Rows, *t.ID(&row))
+		}
+		if err := checkPreconditions(r.Request.Header, etag); err != nil {
+			return err
+		}
+		return edit(d)
+	})
+	return result, installation, err
+}
+
 func (t configTable[R, E]) delete(a *API, r *request) error {
-	_, _, err := a.changeConfig(r, false, func(d *draft.Draft) error {
+	_, _, err := t.change(a, r, func(d *draft.Draft) error {
 		row, err := t.find(r, &d.Rows)
 		switch {
 		case err != nil:

@@ -53,8 +53,8 @@ func TestADeadDeliveryIsFoundMendedAndReplayed(t *testing.T) {
 		}
 		assert.Equal(t, []string{
 			"local|127.0.0.1|cancel|message " + later.String() + "|deliveries: 1",
-			fmt.Sprintf("local|127.0.0.1|replay|consumer %d|deliveries: 1", row.ID),
-			fmt.Sprintf("local|127.0.0.1|update|consumer order %s|url: %q → %[1]q", mended.URL, broken.URL),
+			fmt.Sprintf("local|127.0.0.1|replay|consumer %d order %s|deliveries: 1", row.ID, mended.URL),
+			fmt.Sprintf("local|127.0.0.1|update|consumer %d order %s|url: %q → %[2]q", row.ID, mended.URL, broken.URL),
 		}, audit)
 	})
 }

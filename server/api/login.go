@@ -2,12 +2,15 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
+// A browser keeps one cookie of a name for all ports and paths of a host, so a login also gets
+// one whose name ends in the installation's mark. Older nodes know only the plain name.
 const loginCookie = "jmsg_login"
 
 func (a *API) whoAmI(r *request) error {
@@ -32,31 +35,60 @@ func (a *API) logIn(r *request) error {
 	if r.caller, err = a.Keyring.ByToken(r.ctx(), model.Trim(login.Token)); err != nil {
 		return err
 	}
+	if err := a.startLogin(r); err != nil {
+		return model.Errorf(model.CodeUnavailable, "the token is right, but the login cannot be stored: %v", err)
+	}
+	r.audit("login", "console", "")
+	return a.whoAmI(r)
+}
+
+func (a *API) startLogin(r *request) error {
 	if err := a.Node.Database(r.ctx()); err != nil {
+		return err
+	}
+	installation, err := a.Keyring.Installation(r.ctx())
+	if err != nil {
 		return err
 	}
 	cookie, err := a.Keyring.LogIn(r.ctx(), r.caller)
 	if err != nil {
 		return err
 	}
-	r.setLoginCookie(cookie, int(access.LoginLifetime.Seconds()))
-	r.audit("login", "console", "")
-	return a.whoAmI(r)
+	for _, name := range []string{loginCookie, loginCookie + "_" + installation.Fingerprint([]byte(loginCookie))} {
+		r.setLoginCookie(name, cookie, int(access.LoginLifetime.Seconds()))
+	}
+	return nil
 }
 
 func (a *API) logOut(r *request) error {
-	r.setLoginCookie("", -1)
-	if cookie, err := r.Request.Cookie(loginCookie); err == nil {
-		if err := a.Keyring.LogOut(r.ctx(), cookie.Value); err != nil {
-			return err
+	cookies := r.loginCookies()
+	ended := a.Keyring.LogOut(r.ctx(), valuesOf(cookies))
+	for _, cookie := range cookies {
+		if slices.Contains(ended, cookie.Value) {
+			r.setLoginCookie(cookie.Name, "", -1)
 		}
 	}
 	return r.replyNothing()
 }
 
-func (r *request) setLoginCookie(value string, maxAge int) {
+// loginCookies returns those of every installation on this host. The one with the plain name is the newest, and comes first.
+func (r *request) loginCookies() []*http.Cookie {
+	cookies := slices.DeleteFunc(r.Request.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, loginCookie) })
+	slices.SortStableFunc(cookies, func(a, b *http.Cookie) int { return len(a.Name) - len(b.Name) })
+	return cookies
+}
+
+func valuesOf(cookies []*http.Cookie) []string {
+	values := make([]string, len(cookies))
+	for i, cookie := range cookies {
+		values[i] = cookie.Value
+	}
+	return values
+}
+
+func (r *request) setLoginCookie(name, value string, maxAge int) {
 	http.SetCookie(r.Writer, &http.Cookie{
-		Name: loginCookie, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		Name: name, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
 		// Origin shows HTTPS also where a proxy ends it.
 		Secure: r.Request.TLS != nil || strings.HasPrefix(r.GetHeader("Origin"), "https://"),
 	})

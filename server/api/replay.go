@@ -18,9 +18,10 @@ func (a *API) replay(r *request) error {
 	if err := readJSON(r, &asked); err != nil {
 		return err
 	}
-	target := describe(asked.Selection)
+	named := a.Node.LastConfig(r.ctx())
+	target := describe(asked.Selection, named)
 	if asked.ToConsumer != "" {
-		target += ", to consumer " + model.RedactURL(string(asked.ToConsumer))
+		target += ", to " + describeConsumer(asked.ToConsumer, named)
 	}
 	if asked.Copy {
 		target += ", as copies"
@@ -57,7 +58,7 @@ func (a *API) cancelMessage(r *request) error {
 }
 
 func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
-	action, target := "cancel", describe(asked.Selection)
+	action, target := "cancel", describe(asked.Selection, a.Node.LastConfig(r.ctx()))
 	if model.NameKey(string(asked.State)) == string(model.StateDead) {
 		action = "dismiss"
 	} else if asked.AlsoRunning {
@@ -96,7 +97,7 @@ func (a *API) revise(r *request, action, target string, dryRun bool, run func(co
 }
 
 // describe words a selection for the audit log.
-func describe(s model.Selection) string {
+func describe(s model.Selection, config *model.Config) string {
 	var parts []string
 	add := func(given bool, field, value string) {
 		if given {
@@ -105,7 +106,9 @@ func describe(s model.Selection) string {
 	}
 	add(!s.ID.IsZero(), "message", s.ID.String())
 	add(s.Name != "", "name", s.Name)
-	add(s.Consumer != "", "consumer", model.RedactURL(string(s.Consumer)))
+	if s.Consumer != "" {
+		parts = append(parts, describeConsumer(s.Consumer, config))
+	}
 	add(s.State != "", "state", string(s.State))
 	add(s.Reason != "", "reason", string(s.Reason))
 	add(!s.Since.IsZero(), "since", s.Since.UTC().Format(time.RFC3339))

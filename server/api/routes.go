@@ -47,6 +47,12 @@ func Routes() []Route {
 		{put, "/v1/config/queues/:name", Admin, withDatabase(queueTable.replace)},
 		{patch, "/v1/config/queues/:name", Admin, withDatabase(queueTable.patch)},
 		{del, "/v1/config/queues/:name", Admin, withDatabase(queueTable.delete)},
+		{get, "/v1/config/rows/messages/:id", Reader, messageRows.show},
+		{patch, "/v1/config/rows/messages/:id", Admin, withDatabase(messageRows.patch)},
+		{del, "/v1/config/rows/messages/:id", Admin, withDatabase(messageRows.delete)},
+		{get, "/v1/config/rows/queues/:id", Reader, queueRows.show},
+		{patch, "/v1/config/rows/queues/:id", Admin, withDatabase(queueRows.patch)},
+		{del, "/v1/config/rows/queues/:id", Admin, withDatabase(queueRows.delete)},
 
 		{post, "/v1/tasks", Sender, withTasks((*API).submitTask)},
 		{get, "/v1/tasks", Reader, withTasks((*API).listTasks)},

@@ -190,9 +190,10 @@ func (w window) fill(label, text string) {
 }
 
 // keys types as a keyboard does. chromedp.KeyEvent would insert a key's text even if a shortcut has taken the key.
+// It ends with a tap on Shift, so that the console does not take the next call's Enter for a double press.
 func (w window) keys(keys string) {
 	w.t.Helper()
-	for _, letter := range keys {
+	for _, letter := range keys + kb.Shift {
 		key := kb.Keys[letter]
 		for _, kind := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
 			event := input.DispatchKeyEventParams{Type: kind, Key: key.Key, Code: key.Code, Text: key.Text, WindowsVirtualKeyCode: key.Windows}

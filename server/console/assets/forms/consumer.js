@@ -2,18 +2,26 @@
 
 import { get, path, post, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { consumerCaps } from "../lib/limits.js";
 import { refresh } from "../lib/live.js";
 import { go, links } from "../lib/router.js";
 import { adminButton, button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
-import { areaField, checkField, choiceField, fieldRow, moreFields, numberField, textField } from "../ui/fields.js";
-import { changedValues, invalid } from "../ui/form.js";
+import {
+  areaField,
+  checkField,
+  choiceField,
+  fieldRow,
+  moreFields,
+  numberField,
+  remarks,
+  textField,
+} from "../ui/fields.js";
+import { invalid } from "../ui/form.js";
 import { toast } from "../ui/toast.js";
 import { newMessage } from "./message.js";
 import { deletionEffects } from "./queued.js";
-
-// The API shows this for a secret, and keeps what is stored when it is sent back.
-const masked = "xxxxx";
+import { hasProblem, loadRow, masked, rowDialog } from "./row.js";
 
 export const consumerURL = (id) => path`v1/config/consumers/${id}`;
 
@@ -30,11 +38,11 @@ function parseHeaders(text) {
 }
 
 function limitFields(entry) {
-  return fieldRow(
+  return [
     numberField("timeOut", "Timeout (s)", { value: entry.timeOut, placeholder: 10 }),
     numberField("maxParallel", "At once", { value: entry.maxParallel, placeholder: "as its queue" }),
     numberField("rateLimit", "Per second", { value: entry.rateLimit, placeholder: "no limit", fraction: true }),
-  );
+  ];
 }
 
 function ruleFields(entry) {
@@ -91,7 +99,15 @@ function requestFields(entry) {
   );
 }
 
-function consumerFields(entry) {
+function nameField(config, value, isWrong) {
+  const names = config.messages.map(({ messageName }) => messageName).filter(Boolean);
+  const choices = names.sort().map((name) => [name, name]);
+  // A wrong name stays chosen until someone picks the right one.
+  if (isWrong) choices.unshift([value, value || "(none)"]);
+  return choiceField("messageName", "Message", choices, { value });
+}
+
+function consumerForm(entry, name, config, { queues }) {
   const url = textField("url", "URL", {
     value: entry.url,
     required: true,
@@ -103,27 +119,24 @@ function consumerFields(entry) {
       ? "Waiting deliveries follow a changed URL. Dead ones go there when you replay them."
       : "Gets a POST for each message. Any 2xx answer is a success.",
   });
-  return [url, limitFields(entry), ruleFields(entry), requestFields(entry)];
+  const limits = limitFields(entry);
+  const caps = remarks([name, url, ...limits].filter(Boolean), (values) =>
+    consumerCaps({ ...entry, ...values }, queues, config.consumers),
+  );
+  const content = [name, url, fieldRow(limits), caps.element, ruleFields(entry), requestFields(entry)];
+  return { content, onEdit: caps.update };
 }
 
 export async function newConsumer(messageName) {
-  const names = (await get("v1/config")).messages.map((entry) => entry.messageName);
-  if (names.length === 0) {
+  const [config, status] = await Promise.all([get("v1/config"), get("v1/status")]);
+  if (!config.messages.some((entry) => entry.messageName)) {
     toast("A consumer subscribes to a message, so create one first.", "neutral");
     newMessage();
     return;
   }
   formDialog({
     title: "New consumer",
-    content: [
-      choiceField(
-        "messageName",
-        "Message",
-        names.sort().map((name) => [name, name]),
-        { value: messageName },
-      ),
-      consumerFields({}),
-    ],
+    ...consumerForm({}, nameField(config, messageName), config, status),
     label: "Add consumer",
     async submit(values) {
       go(links.consumer((await post("v1/config/consumers", values)).id));
@@ -133,24 +146,20 @@ export async function newConsumer(messageName) {
 }
 
 export async function editConsumer(id) {
-  const stored = await get(consumerURL(id));
-  const entry = { ...stored, secret: stored.hasSecret ? masked : null };
-  formDialog({
-    title: `Edit consumer ${id} of ${entry.messageName}`,
-    content: consumerFields(entry),
-    label: "Save",
+  const [row, config] = await Promise.all([loadRow("MessageConsumersConfig", id), get("v1/config")]);
+  const { entry } = row;
+  const name = hasProblem(row, "MessageName") && nameField(config, entry.messageName, true);
+  rowDialog(row, {
+    title: name ? `Edit consumer ${id}` : `Edit consumer ${id} of ${entry.messageName}`,
+    ...consumerForm(entry, name, config, row.status),
     extra: () => button("Delete…", () => confirmDelete(entry), "danger"),
-    async submit(values) {
-      await write("PATCH", consumerURL(id), changedValues(values, entry));
-      return "Saved";
-    },
   });
 }
 
 async function confirmDelete({ id, url, messageName }) {
   confirmAction({
     title: "Delete this consumer?",
-    text: [h("p.mono.subject", url), h("p", `It gets no more ${messageName}.`), await deletionEffects(messageName, id)],
+    text: [h("p.mono.subject", url), h("p", `It gets no more ${messageName || "messages"}.`), await deletionEffects(messageName, id)],
     label: "Delete consumer",
     danger: true,
     async action() {

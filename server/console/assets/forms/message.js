@@ -1,15 +1,17 @@
 // The form for a row of MessageConfig.
 
-import { get, nullIf, path, write } from "../lib/api.js";
+import { get, path, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { retryCaps } from "../lib/limits.js";
 import { patch } from "../lib/patch.js";
 import { counted, sameName } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
-import { checkField, choiceField, fieldRow, moreFields, numberField, textField } from "../ui/fields.js";
-import { changedValues, invalid } from "../ui/form.js";
+import { checkField, choiceField, fieldRow, moreFields, numberField, remarks, textField } from "../ui/fields.js";
+import { invalid } from "../ui/form.js";
 import { retryPreview } from "../ui/retries.js";
 import { deletionEffects } from "./queued.js";
+import { createRow, hasProblem, loadRow, rowDialog, rowURL } from "./row.js";
 
 const urlOf = (name) => path`v1/config/messages/${name}`;
 
@@ -55,49 +57,63 @@ function routingFields(entry) {
   );
 }
 
-function messageForm(entry, { nameField, ...options }) {
+function messageForm(entry, name) {
   const retries = retryFields(entry);
   const preview = h("div.preview", { "aria-live": "polite" });
+  const caps = remarks(retries.slice(1), retryCaps);
+  return {
+    content: [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, routingFields(entry)],
+    onEdit() {
+      caps.update();
+      patch(preview, previewOf(retries));
+    },
+  };
+}
+
+const nameField = (value) =>
+  textField("messageName", "Name", {
+    value,
+    required: true,
+    autofocus: true,
+    placeholder: "order.created",
+    hint: "What senders send, and consumers subscribe to.",
+  });
+
+export function newMessage(name) {
   formDialog({
-    ...options,
-    content: [nameField, retries[0], fieldRow(retries.slice(1)), preview, routingFields(entry)],
-    onEdit: () => patch(preview, previewOf(retries)),
+    title: "New message",
+    ...messageForm({}, nameField(name)),
+    label: "Create message",
+    async submit(values) {
+      const taken = invalid("messageName", "There is a message with this name already.");
+      await createRow(urlOf(values.messageName), values, taken);
+      return `Created ${values.messageName}`;
+    },
   });
 }
 
-export function newMessage(name) {
-  messageForm(
-    {},
-    {
-      title: "New message",
-      nameField: textField("messageName", "Name", {
-        value: name,
-        required: true,
-        autofocus: true,
-        placeholder: "order.created",
-        hint: "What senders send, and consumers subscribe to.",
-      }),
-      label: "Create message",
-      async submit(values) {
-        const url = urlOf(values.messageName);
-        // A PUT would replace the row without a word.
-        if (await get(url).catch(nullIf("not_found")))
-          throw invalid("messageName", "There is a message with this name already.");
-        await write("PUT", url, values);
-        return `Created ${values.messageName}`;
-      },
-    },
-  );
+export async function editMessage(id) {
+  const row = await loadRow("MessageConfig", id);
+  const { entry, status } = row;
+  const ignored = hasProblem(row, "MessageName");
+  // Renaming would cut a name's consumers off. One that has none may be misspelt.
+  const renamable = ignored || !status.consumers.some(({ messageName }) => sameName(messageName, entry.messageName));
+  rowDialog(row, {
+    title: ignored ? `Edit row ${id} of MessageConfig` : `Edit ${entry.messageName}`,
+    ...messageForm(entry, renamable && nameField(entry.messageName)),
+    extra: () => button("Delete…", () => (ignored ? confirmDeleteRow(id) : confirmDelete(entry.messageName)), "danger"),
+  });
 }
 
-export function editMessage(entry) {
-  messageForm(entry, {
-    title: `Edit ${entry.messageName}`,
-    label: "Save",
-    extra: () => button("Delete…", () => confirmDelete(entry.messageName), "danger"),
-    async submit(values) {
-      await write("PATCH", urlOf(entry.messageName), changedValues(values, entry));
-      return "Saved";
+function confirmDeleteRow(id) {
+  confirmAction({
+    title: `Delete row ${id} of MessageConfig?`,
+    text: h("p", "jmsg ignores this row. All other rows stay."),
+    label: "Delete row",
+    danger: true,
+    async action() {
+      await write("DELETE", rowURL("MessageConfig", id));
+      return `Deleted row ${id}`;
     },
   });
 }

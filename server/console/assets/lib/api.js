@@ -6,10 +6,11 @@ const writeTimeoutMs = 300_000;
 
 /** An error that the node answered with, or with the code "away", the lack of an answer. */
 export class ApiError extends Error {
-  constructor({ code, detail, field }) {
+  constructor({ code, detail, field, status }) {
     super(detail);
     this.code = code;
     this.field = field;
+    this.status = status;
   }
 }
 
@@ -41,10 +42,9 @@ async function exchange(method, url, options) {
 
 const parse = (bytes) => (bytes.length ? JSON.parse(new TextDecoder().decode(bytes)) : null);
 
-/** Makes a request, and returns the answer's bytes or throws an ApiError. */
-export async function request(method, url, options) {
+async function accepted(method, url, options) {
   const { response, bytes } = await exchange(method, url, options);
-  if (response.ok) return bytes;
+  if (response.ok) return { response, bytes };
   if (response.status === 401) apiEvents.dispatchEvent(new Event("unauthorized"));
   if (response.headers.get("Content-Type")?.startsWith("application/problem+json")) throw new ApiError(parse(bytes));
   throw new ApiError({
@@ -53,10 +53,22 @@ export async function request(method, url, options) {
   });
 }
 
+/** Makes a request, and returns the answer's bytes or throws an ApiError. */
+export const request = async (method, url, options) => (await accepted(method, url, options)).bytes;
+
+/**
+ * Reads a row of the configuration.
+ * @returns {Promise<{entry: object, etag: ?string}>}
+ */
+export async function getRow(url) {
+  const { response, bytes } = await accepted("GET", url);
+  return { entry: parse(bytes), etag: response.headers.get("ETag") };
+}
+
 export const get = async (url, parameters) => parse(await request("GET", withQuery(url, parameters)));
 
-export async function write(method, url, body) {
-  const options = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+export async function write(method, url, body, headers = {}) {
+  const options = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } };
   return parse(await request(method, url, options));
 }
 

@@ -2,9 +2,11 @@
 
 import { chooseReplay, confirmCancel, confirmReplay } from "../forms/bulk.js";
 import { consumerURL, editConsumer, pauseButton } from "../forms/consumer.js";
+import { unreadableCells } from "../forms/row.js";
 import { sendTest } from "../forms/send.js";
 import { get, nullIf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { consumerCaps } from "../lib/limits.js";
 import { here, links } from "../lib/router.js";
 import { clock, milliseconds } from "../lib/time.js";
 import { capitalized, number, reasonText, shortURL } from "../lib/words.js";
@@ -22,7 +24,9 @@ export function consumerPage(id, { state, reason, cursor }) {
     async load() {
       const entry = await get(consumerURL(id)).catch(nullIf("not_found"));
       const filters = { consumer: id, state, reason, cursor, limit: deliveriesShown };
-      return entry && { entry, list: await get("v1/deliveries", filters) };
+      if (!entry) return null;
+      const [list, config] = await Promise.all([get("v1/deliveries", filters), get("v1/config")]);
+      return { entry, list, config };
     },
     render: (data, status) => (data ? render(data, status, reason) : gone(id)),
   };
@@ -33,7 +37,7 @@ const gone = (id) => [
   card("", empty("consumers", "No such consumer", "Its row may have been deleted.")),
 ];
 
-function render({ entry, list }, status, reason) {
+function render({ entry, list, config }, status, reason) {
   // A row that is too wrong to count as a consumer has no status, only problems.
   const consumer = status.consumers.find(({ id }) => id === entry.id);
   const problems = status.problems.filter(
@@ -58,11 +62,12 @@ function render({ entry, list }, status, reason) {
     }),
     consumer && diagnosis(consumer),
     problems.map(({ detail }) => callout("bad", "This row has a problem", capitalized(detail))),
+    consumerCaps(entry, status.queues, config.consumers).map((reason) => callout("neutral", "A limit is capped", reason)),
     consumer && card("", workload(consumer)),
     h(
       "div.columns.wide-first",
       h("div.column", deliveryCard(list, reason)),
-      h("div.column", card("Settings", settings(entry))),
+      h("div.column", card("Settings", settings(entry, unreadableCells(problems)))),
     ),
   ];
 }
@@ -128,14 +133,16 @@ function deliveryTable(items) {
   });
 }
 
-function settings(entry) {
+function settings(entry, unreadable) {
+  const bad = (field) => unreadable[field] && h("span.error", unreadable[field]);
+  const breaker = entry.breakAfter === 0 ? "Never opens" : `Opens after ${entry.breakAfter ?? 20} messages`;
   return facts([
     ["ID", entry.id],
     ["URL", mono(entry.url)],
-    ["Timeout", `${entry.timeOut || 10} s`],
-    ["At once", entry.maxParallel || "As its queue"],
-    ["Rate limit", entry.rateLimit ? `${entry.rateLimit} a second` : "None"],
-    ["Breaker", entry.breakAfter === 0 ? "Never opens" : `Opens after ${entry.breakAfter ?? 20} messages`],
+    ["Timeout", bad("timeOut") ?? `${entry.timeOut || 10} s`],
+    ["At once", bad("maxParallel") ?? (entry.maxParallel || "As its queue")],
+    ["Rate limit", bad("rateLimit") ?? (entry.rateLimit ? `${entry.rateLimit} a second` : "None")],
+    ["Breaker", bad("breakAfter") ?? breaker],
     ["Never retries", entry.noRetryStatus],
     ["Filter", entry.filter && mono(entry.filter)],
     ["Success when", entry.successWhen && mono(entry.successWhen)],

@@ -1,11 +1,20 @@
 // All consumers, with how each is doing.
 
-import { newConsumer, pauseButton } from "../forms/consumer.js";
+import { editConsumer, newConsumer, pauseButton } from "../forms/consumer.js";
 import { isAdmin } from "../lib/viewer.js";
 import { adminButton } from "../ui/buttons.js";
 import { byUrgency, consumerTable } from "../ui/consumers.js";
 import { narrowing } from "../ui/narrow.js";
 import { card, empty, heading } from "../ui/parts.js";
+import { badRows } from "../ui/problems.js";
+
+// A row whose name is wrong, or that repeats another, gets no message.
+function rowsToMend({ consumers, problems }) {
+  const listed = new Set(consumers.map(({ id }) => id));
+  return problems.filter(
+    ({ table, id, column }) => table === "MessageConsumersConfig" && (column === "MessageName" || !listed.has(id)),
+  );
+}
 
 export function consumersPage() {
   const narrow = narrowing(
@@ -15,12 +24,13 @@ export function consumersPage() {
   const controls = isAdmin() && ((consumer) => pauseButton(consumer, "small"));
   return {
     title: "Consumers",
-    render: (_, { consumers }) => [
+    render: (_, { consumers, problems }) => [
       heading({
         title: "Consumers",
         about: "The URLs that messages are delivered to.",
         actions: [consumers.length > 0 && narrow.box(), adminButton("New consumer", () => newConsumer(), "primary")],
       }),
+      badRows(rowsToMend({ consumers, problems }), editConsumer),
       card(
         "",
         consumers.length

@@ -11,20 +11,29 @@ import { capitalized, sameName, shortURL } from "../lib/words.js";
 import { adminButton } from "../ui/buttons.js";
 import { narrowing } from "../ui/narrow.js";
 import { card, empty, heading, link, muted, toneOf } from "../ui/parts.js";
+import { badRows } from "../ui/problems.js";
 import { retrySummary } from "../ui/retries.js";
 import { table } from "../ui/table.js";
+
+const isIgnored = ({ table: name, column }) => name === "MessageConfig" && column === "MessageName";
+
+async function load() {
+  const named = (await get("v1/config")).messages.filter(({ messageName }) => messageName);
+  return named.sort((a, b) => a.messageName.localeCompare(b.messageName));
+}
 
 export function messagesPage() {
   const narrow = narrowing("Filter by name", ({ messageName }) => messageName);
   return {
     title: "Messages",
-    load: async () => (await get("v1/config")).messages.sort((a, b) => a.messageName.localeCompare(b.messageName)),
+    load,
     render: (entries, status) => [
       heading({
         title: "Messages",
         about: "The names that can be sent, and how each is retried.",
         actions: [entries.length > 0 && narrow.box(), adminButton("New message", () => newMessage(), "primary")],
       }),
+      badRows(status.problems.filter(isIgnored), editMessage),
       card(
         "",
         entries.length
@@ -44,7 +53,7 @@ function nameCell({ id, messageName, ordered, history }, { problems, queues }) {
   const traits = [queue?.name, ordered && "in order", sameName(history ?? "", "failures") && "keeps only failures"];
   return h(
     "div.stack",
-    link(links.search({ name: messageName }), messageName || `row ${id}`),
+    link(links.search({ name: messageName }), messageName),
     muted(traits.filter(Boolean).join(" · ")),
     problems
       .filter((problem) => problem.table === "MessageConfig" && problem.id === id)
@@ -70,7 +79,7 @@ function entryTable(items, status) {
   const controls = (entry) => [
     adminButton("Send a test", () => sendTest(entry.messageName), "small"),
     adminButton("Add consumer", () => newConsumer(entry.messageName), "small"),
-    adminButton("Edit", () => editMessage(entry), "small"),
+    adminButton("Edit", () => editMessage(entry.id), "small"),
   ];
   return table({
     items,

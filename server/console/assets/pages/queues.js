@@ -1,12 +1,15 @@
 // The queues, with their depth and the nodes that serve them.
 
-import { editQueue } from "../forms/queue.js";
+import { editQueue, editQueueRow } from "../forms/queue.js";
+import { problemsOf, unreadableCells } from "../forms/row.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { queueCaps } from "../lib/limits.js";
 import { isAdmin } from "../lib/viewer.js";
-import { capitalized, number, sameName } from "../lib/words.js";
+import { number, sameName } from "../lib/words.js";
 import { adminButton } from "../ui/buttons.js";
-import { badge, callout, card, empty, heading, muted, tally } from "../ui/parts.js";
+import { badge, card, empty, heading, muted, tally } from "../ui/parts.js";
+import { badRows } from "../ui/problems.js";
 import { table } from "../ui/table.js";
 
 const maxNames = 6;
@@ -15,19 +18,17 @@ export function queuesPage() {
   return { title: "Queues", load: async () => (await get("v1/config")).queues, render };
 }
 
-function render(entries, { queues, nodes, problems }) {
-  const liveNodes = [...new Set(nodes.map(({ name }) => name))];
-  const editButton = (name, label) => adminButton(label, () => editQueue(name, liveNodes), "small");
-  const unused = entries.filter(({ queueName }) => !queues.some(({ name }) => sameName(name, queueName)));
+function render(entries, status) {
+  const { queues } = status;
+  const problems = status.problems.filter((problem) => problem.table === "QueueSetting" && problem.id);
+  const unused = entries.filter(({ queueName }) => queueName && !queues.some(({ name }) => sameName(name, queueName)));
   return [
     heading({ title: "Queues", about: "Where messages wait until a node takes them." }),
-    problems
-      .filter((problem) => problem.table === "QueueSetting")
-      .map(({ detail }) => callout("bad", capitalized(detail))),
+    badRows(problems, editQueueRow),
     card(
       "",
       queues.length
-        ? queueTable(queues, editButton)
+        ? queueTable(entries, status)
         : empty("queues", "No queues yet", "A queue is made for the first message that names it."),
     ),
     unused.length > 0 &&
@@ -38,7 +39,7 @@ function render(entries, { queues, nodes, problems }) {
           key: ({ id }) => id,
           columns: [
             ["Queue", ({ queueName }) => queueName, "wide"],
-            isAdmin() && ["", ({ queueName }) => editButton(queueName, "Edit"), "controls"],
+            isAdmin() && ["", ({ id }) => adminButton("Edit", () => editQueueRow(id), "small"), "controls"],
           ],
         }),
       ),
@@ -53,18 +54,31 @@ function namesOf({ messages }) {
   );
 }
 
-function queueTable(items, editButton) {
+function queueTable(entries, status) {
+  const settings = new Map(entries.map((entry) => [entry.queueName.toLowerCase(), entry]));
+  const settingOf = ({ name }) => settings.get(name.toLowerCase()) ?? {};
+  const what = (queue) =>
+    h(
+      "div.stack",
+      h("strong", queue.name),
+      muted(namesOf(queue)),
+      queueCaps(settingOf(queue)).map((sentence) => h("span.remark", sentence)),
+    );
+  const limit = (field) => (queue) => {
+    const bad = unreadableCells(problemsOf(status, "QueueSetting", settingOf(queue).id))[field];
+    return bad ? h("span.error", bad) : number(queue[field]);
+  };
   return table({
-    items,
+    items: status.queues,
     key: ({ name }) => name,
     columns: [
-      ["Queue", (queue) => h("div.stack", h("strong", queue.name), muted(namesOf(queue))), "wide"],
+      ["Queue", what, "wide"],
       ["State", ({ held, nodes }) => badge(held ? "held" : nodes.length ? "served" : "unserved")],
       ["Nodes", ({ nodes }) => nodes.join(", ") || muted("None"), "list"],
       ["Depth", ({ depth }) => (depth === null ? muted("Unknown") : tally(depth, "warn")), "count"],
-      ["Prefetch", ({ qos }) => number(qos), "count"],
-      ["At once", ({ parallelCount }) => number(parallelCount), "count"],
-      isAdmin() && ["", ({ name }) => editButton(name, "Edit"), "controls"],
+      ["Prefetch", limit("qos"), "count"],
+      ["At once", limit("parallelCount"), "count"],
+      isAdmin() && ["", ({ name }) => adminButton("Edit", () => editQueue(name, status), "small"), "controls"],
     ],
   });
 }

@@ -16,12 +16,16 @@ const maxChips = 4;
 export function searchPage(query) {
   const filters = { find: query.find, name: query.name, state: query.state, since: query.since, until: query.until };
   const narrowed = Object.values(filters).some(Boolean);
+  const controls = () => [
+    heading({ title: "Search", about: "Every message that the history has, the newest first." }),
+    searchForm(filters),
+  ];
   return {
     title: "Search",
     load: () => search(filters, query.cursor),
+    controls,
     render: (list) => [
-      heading({ title: "Search", about: "Every message that the history has, the newest first." }),
-      searchForm(filters),
+      controls(),
       card("", [
         list.items.length ? messageTable(list.items) : searchGoesOn(list) || nothingFound(narrowed),
         pager(list),

@@ -1,6 +1,7 @@
 // The fields of a form. Each has a read() that gives its JSON value, which is null if it is left empty.
 
 import { h } from "../lib/dom.js";
+import { patch } from "../lib/patch.js";
 import { inputTime } from "../lib/time.js";
 import { invalid } from "./form.js";
 
@@ -85,12 +86,32 @@ export function choiceField(name, label, choices, { hint, value, autofocus } = {
   return field(name, label, select, hint, () => choices[select.selectedIndex][0]);
 }
 
-/** A box that is left as it was keeps its value, also a null that stands for the default. */
-export function checkField(name, label, { hint, value = null, byDefault = false } = {}) {
+/** A box that is left as it was keeps its value, also a null that stands for the default. A bad cell's text counts as null. */
+export function checkField(name, label, { hint, value: cell, byDefault = false } = {}) {
+  const value = typeof cell === "boolean" ? cell : null;
   const box = h("input", { type: "checkbox", checked: value ?? byDefault });
   const element = field(name, label, box, hint, () => (box.checked === box.defaultChecked ? value : box.checked));
   element.classList.add("check");
   return element;
+}
+
+/**
+ * Sentences that follow what is typed into some fields. Call update after each edit.
+ * @param {HTMLElement[]} fields
+ * @param {(values: object) => string[]} sentencesOf gets the values once all can be read
+ */
+export function remarks(fields, sentencesOf) {
+  const element = h("div.remarks", { "aria-live": "polite" });
+  const update = () => {
+    try {
+      const values = Object.fromEntries(fields.map((one) => [one.dataset.name, one.read()]));
+      patch(element, sentencesOf(values).map((sentence) => h("p", sentence)));
+    } catch (error) {
+      if (error.code !== "invalid") throw error;
+      element.replaceChildren();
+    }
+  };
+  return { element, update };
 }
 
 export const fieldRow = (...fields) => h("div.field-row", fields);

@@ -15,7 +15,10 @@ function valuesOf(element) {
   return Object.fromEntries(fields.map((field) => [field.dataset.name, field.read()]));
 }
 
-/** Makes a form that calls submit(values). onEdit(form) is called at the start and after each edit. */
+/**
+ * Makes a form that calls submit(values), which may throw an AggregateError to blame several fields.
+ * onEdit(form) is called at the start and after each edit.
+ */
 export function form({ content, label, danger, buttons, submit, onEdit }) {
   const element = h(
     "form",
@@ -28,7 +31,7 @@ export function form({ content, label, danger, buttons, submit, onEdit }) {
     event.preventDefault();
     clearErrors(element);
     whileBusy(element.querySelector("[type=submit]"), () => submit(valuesOf(element))).catch((error) =>
-      showError(element, error),
+      showErrors(element, error.errors ?? [error]),
     );
   };
   element.oninput = (event) => {
@@ -44,6 +47,14 @@ function clearErrors(scope) {
   for (const control of scope.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
 }
 
+/**
+ * @param {HTMLFormElement} element
+ * @param {ApiError[]} errors of which the first gets the focus
+ */
+export function showErrors(element, errors) {
+  for (const error of errors.toReversed()) showError(element, error);
+}
+
 function showError(element, error) {
   if (!element.isConnected) {
     toastError(error); // its dialog was closed meanwhile
@@ -51,7 +62,7 @@ function showError(element, error) {
   }
   const field = [...element.querySelectorAll(".field")].find(({ dataset }) => dataset.name === error.field);
   if (!field) {
-    element.querySelector(".general").replaceChildren(h("span", capitalized(error.message)));
+    element.querySelector(".general").prepend(h("span", capitalized(error.message), " "));
     return;
   }
   // The API starts with the JSON name of the field, and the form has its own name for it.
@@ -64,11 +75,4 @@ function showError(element, error) {
   const control = field.querySelector("input, select, textarea");
   control.ariaInvalid = "true";
   control.focus();
-}
-
-/** The values that differ from an entry, so that a PATCH leaves alone what somebody else changed meanwhile. */
-export function changedValues(values, entry) {
-  const differs = ([name, value]) =>
-    value !== undefined && JSON.stringify(value) !== JSON.stringify(entry[name] ?? null);
-  return Object.fromEntries(Object.entries(values).filter(differs));
 }

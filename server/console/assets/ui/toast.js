@@ -14,6 +14,6 @@ function show(tone, text, lifetimeMs) {
   setTimeout(() => notice.remove(), lifetimeMs);
 }
 
-export const toast = (text, tone = "good") => show(tone, text, 4000);
+export const toast = (text, tone = "good") => show(tone, text, tone === "bad" ? 12_000 : 4000);
 
-export const toastError = (error) => show("bad", capitalized(error.message), 12_000);
+export const toastError = (error) => toast(capitalized(error.message), "bad");
