@@ -97,26 +97,6 @@ func (s *Deliveries) lease(tx *gorm.DB, deliveries []*model.Delivery, claim mode
 		claim.Lease, claim.Until.UnixMicro())
 }
 
-// wholeMessages reads messages with their bodies, and leaves out one whose body was cut.
-func wholeMessages(tx *gorm.DB, ids []model.ID) (map[model.ID]*model.Message, error) {
-	messages := make(map[model.ID]*model.Message, len(ids))
-	return messages, eachByID(tx, "SELECT id, name, sent_at, size, envelope, body FROM jmsg_messages WHERE id IN ", ids, "", func(rows *sql.Rows) error {
-		var (
-			m            model.Message
-			id, envelope sql.RawBytes
-			sentAt, size int64
-		)
-		if err := rows.Scan(&id, &m.Name, &sentAt, &size, &envelope, &m.Body); err != nil {
-			return err
-		}
-		m.ID, m.SentAt = toID(id), fromMicros(sentAt)
-		if int64(len(m.Body)) == size && decodeEnvelope(envelope, &m) == nil {
-			messages[m.ID] = &m
-		}
-		return nil
-	})
-}
-
 // Renew extends the leases of the deliveries whose tokens still match.
 func (s *Deliveries) Renew(ctx context.Context, held []model.Delivery, until time.Time) error {
 	for chunk := range slices.Chunk(held, maxListIDs) {

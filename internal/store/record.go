@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -14,11 +13,6 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/jmsg-relay/jmsg/model"
-)
-
-const (
-	messageColumns     = "sent_at,id,name_key,name,size,recorded_at,token,envelope,delivered,body"
-	messageColumnCount = 10
 )
 
 // Deliveries records messages with their outcomes, and keeps the backlog. It is the relay's part.
@@ -64,21 +58,7 @@ func (s *Deliveries) recordIn(tx *gorm.DB, records []*model.Record) error {
 }
 
 func (s *Deliveries) isOneStatement(batch model.Batch) bool {
-	return len(batch.Changes) == 0 && len(batch.Records)*messageColumnCount <= s.dialect.maxArgs && len(deliveriesWithRows(batch.Records)) == 0
-}
-
-// writeDelivered needs no transaction, and so makes one round trip.
-func (s *Deliveries) writeDelivered(ctx context.Context, records []*model.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	args, err := s.messageRows(records)
-	if err != nil {
-		return err
-	}
-	if s.server != nil && slices.Contains(model.RoundBatches[:], len(records)) {
-		return s.insertPrepared(ctx, args)
-	}
-	return s.dialect.insert(s.db.WithContext(ctx), "jmsg_messages", messageColumns, args, "")
+	return len(batch.Changes) == 0 && len(deliveriesWithRows(batch.Records)) == 0
 }
 
 func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, error) {
@@ -89,11 +69,7 @@ func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.D
 			return nil, err
 		}
 	}
-	args, err := s.messageRows(records)
-	if err == nil {
-		err = s.dialect.insert(tx, "jmsg_messages", messageColumns, args, "")
-	}
-	if err != nil {
+	if err := s.insertMessages(tx, records); err != nil {
 		return nil, err
 	}
 	added := deliveriesWithRows(records)
@@ -167,39 +143,6 @@ func deliveriesWithRows(records []*model.Record) (rows []*model.Delivery) {
 		}
 	}
 	return rows
-}
-
-// messageRows returns the values of the records' message rows. They are in the table's
-// order, since a page that is filled out of order splits, and is left half empty.
-func (s *Deliveries) messageRows(records []*model.Record) ([]any, error) {
-	records = slices.Clone(records)
-	slices.SortFunc(records, func(a, b *model.Record) int { return a.Message.SentAt.Compare(b.Message.SentAt) })
-	var fast []fastDelivery
-	args, now := make([]any, 0, messageColumnCount*len(records)), s.Now().UnixMicro()
-	for _, record := range records {
-		fast = fast[:0]
-		for i := range record.Deliveries {
-			if d := &record.Deliveries[i]; d.State == model.StateDelivered {
-				a := d.Attempts[0]
-				fast = append(fast, fastDelivery{d.ConsumerID, d.URL, a.At.UnixMicro(), a.Status, a.DurationMs, a.Node})
-			}
-		}
-		m := record.Message
-		delivered, err := json.Marshal(fast)
-		if err != nil {
-			return nil, err
-		}
-		envelope, err := encodeEnvelope(m)
-		if err != nil {
-			return nil, model.Errorf(model.CodeInvalid, "encoding message %s: %v", m.ID, err)
-		}
-		body := m.Body[:min(len(m.Body), model.MaxMessageBytes)]
-		if body == nil || record.WithoutBody {
-			body = []byte{}
-		}
-		args = append(args, m.SentAt.UnixMicro(), m.ID[:], model.NameKey(m.Name), m.Name, len(m.Body), now, record.Token, envelope, delivered, body)
-	}
-	return args, nil
 }
 
 // heldChanges locks the changes' rows, and returns the new content of those whose lease holds.
