@@ -89,17 +89,6 @@ func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.D
 	return due, s.deleteFiltered(tx, changed)
 }
 
-// deleteFiltered leaves no trace of a delivery that a filter turned down before any attempt, as on the fast path.
-func (s *Deliveries) deleteFiltered(tx *gorm.DB, changed []*model.Delivery) error {
-	var ids []model.ID
-	for _, d := range changed {
-		if d.Reason == model.ReasonFiltered && len(d.Attempts) == 0 {
-			ids = append(ids, d.ID)
-		}
-	}
-	return s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, ids)
-}
-
 // absentRecords returns the records to write, and marks those whose message another record brought.
 func absentRecords(tx *gorm.DB, records []*model.Record) ([]*model.Record, error) {
 	ids := make([]model.ID, len(records))
@@ -143,29 +132,6 @@ func deliveriesWithRows(records []*model.Record) (rows []*model.Delivery) {
 		}
 	}
 	return rows
-}
-
-// heldChanges locks the changes' rows, and returns the new content of those whose lease holds.
-// A change may be to a row that the same batch adds.
-func (s *Deliveries) heldChanges(tx *gorm.DB, changes []model.Change, added []*model.Delivery) ([]*model.Delivery, error) {
-	if len(changes) == 0 {
-		return nil, nil
-	}
-	ids := make([]model.ID, len(changes))
-	for i := range changes {
-		ids[i] = changes[i].Delivery.ID
-	}
-	leases, err := tokensByID(tx, "SELECT id, lease FROM jmsg_deliveries"+s.dialect.byID+" WHERE id IN ", ids, s.dialect.forUpdate)
-	for _, d := range added {
-		leases[d.ID] = d.Lease
-	}
-	var held []*model.Delivery
-	for i := range changes {
-		if change := &changes[i]; leases[change.Delivery.ID] == change.Lease {
-			held = append(held, &change.Delivery)
-		}
-	}
-	return held, err
 }
 
 // generalErrors are MySQL's errors that would meet any other batch just as well.
