@@ -27,6 +27,14 @@ type Expressions interface {
 	SuccessWhen(source string) (SuccessWhen, error)
 }
 
+// Transforms is an Expressions that also compiles the Transform column. With any other, a row that has one is invalid.
+type Transforms interface {
+	Transform(source string) (Transform, error)
+}
+
+// Transform returns the JSON that a consumer is sent in place of a message's body.
+type Transform func(*Message) ([]byte, error)
+
 // Filter reports whether a message is for a consumer.
 type Filter func(*Message) (bool, error)
 
@@ -111,14 +119,23 @@ func (r *rowCheck) ok(column string, err error) bool {
 
 // number returns a cell that lies between low and high, and otherwise the value that NULL stands for.
 func number[T int64 | float64](r *rowCheck, column string, cell *T, ifNull, low, high T) T {
+	return orElse(inRange(r, column, cell, low, high), ifNull)
+}
+
+func orElse[T int64 | float64](cell *T, ifNull T) T {
 	if cell == nil {
 		return ifNull
 	}
-	if *cell >= low && *cell <= high {
-		return *cell
+	return *cell
+}
+
+// inRange returns a cell that lies between low and high, and otherwise NULL.
+func inRange[T int64 | float64](r *rowCheck, column string, cell *T, low, high T) *T {
+	if cell == nil || *cell >= low && *cell <= high {
+		return cell
 	}
 	r.failf(column, "is %s; it must be from %s to %s, or empty", digits(*cell), digits(low), digits(high))
-	return ifNull
+	return nil
 }
 
 // digits writes a number as it is typed, where %v would give a large one an exponent.

@@ -19,6 +19,10 @@ const (
 	MaxURLBytes       = 2000
 	// MaxCellBytes bounds an expression, the headers and the secrets.
 	MaxCellBytes = 8 << 10
+	// MaxBatchSize and MaxBatchWait bound the columns BatchSize and BatchWait.
+	MaxBatchSize     = 1000
+	MaxBatchWait     = 5 * time.Minute
+	DefaultBatchWait = time.Second
 )
 
 // Consumer is what a row of MessageConsumersConfig means: one subscription.
@@ -43,6 +47,18 @@ type Consumer struct {
 	Headers       []Header
 	Secrets       [][]byte
 	CloudEvents   bool
+	// Transform is nil if the body goes as it was sent.
+	Transform Transform
+	// OAuth is the cell's text.
+	OAuth string
+	// Retry and ExpireAfter are the name's, as far as the row does not replace them. ExpireAfter is 0 for never.
+	Retry       Retry
+	ExpireAfter time.Duration
+	// BatchSize is 0 if each message has a request of its own.
+	BatchSize  int
+	BatchWait  time.Duration
+	HoldOnDead bool
+	Adaptive   bool
 	// Invalid makes deliveries wait until this row, or its name's, is mended.
 	Invalid bool
 }
@@ -67,6 +83,7 @@ func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
 	}
 	consumer.readLimits(row, check)
 	consumer.readFit(row, check, expressions)
+	consumer.readTimes(row, check)
 	consumer.Invalid = check.failed || consumer.Route.Invalid
 	if consumer.Route != nil {
 		consumer.Route.Consumers = append(consumer.Route.Consumers, consumer)
@@ -95,6 +112,9 @@ func (c *Consumer) readLimits(row ConsumerRow, check *rowCheck) {
 	c.MaxParallel = int(number(check, "MaxParallel", row.MaxParallel, 0, 1, math.MaxInt32))
 	c.RateLimit = number(check, "RateLimit", row.RateLimit, 0, 0.0001, math.MaxInt32)
 	c.BreakAfter = int(number(check, "BreakAfter", row.BreakAfter, DefaultBreakAfter, 0, 1_000_000))
+	c.BatchSize = int(number(check, "BatchSize", row.BatchSize, 0, 1, MaxBatchSize))
+	c.BatchWait = seconds(number(check, "BatchWait", row.BatchWait, DefaultBatchWait.Seconds(), 0, MaxBatchWait.Seconds()))
+	c.HoldOnDead, c.Adaptive = isSet(row.HoldOnDead), isSet(row.Adaptive)
 	var err error
 	c.NoRetryStatus, err = parseStatuses(row.NoRetryStatus)
 	check.ok("NoRetryStatus", err)
@@ -106,6 +126,19 @@ func (c *Consumer) readFit(row ConsumerRow, check *rowCheck, expressions Express
 	c.SuccessWhen = parseCell(check, "SuccessWhen", row.SuccessWhen, expressions.SuccessWhen)
 	c.Secrets = parseCell(check, "Secret", row.Secret, ParseSecrets)
 	c.Headers = parseCell(check, "Headers", row.Headers, c.parseHeaders)
+	c.OAuth = parseCell(check, "OAuth", row.OAuth, func(cell string) (string, error) { return cell, nil })
+	c.Transform = parseCell(check, "Transform", row.Transform, func(source string) (Transform, error) {
+		if compiler, ok := expressions.(Transforms); ok {
+			return compiler.Transform(source)
+		}
+		return nil, errors.New("cannot be compiled by this program")
+	})
+}
+
+func (c *Consumer) readTimes(row ConsumerRow, check *rowCheck) {
+	name := cmp.Or(c.Route, &Route{})
+	c.Retry = retryCells{row.MaxRetryCount, row.DelayTime, row.MaxDelayTime, row.Backoff}.valid(check).over(name.retryCells).retry()
+	c.ExpireAfter = seconds(number(check, "ExpireAfter", row.ExpireAfter, int64(name.ExpireAfter/time.Second), 0, maxSeconds))
 }
 
 func parseCell[T any](check *rowCheck, column, cell string, parse func(string) (T, error)) (value T) {

@@ -54,6 +54,8 @@ const (
 const (
 	ReasonNoRetryStatus   Reason = "no_retry_status"
 	ReasonFilterError     Reason = "filter_error"
+	ReasonTransformError  Reason = "transform_error"
+	ReasonExpired         Reason = "expired"
 	ReasonFiltered        Reason = "filtered"
 	ReasonConsumerRemoved Reason = "consumer_removed"
 	ReasonNoConsumers     Reason = "no_consumers"
@@ -69,7 +71,7 @@ func Reasons() []Reason {
 		ReasonRetryAfter, ReasonQueueHeld, ReasonBadConfig,
 		ReasonNoConnection, ReasonTimeout, ReasonBadStatus, ReasonRejected, ReasonDenied,
 		ReasonNoRetryStatus, ReasonFilterError, ReasonFiltered, ReasonConsumerRemoved, ReasonNoConsumers, ReasonUnknownMessage,
-		ReasonUnreadable, ReasonCancelled,
+		ReasonUnreadable, ReasonCancelled, ReasonTransformError, ReasonExpired,
 	}
 }
 

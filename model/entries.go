@@ -22,6 +22,7 @@ type MessageEntry struct {
 	QueueName     *string  `json:"queueName"`
 	History       *string  `json:"history"`
 	Ordered       *bool    `json:"ordered"`
+	ExpireAfter   *int64   `json:"expireAfter"`
 }
 
 // ConsumerEntry is a row of MessageConsumersConfig in the API. A nil field is NULL.
@@ -38,6 +39,18 @@ type ConsumerEntry struct {
 	Filter        *string  `json:"filter"`
 	SuccessWhen   *string  `json:"successWhen"`
 	Format        *string  `json:"format"`
+	Transform     *string  `json:"transform"`
+	DelayTime     *int64   `json:"delayTime"`
+	MaxRetryCount *int64   `json:"maxRetryCount"`
+	Backoff       *float64 `json:"backoff"`
+	MaxDelayTime  *int64   `json:"maxDelayTime"`
+	ExpireAfter   *int64   `json:"expireAfter"`
+	BatchSize     *int64   `json:"batchSize"`
+	BatchWait     *float64 `json:"batchWait"`
+	HoldOnDead    *bool    `json:"holdOnDead"`
+	Adaptive      *bool    `json:"adaptive"`
+	// OAuth is read back as Masked.
+	OAuth Guarded[string] `json:"oauth,omitzero"`
 	// Headers are read back with Masked values.
 	Headers Guarded[map[string]string] `json:"headers,omitzero"`
 	// Secret is never read back. HasSecret is, and means nothing in a request.

@@ -18,12 +18,16 @@ type Route struct {
 	// Exchange, Priority and Queue are empty if the row does not say validly where messages go.
 	Exchange, Priority, Queue string
 	Retry                     Retry
+	// ExpireAfter is 0 for never.
+	ExpireAfter time.Duration
 	// OnlyFailures keeps no record of a message that every consumer took on the fast path.
 	OnlyFailures bool
 	Ordered      bool
 	// Invalid makes the name's deliveries wait until the row is mended.
 	Invalid   bool
 	Consumers []*Consumer
+
+	retryCells retryCells
 }
 
 // Source is the queue that the name is bound to.
@@ -38,9 +42,14 @@ func (c *Config) addRoute(row MessageRow, exchanges, queues spellings) {
 		check.failf("MessageName", "%q repeats row %d, which counts", Trim(row.MessageName), first.ID)
 		return
 	}
+	retry := retryCells{row.MaxRetryCount, row.DelayTime, row.MaxDelayTime, row.Backoff}.valid(check)
+	if row.UseDelayRetry != nil && !*row.UseDelayRetry {
+		retry.count = new(int64(0))
+	}
 	route := &Route{
 		ID: row.ID, Name: Trim(row.MessageName), NameKey: NameKey(row.MessageName),
-		Retry:        readRetry(row, check),
+		Retry: retry.retry(), retryCells: retry,
+		ExpireAfter:  seconds(number(check, "ExpireAfter", row.ExpireAfter, 0, 0, maxSeconds)),
 		OnlyFailures: check.choice("History", row.History, "all", "failures"),
 		Ordered:      isSet(row.Ordered),
 	}
@@ -89,22 +98,4 @@ func checkQueueName(name string) error {
 		return errors.New(`ends in ".ordered", which is kept for the twins of ordered queues`)
 	}
 	return checkText(name, maxShortString-len(OrderedSuffix))
-}
-
-func readRetry(row MessageRow, check *rowCheck) Retry {
-	const maxSeconds = int64(MaxDelay / time.Second)
-	retry := Retry{
-		Count:    int(number(check, "MaxRetryCount", row.MaxRetryCount, 3, 0, 1<<31-2)),
-		Delay:    time.Duration(number(check, "DelayTime", row.DelayTime, 10, 0, maxSeconds)) * time.Second,
-		Backoff:  number(check, "Backoff", row.Backoff, 1, 1, 1000),
-		MaxDelay: time.Duration(number(check, "MaxDelayTime", row.MaxDelayTime, 3600, 0, maxSeconds)) * time.Second,
-	}
-	if row.MaxDelayTime == nil {
-		// A row with only base columns means the DelayTime that it states.
-		retry.MaxDelay = max(retry.MaxDelay, retry.Delay)
-	}
-	if row.UseDelayRetry != nil && !*row.UseDelayRetry {
-		retry.Count = 0
-	}
-	return retry
 }

@@ -34,6 +34,7 @@ type MessageRow struct {
 	QueueName     string
 	History       string
 	Ordered       *bool
+	ExpireAfter   *int64
 }
 
 // ConsumerRow is a row of MessageConsumersConfig.
@@ -52,6 +53,17 @@ type ConsumerRow struct {
 	Headers       string
 	Secret        string
 	Format        string
+	DelayTime     *int64
+	MaxRetryCount *int64
+	Backoff       *float64
+	MaxDelayTime  *int64
+	ExpireAfter   *int64
+	BatchSize     *int64
+	BatchWait     *float64
+	Transform     string
+	OAuth         string
+	HoldOnDead    *bool
+	Adaptive      *bool
 }
 
 // QueueRow is a row of QueueSetting.

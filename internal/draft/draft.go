@@ -96,7 +96,7 @@ func sameCell(a, b model.Problem) bool {
 
 // fieldOf returns the JSON field of a column.
 func fieldOf(column string) string {
-	if column == strings.ToUpper(column) {
+	if column == strings.ToUpper(column) || column == "OAuth" {
 		return strings.ToLower(column)
 	}
 	return strings.ToLower(column[:1]) + column[1:]

@@ -19,7 +19,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 			ID: r.ID, MessageName: model.Trim(r.MessageName), ExchangeName: orNil(r.ExchangeName), Priority: orNil(r.Priority),
 			UseDelayRetry: clone(r.UseDelayRetry), DelayTime: clone(r.DelayTime), MaxRetryCount: clone(r.MaxRetryCount),
 			Backoff: clone(r.Backoff), MaxDelayTime: clone(r.MaxDelayTime), QueueName: orNil(r.QueueName),
-			History: orNil(r.History), Ordered: clone(r.Ordered),
+			History: orNil(r.History), Ordered: clone(r.Ordered), ExpireAfter: clone(r.ExpireAfter),
 		}
 	},
 	row: func(e model.MessageEntry, _ model.MessageRow) (model.MessageRow, *model.Error) {
@@ -27,6 +27,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 			MessageName: model.Trim(e.MessageName), ExchangeName: cmp.Or(text(e.ExchangeName), defaultExchange), Priority: text(e.Priority),
 			UseDelayRetry: e.UseDelayRetry, DelayTime: e.DelayTime, MaxRetryCount: e.MaxRetryCount, Backoff: e.Backoff,
 			MaxDelayTime: e.MaxDelayTime, QueueName: text(e.QueueName), History: text(e.History), Ordered: e.Ordered,
+			ExpireAfter: e.ExpireAfter,
 		}, nil
 	},
 }
@@ -42,14 +43,19 @@ var Consumers = Table[model.ConsumerRow, model.ConsumerEntry]{
 			ID: r.ID, MessageName: model.Trim(r.MessageName), URL: model.RedactURL(r.URL), TimeOut: clone(r.TimeOut),
 			Paused: clone(r.Paused), MaxParallel: clone(r.MaxParallel), RateLimit: clone(r.RateLimit), BreakAfter: clone(r.BreakAfter),
 			NoRetryStatus: orNil(r.NoRetryStatus), Filter: orNil(r.Filter), SuccessWhen: orNil(r.SuccessWhen), Format: orNil(r.Format),
-			Headers: maskHeaders(r.Headers), HasSecret: model.Trim(r.Secret) != "",
+			Transform: orNil(r.Transform), DelayTime: clone(r.DelayTime), MaxRetryCount: clone(r.MaxRetryCount), Backoff: clone(r.Backoff),
+			MaxDelayTime: clone(r.MaxDelayTime), ExpireAfter: clone(r.ExpireAfter), BatchSize: clone(r.BatchSize), BatchWait: clone(r.BatchWait),
+			HoldOnDead: clone(r.HoldOnDead), Adaptive: clone(r.Adaptive),
+			OAuth: maskOAuth(r.OAuth), Headers: maskHeaders(r.Headers), HasSecret: model.Trim(r.Secret) != "",
 		}
 	},
 	row: func(e model.ConsumerEntry, old model.ConsumerRow) (model.ConsumerRow, *model.Error) {
 		row := model.ConsumerRow{
 			MessageName: model.Trim(e.MessageName), TimeOut: e.TimeOut, Paused: e.Paused, MaxParallel: e.MaxParallel,
 			RateLimit: e.RateLimit, BreakAfter: e.BreakAfter, NoRetryStatus: text(e.NoRetryStatus), Filter: text(e.Filter),
-			SuccessWhen: text(e.SuccessWhen), Format: text(e.Format),
+			SuccessWhen: text(e.SuccessWhen), Format: text(e.Format), Transform: text(e.Transform),
+			DelayTime: e.DelayTime, MaxRetryCount: e.MaxRetryCount, Backoff: e.Backoff, MaxDelayTime: e.MaxDelayTime, ExpireAfter: e.ExpireAfter,
+			BatchSize: e.BatchSize, BatchWait: e.BatchWait, HoldOnDead: e.HoldOnDead, Adaptive: e.Adaptive,
 		}
 		return row, fillSecrets(&row, e, old)
 	},

@@ -24,9 +24,12 @@ var garbledMask = regexp.MustCompile(`^[xX*•]{3,}$|^` + model.Masked + `|` + m
 
 const maskAdvice = "write exactly " + model.Masked + " to keep what is stored, or else give the whole value"
 
-// fillSecrets sets the three columns that can hold a secret. What is left out or masked stays as in old.
+// fillSecrets sets the columns that can hold a secret. What is left out or masked stays as in old.
 func fillSecrets(row *model.ConsumerRow, entry model.ConsumerEntry, old model.ConsumerRow) *model.Error {
-	row.Secret, row.Headers = old.Secret, old.Headers
+	row.Secret, row.Headers, row.OAuth = old.Secret, old.Headers, old.OAuth
+	if given := model.Trim(entry.OAuth.Value); entry.OAuth.Given && (given != model.Masked || old.OAuth == "") {
+		row.OAuth = given
+	}
 	var failure *model.Error
 	if entry.Secret.Given {
 		if row.Secret, failure = unmaskSecrets(entry.Secret.Value, old.Secret); failure != nil {
@@ -139,6 +142,13 @@ func headersOf(cell string) map[string]string {
 	return headers
 }
 
+func maskOAuth(cell string) model.Guarded[string] {
+	if model.Trim(cell) == "" {
+		return model.Guarded[string]{}
+	}
+	return model.Guarded[string]{Given: true, Value: model.Masked}
+}
+
 func maskHeaders(cell string) model.Guarded[map[string]string] {
 	headers := headersOf(cell)
 	if len(headers) == 0 {
@@ -180,6 +190,7 @@ func unmaskHeaders(given map[string]string, cell string) (string, *model.Error) 
 func changedSecrets(old, row model.ConsumerRow) (fields []string) {
 	for field, changed := range map[string]bool{
 		"url": old.URL != row.URL, "headers": old.Headers != row.Headers, "secret": model.Trim(old.Secret) != model.Trim(row.Secret),
+		"oauth": model.Trim(old.OAuth) != model.Trim(row.OAuth),
 	} {
 		if changed {
 			fields = append(fields, field)

@@ -213,7 +213,7 @@ func (t Table[R, E]) differences(old, row R) []model.FieldChange {
 
 // fieldsOf returns an entry's fields that a request can set, with a masked secret.
 func fieldsOf[E any](entry E) map[string]json.RawMessage {
-	fields := map[string]json.RawMessage{"headers": null, "secret": null}
+	fields := map[string]json.RawMessage{"headers": null, "secret": null, "oauth": null}
 	encoded, _ := model.EncodeJSON(entry) // entries hold nothing that JSON lacks
 	_ = json.Unmarshal(encoded, &fields)
 	if fields["hasSecret"] != nil {

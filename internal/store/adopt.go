@@ -12,11 +12,15 @@ import (
 	migrations "github.com/jmsg-relay/jmsg/sql"
 )
 
-// configFile is the migration that goose does not run: adoption applies the part that the database lacks.
-const configFile = "0001_configuration.sql"
+// configFiles are the migrations that goose does not run: adoption applies the part that the database lacks.
+// The first has the tables, and the others have more columns for them.
+var configFiles = []string{"0001_configuration.sql", "0009_consumer_terms.sql"}
 
 var (
 	createPattern = regexp.MustCompile(`(?ms)^CREATE TABLE IF NOT EXISTS (\w+) \(.*?;`)
+	addPattern    = regexp.MustCompile(`(?ms)^ALTER TABLE (\w+) ADD \((.*?)\r?\n\);`)
+	// columnsEnd finds what follows the last column of a CREATE TABLE.
+	columnsEnd    = regexp.MustCompile(`,\r?\n  PRIMARY KEY|\r?\n\)`)
 	columnPattern = regexp.MustCompile(`(?m)^  (\w+) +(.*?),?\r?$`)
 )
 
@@ -30,13 +34,18 @@ var requiredColumns = map[string][]string{
 // adoption returns the statements that give the database the configuration tables in full. They only add:
 // other programs may use an existing table, so its name, rows and columns stay as they are.
 func (s *Schema) adoption(ctx context.Context, tables tableNames) ([]string, error) {
-	file, err := fs.ReadFile(migrations.Migrations, s.dialect.name+"/"+configFile)
-	if err != nil {
-		return nil, err
+	var files string
+	for _, name := range configFiles {
+		file, err := fs.ReadFile(migrations.Migrations, s.dialect.name+"/"+name)
+		if err != nil {
+			return nil, err
+		}
+		files += string(file)
 	}
 	var statements []string
-	for _, match := range createPattern.FindAllStringSubmatch(string(file), -1) {
-		create, table := match[0], match[1]
+	for _, match := range createPattern.FindAllStringSubmatch(files, -1) {
+		table := match[1]
+		create := withLaterColumns(match[0], table, files)
 		existing := tables.find(table)
 		if existing == "" {
 			statements = append(statements, create)
@@ -49,6 +58,17 @@ func (s *Schema) adoption(ctx context.Context, tables tableNames) ([]string, err
 		statements = append(statements, changes...)
 	}
 	return statements, nil
+}
+
+// withLaterColumns puts the columns that the files add to a table into the statement that creates it.
+func withLaterColumns(create, table, files string) string {
+	for _, match := range addPattern.FindAllStringSubmatch(files, -1) {
+		if match[1] == table {
+			end := columnsEnd.FindStringIndex(create)[0]
+			create = create[:end] + "," + match[2] + create[end:]
+		}
+	}
+	return create
 }
 
 func (s *Schema) adoptTable(ctx context.Context, table, create string, required []string) ([]string, error) {

@@ -42,6 +42,7 @@ var (
 				{"DelayTime", intField{&r.DelayTime}}, {"MaxRetryCount", intField{&r.MaxRetryCount}},
 				{"Backoff", floatField{&r.Backoff}}, {"MaxDelayTime", intField{&r.MaxDelayTime}},
 				{"QueueName", textField{&r.QueueName}}, {"History", textField{&r.History}}, {"Ordered", bitField{&r.Ordered}},
+				{"ExpireAfter", intField{&r.ExpireAfter}},
 			}
 		},
 	}
@@ -55,6 +56,10 @@ var (
 				{"BreakAfter", intField{&r.BreakAfter}}, {"NoRetryStatus", textField{&r.NoRetryStatus}},
 				{"Filter", textField{&r.Filter}}, {"SuccessWhen", textField{&r.SuccessWhen}}, {"Headers", textField{&r.Headers}},
 				{"Secret", textField{&r.Secret}}, {"Format", textField{&r.Format}},
+				{"DelayTime", intField{&r.DelayTime}}, {"MaxRetryCount", intField{&r.MaxRetryCount}},
+				{"Backoff", floatField{&r.Backoff}}, {"MaxDelayTime", intField{&r.MaxDelayTime}}, {"ExpireAfter", intField{&r.ExpireAfter}},
+				{"BatchSize", intField{&r.BatchSize}}, {"BatchWait", floatField{&r.BatchWait}}, {"Transform", textField{&r.Transform}},
+				{"OAuth", textField{&r.OAuth}}, {"HoldOnDead", bitField{&r.HoldOnDead}}, {"Adaptive", bitField{&r.Adaptive}},
 			}
 		},
 	}

@@ -236,7 +236,7 @@ func explainRefusal(err error, table string, cells []cell) error {
 
 // jsonField gives a column's name in lower camel case.
 func jsonField(column string) string {
-	if column == strings.ToUpper(column) {
+	if column == strings.ToUpper(column) || column == "OAuth" {
 		return strings.ToLower(column)
 	}
 	return strings.ToLower(column[:1]) + column[1:]

@@ -42,6 +42,7 @@ func TestEveryColumnKeepsItsValueAlsoZeroAndNull(t *testing.T) {
 				{
 					MessageName: "📦", ExchangeName: strings.Repeat("e", 255), Priority: "p", UseDelayRetry: new(false), DelayTime: zero,
 					MaxRetryCount: zero, Backoff: new(1.1), MaxDelayTime: new(int64(7)), QueueName: "q", History: "failures", Ordered: new(true),
+					ExpireAfter: new(int64(8)),
 				},
 				{MessageName: "🚚", ExchangeName: "e"}, {MessageName: "resume", ExchangeName: "e"}, {MessageName: "résumé", ExchangeName: "e"},
 			},
@@ -49,6 +50,8 @@ func TestEveryColumnKeepsItsValueAlsoZeroAndNull(t *testing.T) {
 				MessageName: strings.Repeat("n", model.MaxNameBytes), URL: strings.Repeat("u", model.MaxURLBytes), TimeOut: zero, Paused: new(true),
 				MaxParallel: new(int64(3)), RateLimit: new(0.0001), BreakAfter: new(int64(4)), NoRetryStatus: "400",
 				Filter: "f" + cell, SuccessWhen: "w" + cell, Headers: "h" + cell, Secret: "s" + cell, Format: "raw",
+				DelayTime: zero, MaxRetryCount: new(int64(9)), Backoff: new(1.5), MaxDelayTime: new(int64(10)), ExpireAfter: new(int64(11)),
+				BatchSize: new(int64(12)), BatchWait: new(0.25), Transform: "t" + cell, OAuth: "o" + cell, HoldOnDead: new(true), Adaptive: new(false),
 			}, {MessageName: "a", URL: "b"}},
 			Queues: []model.QueueRow{{QueueName: strings.Repeat("q", 247), QOS: new(int64(5)), ParallelCount: zero, Nodes: "a,b"}},
 		}

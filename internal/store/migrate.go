@@ -76,7 +76,7 @@ func (s *Schema) unappliedFiles(applied []int64) ([]migrationFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if entry.Name() != configFile && !slices.Contains(applied, version) {
+		if !slices.Contains(configFiles, entry.Name()) && !slices.Contains(applied, version) {
 			files = append(files, migrationFile{entry.Name(), version})
 		}
 	}
@@ -92,7 +92,7 @@ func (s *Schema) Check(ctx context.Context) error {
 	}
 	var names []string
 	if len(p.adoption) > 0 {
-		names = append(names, configFile)
+		names = append(names, "tables or columns of the configuration")
 	}
 	for _, file := range p.files {
 		names = append(names, file.name)
@@ -207,7 +207,7 @@ func (s *Schema) applyPending(ctx context.Context, pool *sql.DB, kind goose.Dial
 		return err
 	}
 	provider, err := goose.NewProvider(kind, pool, files, goose.WithTableName(versionTable),
-		goose.WithExcludeNames([]string{configFile}), goose.WithAllowOutofOrder(true), goose.WithDisableGlobalRegistry(true))
+		goose.WithExcludeNames(configFiles), goose.WithAllowOutofOrder(true), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}

@@ -845,7 +845,7 @@ components:
     Reason:
       type: string
       description: "Why a delivery waits, or ended without success."
-      enum: ["", retry, scheduled, replay, order, busy, paused, rate_limit, breaker_open, retry_after, queue_held, bad_config, no_connection, timeout, bad_status, rejected, denied, no_retry_status, filter_error, filtered, consumer_removed, no_consumers, unknown_message, unreadable, cancelled]
+      enum: ["", retry, scheduled, replay, order, busy, paused, rate_limit, breaker_open, retry_after, queue_held, bad_config, no_connection, timeout, bad_status, rejected, denied, no_retry_status, filter_error, transform_error, expired, filtered, consumer_removed, no_consumers, unknown_message, unreadable, cancelled]
     Receipt:
       type: object
       required: [id, status]
@@ -1026,6 +1026,7 @@ components:
         queueName: {type: string, nullable: true}
         history: {type: string, nullable: true, description: "all or failures."}
         ordered: {type: boolean, nullable: true}
+        expireAfter: {type: integer, format: int64, nullable: true, description: "From when a message was first due. 0 is never."}
     MessageConfigPage:
       type: object
       required: [items, next]
@@ -1048,6 +1049,17 @@ components:
         filter: {type: string, nullable: true}
         successWhen: {type: string, nullable: true}
         format: {type: string, nullable: true, description: "raw or cloudevents."}
+        transform: {type: string, nullable: true, description: "An expression whose value is sent as the JSON body."}
+        delayTime: {type: integer, format: int64, nullable: true, description: "Null is the name's."}
+        maxRetryCount: {type: integer, format: int64, nullable: true, description: "Null is the name's."}
+        backoff: {type: number, nullable: true, description: "Null is the name's."}
+        maxDelayTime: {type: integer, format: int64, nullable: true, description: "Null is the name's."}
+        expireAfter: {type: integer, format: int64, nullable: true, description: "Null is the name's, and 0 is never."}
+        batchSize: {type: integer, format: int64, nullable: true, description: "The most messages in a request. Null sends each by itself."}
+        batchWait: {type: number, nullable: true, description: "The longest wait to fill a batch."}
+        holdOnDead: {type: boolean, nullable: true, description: "A dead delivery holds its order key."}
+        adaptive: {type: boolean, nullable: true, description: "Requests at once follow what the consumer can take."}
+        oauth: {type: string, nullable: true, description: "Read back as xxxxx. Left out it stays, and null clears it."}
         headers: {type: object, additionalProperties: {type: string}, nullable: true, description: "Values are read back as xxxxx. Left out they stay, and null clears them."}
         secret: {type: string, nullable: true, description: "Never read back. Left out it stays, and null clears it."}
         hasSecret: {type: boolean}

@@ -23,7 +23,7 @@ const routes = { MessageConfig: "rows/messages", MessageConsumersConfig: "consum
 export const rowURL = (table, id) => `v1/config/${routes[table]}/${path`${id}`}`;
 
 const fieldOf = (column = "") =>
-  column === column.toUpperCase() ? column.toLowerCase() : column[0].toLowerCase() + column.slice(1);
+  column.replace(/^[A-Z]+/, (capitals) => capitals.toLowerCase());
 
 /** @type {(status: object, table: Table, id: number) => Problem[]} */
 export const problemsOf = ({ problems }, table, id) =>

@@ -63,6 +63,8 @@ const reasons = {
   denied: "The address is one that jmsg may not call",
   no_retry_status: "Answered with a status that is never retried",
   filter_error: "The filter could not be evaluated",
+  transform_error: "The transform could not be evaluated",
+  expired: "Its time ran out before it was delivered",
   filtered: "Left out by the filter",
   consumer_removed: "The consumer was removed",
   no_consumers: "The message had no consumers",
