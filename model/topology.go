@@ -13,7 +13,7 @@ func (b Binding) IsEntry() bool { return b.Exchange == EntryExchange }
 // Depth is what the broker holds of a source.
 type Depth struct {
 	Source Source
-	// Ready counts the messages that no node has in hand.
+	// Ready counts the messages that no node has taken.
 	Ready int
 	// Readers counts the subscriptions.
 	Readers int

@@ -210,6 +210,7 @@ func (n *Node) openRelay() error {
 	n.relay = relay.New(relay.Options{
 		Broker: n.metrics.Broker(n.broker), Store: n.metrics.Store(n.store.Deliveries),
 		Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
+		MaxBodyBytes: n.settings.MaxInflightBytes, Writable: n.database.writable, LostLeases: n.store.Deliveries.LostLeases,
 		Reload: n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
 	})
 	n.plan.relay = n.relay

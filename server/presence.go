@@ -79,7 +79,7 @@ func (p *presence) ownReport() store.NodeReport {
 	for _, held := range spooled.Held {
 		status.Sender.HeldNames = append(status.Sender.HeldNames, held.Name)
 	}
-	return store.NodeReport{Status: status, Health: p.relay.Health()}
+	return store.NodeReport{Status: status, Health: p.relay.Health(), Problems: p.relay.Problems()}
 }
 
 // refusal says what a broker that is there does not let this node do, as at its limit on connections.

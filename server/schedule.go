@@ -17,7 +17,7 @@ func (n *Node) startJobs() {
 	j.repeat(time.Second, func() { _ = n.database.check.Do(n.life, 0) }) // it notes its own outcome
 	j.repeat(time.Second, func() { n.declarer.awaitRound(n.life) })
 	j.everyWithStore(time.Second, n.configuration.readable, n.configuration.reload)
-	j.everyWithStore(time.Second, newWatch(n.log, "renewing leases"), n.relay.Maintain)
+	j.everyWithStore(time.Second, newWatch(n.log, "looking after removed consumers"), n.relay.Maintain)
 	j.everyWithStore(time.Second, newWatch(n.log, "the heartbeat"), n.presence.heartbeat)
 	j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the history"), n.pruneHistory)
 	j.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.observers.saveRates)

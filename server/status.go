@@ -86,7 +86,7 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	}
 	status.Queues = queueStatuses(config, o.declarer.reconciler.Sources(), status.Nodes, g.depths)
 	status.Consumers = consumerStatuses(config, status, reports, g.counts)
-	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(status.Nodes))...)
+	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(reports))...)
 	// Where no heartbeat can be written, a node knows of no other, and cannot say that nobody serves a queue.
 	if status.Database.Up && !status.Database.ReadOnly {
 		status.Problems = append(status.Problems, unservedQueues(config, status.Queues)...)
@@ -110,10 +110,14 @@ func nodeStatuses(reports []store.NodeReport) []model.NodeStatus {
 	return nodes
 }
 
-func nodeProblems(nodes []model.NodeStatus) (problems []model.Problem) {
-	for _, node := range nodes {
+func nodeProblems(reports []store.NodeReport) (problems []model.Problem) {
+	for _, report := range reports {
+		node := report.Status
 		add := func(format string, args ...any) {
 			problems = append(problems, model.Problem{Table: problemOfNode, Detail: node.Name + ": " + fmt.Sprintf(format, args...)})
+		}
+		for _, problem := range report.Problems {
+			add("%s", problem)
 		}
 		if node.Broker.Up && node.Broker.Error != "" {
 			add("%s", node.Broker.Error)

@@ -18,6 +18,8 @@ const NodeLapse = 5 * time.Second
 type NodeReport struct {
 	Status model.NodeStatus `json:"status"`
 	Health []model.Health   `json:"health"`
+	// Problems says what the node cannot record.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // Nodes is where the processes that share a database tell each other of themselves.
