@@ -5,7 +5,7 @@ import "time"
 // Health is what one node knows about a consumer's URL.
 type Health struct {
 	ConsumerID int64 `json:"consumerId"`
-	// Running counts the open requests, of at most Slots.
+	// Running counts the open requests, of at most Slots. For an adaptive consumer that is its present limit.
 	Running int `json:"running"`
 	Slots   int `json:"slots"`
 	// Slow says that the lane's deliveries go through the backlog, to spare its neighbours.

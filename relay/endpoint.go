@@ -33,7 +33,7 @@ func (e *endpoint) learnLocked(row *model.Delivery, a answer, now time.Time) {
 	if row.Ref.IsCallback() {
 		a.RetryAfter = 0 // it speaks for one URL, and this endpoint is a whole host
 	}
-	e.gate.Finished(row.MessageID, a.Down(), a.RetryAfter, now)
+	e.gate.Finished(row.MessageID, a.Down(), a.duration, a.RetryAfter, now)
 }
 
 // Health describes the consumers that this node serves.
@@ -56,7 +56,7 @@ func (r *Relay) Health() []model.Health {
 func (l *lane) healthLocked(consumerID int64, now time.Time) model.Health {
 	e := l.endpoint
 	health := model.Health{
-		ConsumerID: consumerID, Running: len(l.running), Slots: l.slotsLocked(), Slow: l.slow, AttemptMs: l.pace.Milliseconds(),
+		ConsumerID: consumerID, Running: len(l.running), Slots: l.usableSlotsLocked(), Slow: l.slow, AttemptMs: l.pace.Milliseconds(),
 		Waits: l.gate.Barred(now), FailingSince: e.failingSince, Failure: e.lastFailure, Error: e.lastError,
 	}
 	if !l.attempted {

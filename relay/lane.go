@@ -139,6 +139,9 @@ func (l *lane) slotsLocked() int {
 	return min(cmp.Or(l.gate.MaxParallel(), l.queue.settings.ParallelCount), l.queue.settings.QOS)
 }
 
+// usableSlotsLocked leaves out those that an adaptive consumer has no room for at present.
+func (l *lane) usableSlotsLocked() int { return min(l.slotsLocked(), l.gate.Adapted()) }
+
 func (l *lane) freeSlotsLocked(now time.Time) int {
 	return max(0, min(l.slotsLocked()-len(l.running), l.gate.Room(now)))
 }
@@ -162,7 +165,7 @@ func (l *lane) finishesInLocked(span time.Duration) int {
 	if l.slow {
 		return 0
 	}
-	return int(span.Seconds() * min(float64(l.slotsLocked())/l.pace.Seconds(), l.gate.PerSecond()))
+	return int(span.Seconds() * min(float64(l.usableSlotsLocked())/l.pace.Seconds(), l.gate.PerSecond()))
 }
 
 func (l *lane) occupySlotLocked(d *delivery, now time.Time) {

@@ -31,7 +31,7 @@ func (b *breaker) setThreshold(threshold int) {
 }
 
 // observe takes note of whether a message found the URL down. Any other answer closes the breaker.
-func (b *breaker) observe(message model.ID, down bool, now time.Time) {
+func (b *breaker) observe(message model.ID, down, mayOpen bool, now time.Time) {
 	if !down {
 		*b = breaker{threshold: b.threshold}
 		return
@@ -42,8 +42,10 @@ func (b *breaker) observe(message model.ID, down bool, now time.Time) {
 	if b.down == nil {
 		b.down = map[model.ID]struct{}{}
 	}
-	b.down[message] = struct{}{}
-	if len(b.down) >= b.threshold {
+	if len(b.down) < b.threshold {
+		b.down[message] = struct{}{}
+	}
+	if len(b.down) >= b.threshold && mayOpen {
 		*b = breaker{threshold: b.threshold, open: true, probeWait: firstProbeWait, probeAt: now.Add(firstProbeWait)}
 	}
 }

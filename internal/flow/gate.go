@@ -1,5 +1,5 @@
 // Package flow decides how many requests a URL may get, and when: its limits, its breaker, a
-// Retry-After, and the ramp after a return. It reads no clock and takes no lock.
+// Retry-After, and the window that ramps up and adapts. It reads no clock and takes no lock.
 package flow
 
 import (
@@ -11,25 +11,22 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-const (
-	// Unlimited stands for no limit on requests at once, or on their rate.
-	Unlimited = math.MaxInt32
-	// On the ramp, the requests at once start at one, and double rampSteps times.
-	rampStep  = 400 * time.Millisecond
-	rampSteps = 12
-)
+// Unlimited stands for no limit on requests at once, or on their rate.
+const Unlimited = math.MaxInt32
 
 // Limits are a URL's on one node. 0 is none.
 type Limits struct {
 	MaxParallel, BreakAfter int
 	PerSecond               float64
+	Adaptive                bool
 }
 
 // LowestLimits takes each limit from the row that has it lowest, and shares the rate among the nodes.
+// One adaptive row makes the URL so.
 func LowestLimits(consumers []*model.Consumer, nodes int) Limits {
 	var l Limits
 	for _, c := range consumers {
-		l = Limits{lower(l.MaxParallel, c.MaxParallel), lower(l.BreakAfter, c.BreakAfter), lower(l.PerSecond, c.RateLimit)}
+		l = Limits{lower(l.MaxParallel, c.MaxParallel), lower(l.BreakAfter, c.BreakAfter), lower(l.PerSecond, c.RateLimit), l.Adaptive || c.Adaptive}
 	}
 	l.PerSecond /= float64(nodes)
 	return l
@@ -49,14 +46,16 @@ type Gate struct {
 	// limiter is nil without a rate limit.
 	limiter *rate.Limiter
 	breaker breaker
-	// heldUntil is the end of a Retry-After, and rampFrom when the consumer last returned.
-	heldUntil, rampFrom time.Time
+	window  window
+	// heldUntil is the end of a Retry-After.
+	heldUntil time.Time
 }
 
 // SetLimits keeps what is known of the URL's health.
 func (g *Gate) SetLimits(l Limits, now time.Time) {
 	g.maxParallel = l.MaxParallel
 	g.breaker.setThreshold(l.BreakAfter)
+	g.window.setAdaptive(l.Adaptive, g.open, now)
 	// The burst only makes up for timers that fire late.
 	burst := 1 + int(l.PerSecond/20)
 	switch {
@@ -85,15 +84,17 @@ func (g *Gate) PerSecond() float64 {
 }
 
 // Ramp starts over with one request at a time, as for a consumer that was paused.
-func (g *Gate) Ramp(now time.Time) { g.rampFrom = now }
+func (g *Gate) Ramp(now time.Time) { g.window.ramp(now) }
 
 // Width is the most requests that may be open at once.
-func (g *Gate) Width(now time.Time) int {
-	most := lower(Unlimited, g.maxParallel)
-	if steps := max(0, now.Sub(g.rampFrom)/rampStep); steps < rampSteps {
-		most = min(most, 1<<steps)
+func (g *Gate) Width(now time.Time) int { return lower(g.window.width(g.open, now), g.maxParallel) }
+
+// Adapted is the limit that the consumer's answers have led to, or Unlimited if the URL is not adaptive.
+func (g *Gate) Adapted() int {
+	if !g.window.adaptive {
+		return Unlimited
 	}
-	return most
+	return g.window.size
 }
 
 // WidensIn is how long it is until the ramp's next step, or 0 if it holds nothing back.
@@ -101,7 +102,7 @@ func (g *Gate) WidensIn(now time.Time) time.Duration {
 	if g.Width(now) == lower(Unlimited, g.maxParallel) {
 		return 0
 	}
-	return rampStep - max(0, now.Sub(g.rampFrom))%rampStep
+	return g.window.widensIn(g.open, now)
 }
 
 // Room is how many more requests may be open.
@@ -152,6 +153,7 @@ func (g *Gate) ExpectProbe(now time.Time) { g.breaker.probeAt = now.Add(firstPro
 
 // Started counts a request in.
 func (g *Gate) Started(probe bool, now time.Time) {
+	g.window.started(g.open, now)
 	g.open++
 	if g.limiter != nil {
 		g.limiter.ReserveN(now, 1)
@@ -164,15 +166,22 @@ func (g *Gate) Started(probe bool, now time.Time) {
 // Abandoned counts out a request that ended without saying anything about the URL.
 func (g *Gate) Abandoned() { g.open-- }
 
-// Finished counts out a request that found the URL down or up, and that it may have asked for a wait.
-func (g *Gate) Finished(message model.ID, down bool, retryAfter time.Duration, now time.Time) {
+// Finished counts out a request that took so long to find the URL down or up, and that it may have asked for a wait.
+func (g *Gate) Finished(message model.ID, down bool, took, retryAfter time.Duration, now time.Time) {
+	if down {
+		g.window.refused(now.Add(-took), now)
+	} else {
+		g.window.answered(g.open, now.Add(-took), now)
+	}
 	g.open--
 	if until := now.Add(retryAfter); retryAfter > 0 && until.After(g.heldUntil) {
-		g.heldUntil, g.rampFrom = until, until
+		g.heldUntil = until
+		g.window.rest(until)
 	}
 	wasOpen := g.breaker.open
-	g.breaker.observe(message, down, now)
-	if wasOpen && !g.breaker.open && now.After(g.rampFrom) {
-		g.rampFrom = now
+	// While a consumer works on other requests, a refusal is for an adaptive window to answer.
+	g.breaker.observe(message, down, !g.window.adaptive || g.open == 0, now)
+	if wasOpen && !g.breaker.open {
+		g.window.ramp(now)
 	}
 }
