@@ -41,6 +41,14 @@ max-spool-bytes: 1GiB
 # consumer-ca: /etc/jmsg/ca.pem
 # deny-networks: [10.9.0.0/16]
 
+# The certificate for consumers that ask for one.
+# consumer-cert: /etc/jmsg/client.pem
+# consumer-key: /etc/jmsg/client-key.pem
+
+# The proxy through which consumers are called, and those that are called without it.
+# consumer-proxy: http://proxy.example.com:3128
+# consumer-no-proxy: [.internal, 10.0.0.0/8]
+
 # Where task workers reach the nodes, and the hosts that task callbacks may name.
 # public-url: https://jmsg.example.com
 # callback-hosts: [media.example.com]

@@ -56,6 +56,8 @@ func (s *Settings) Check() error {
 		return errors.New("set both amqp-url and mysql-dsn, or neither to keep everything in the SQLite file")
 	case (s.TLSCert == "") != (s.TLSKey == ""):
 		return errors.New("set both tls-cert and tls-key, or neither")
+	case (s.ConsumerCert == "") != (s.ConsumerKey == ""):
+		return errors.New("set both consumer-cert and consumer-key, or neither; they may name one file")
 	case s.Node == "":
 		return errors.New("this host has no name: set node")
 	case s.AdminToken == "" && !model.IsLoopback(s.Listen):

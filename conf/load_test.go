@@ -70,26 +70,31 @@ func TestAFileIsReadAsPeopleTypeIt(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsLineAndWithoutItsSecret(t *testing.T) {
 	for file, want := range map[string]string{
-		"node: a\n\nlisetn: b":                 `line 3: unknown key "lisetn"`,
-		"config: other.yaml":                   `unknown key "config"`,
-		"node: a\nNODE: b":                     "line 2: node is set on line 1 already",
-		"retention: 7":                         `line 1: retention is "7"; it must be a time with a unit`,
-		"max-message-bytes: 65.536":            "max-message-bytes is",
-		"max-message-bytes: 5MiB":              "4194304",
-		"max-spool-bytes: 9999999999999999GiB": "must be a size",
-		"listen: 7480":                         "a host and a port",
-		"node: [a, b]":                         "single value",
-		"admin-token:SECRET":                   "a space after the colon",
-		"admin-token:SECRET: a":                `unknown key "admin-token"`,
-		"admin-token: *SECRET":                 "needs quotes",
-		"admin-token: &SECRET":                 "needs quotes",
-		"admin-token: !SECRET":                 "needs quotes",
-		"admin-token: “SECRET”":                "typographic",
-		"admin-token: a SECRET":                "without spaces",
-		"amqp-url: amqp://u:SECRET/x@host":     "percent-encoded",
-		"amqp-url: amqp://u:1,SECRET@host":     "percent-encoded",
-		"deny-networks:\n\t- 10.0.0.0/8":       "line 2",
-		strings.Repeat("#", maxFileBytes+1):    "larger than",
+		"node: a\n\nlisetn: b":                    `line 3: unknown key "lisetn"`,
+		"config: other.yaml":                      `unknown key "config"`,
+		"node: a\nNODE: b":                        "line 2: node is set on line 1 already",
+		"retention: 7":                            `line 1: retention is "7"; it must be a time with a unit`,
+		"max-message-bytes: 65.536":               "max-message-bytes is",
+		"max-message-bytes: 5MiB":                 "4194304",
+		"max-spool-bytes: 9999999999999999GiB":    "must be a size",
+		"listen: 7480":                            "a host and a port",
+		"node: [a, b]":                            "single value",
+		"admin-token:SECRET":                      "a space after the colon",
+		"admin-token:SECRET: a":                   `unknown key "admin-token"`,
+		"admin-token: *SECRET":                    "needs quotes",
+		"admin-token: &SECRET":                    "needs quotes",
+		"admin-token: !SECRET":                    "needs quotes",
+		"admin-token: “SECRET”":                   "typographic",
+		"admin-token: a SECRET":                   "without spaces",
+		"amqp-url: amqp://u:SECRET/x@host":        "percent-encoded",
+		"amqp-url: amqp://u:1,SECRET@host":        "percent-encoded",
+		"consumer-proxy: http://u:1/SECRET@host":  "percent-encoded",
+		"consumer-proxy: u:1#SECRET@host":         "percent-encoded",
+		"consumer-proxy: socks5://u:SECRET@host":  "must look like http://host:3128",
+		"consumer-no-proxy: http://u:SECRET@host": "must list hosts",
+		"consumer-no-proxy: 10.*":                 "must list hosts",
+		"deny-networks:\n\t- 10.0.0.0/8":          "line 2",
+		strings.Repeat("#", maxFileBytes+1):       "larger than",
 	} {
 		_, err := load(t, file, nil)
 		require.ErrorContains(t, err, want, "%.80s", file)
@@ -105,7 +110,8 @@ func TestSettingsMustFitTogether(t *testing.T) {
 	for file, want := range map[string]string{
 		"amqp-url: amqp://host": "both amqp-url and mysql-dsn", "mysql-dsn: /db": "both amqp-url and mysql-dsn",
 		"tls-key: key.pem": "both tls-cert", "listen: :7480": "admin-token", "listen: 192.0.2.1:7480": "admin-token",
-		"listen: localhost:1": "", "listen: '[::1]:1'": "", "listen: :7480\nadmin-token: t": "",
+		"consumer-cert: cert.pem": "both consumer-cert",
+		"listen: localhost:1":     "", "listen: '[::1]:1'": "", "listen: :7480\nadmin-token: t": "",
 	} {
 		settings, err := load(t, file, nil)
 		require.NoError(t, err)
@@ -115,6 +121,13 @@ func TestSettingsMustFitTogether(t *testing.T) {
 			assert.ErrorContains(t, settings.Check(), want)
 		}
 	}
+}
+
+func TestAProxyIsWrittenAsInTheEnvironment(t *testing.T) {
+	settings, err := load(t, "consumer-proxy: me:p%40ss@Proxy:3128/\nconsumer-no-proxy: localhost, .a.test,*.b.test c:80,10.0.0.0/8,::1,[::2]:80", nil)
+	require.NoError(t, err)
+	assert.Equal(t, "http://me:p%40ss@proxy:3128/", settings.ConsumerProxy.String())
+	assert.Equal(t, []string{"localhost", ".a.test", "*.b.test", "c:80", "10.0.0.0/8", "::1", "[::2]:80"}, settings.ConsumerNoProxy)
 }
 
 func FuzzSettingsFile(f *testing.F) {

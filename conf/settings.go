@@ -4,6 +4,7 @@ package conf
 import (
 	"log/slog"
 	"net/netip"
+	"net/url"
 	"os"
 	"slices"
 	"time"
@@ -33,7 +34,11 @@ type Settings struct {
 	MaxSpoolBytes  int64
 	SendLogDir     string
 
-	ConsumerCA    string
+	ConsumerCA                string
+	ConsumerCert, ConsumerKey string
+	ConsumerProxy             *url.URL
+	ConsumerNoProxy           []string
+
 	DenyNetworks  []netip.Prefix
 	PublicURL     string
 	CallbackHosts []string
@@ -89,6 +94,10 @@ func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 		{"max-spool-bytes", scalar(&s.MaxSpoolBytes, size[int64](0, 1<<50)), "largest `size` of the spool; 0 means no spool"},
 		{"send-log-dir", scalar(&s.SendLogDir, parseText), "`folder` for a log with one JSON line per send"},
 		{"consumer-ca", scalar(&s.ConsumerCA, parseText), "PEM `file` with more authorities to trust for HTTPS consumers"},
+		{"consumer-cert", scalar(&s.ConsumerCert, parseText), "PEM `file` with the certificate chain for consumers that ask for one"},
+		{"consumer-key", scalar(&s.ConsumerKey, parseText), "PEM `file` with that certificate's key"},
+		{"consumer-proxy", proxyValue(&s.ConsumerProxy), "`URL` of the HTTP proxy through which consumers are called"},
+		{"consumer-no-proxy", list(&s.ConsumerNoProxy, parseProxyException), "`hosts`, domains and networks that are called without the proxy, beside loopback"},
 		{"deny-networks", list(&s.DenyNetworks, parseNetwork), "more `networks` never to call, such as 10.0.0.0/8"},
 		{"public-url", scalar(&s.PublicURL, parsePublicURL), "the `URL` at which task workers reach the nodes (default: from --listen)"},
 		{"callback-hosts", list(&s.CallbackHosts, parseHost), "`hosts` that task callbacks may name (default: loopback)"},

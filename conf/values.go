@@ -131,6 +131,39 @@ func parsePublicURL(text string) (string, error) {
 	return strings.TrimRight(parsed.String(), "/"), nil
 }
 
+// proxyValue shows no default, which would be "<nil>".
+func proxyValue(field **url.URL) *value {
+	v := scalar(field, parseProxy)
+	v.text = ""
+	return v
+}
+
+func parseProxy(text string) (*url.URL, error) {
+	if text == "" {
+		return nil, nil
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	parsed, err := model.ParseURL(text)
+	if err != nil || strings.Trim(parsed.Path, "/") != "" || parsed.RawQuery != "" || parsed.Fragment != "" {
+		return nil, errors.New("must look like http://host:3128 or https://user:password@host:3128, with any of / ? # % and space in the password percent-encoded")
+	}
+	return parsed, nil
+}
+
+var hostOrDomain = regexp.MustCompile(`^(\*?\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*(:\d{1,5})?$`)
+
+// parseProxyException refuses what the rules of NO_PROXY would silently never match.
+func parseProxyException(text string) (string, error) {
+	_, notNetwork := parseNetwork(text)
+	_, notAddress := netip.ParseAddrPort(text)
+	if text != "*" && notNetwork != nil && notAddress != nil && !hostOrDomain.MatchString(text) {
+		return "", errors.New("must list hosts, domains or networks, such as billing.internal:8080, .example.com or 10.0.0.0/8")
+	}
+	return text, nil
+}
+
 func parseHost(text string) (string, error) {
 	if strings.Contains(text, "://") || strings.Contains(text, "@") {
 		return "", errors.New("must list host names or addresses, not URLs")

@@ -73,7 +73,7 @@ func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
 		Route: c.Route(row.MessageName), ShownURL: RedactURL(row.URL),
 	}
 	var err error
-	consumer.URL, err = ParseURL(row.URL)
+	consumer.URL, err = ParseConsumerURL(row.URL)
 	check.ok("URL", err)
 	if consumer.Route == nil {
 		check.failf("MessageName", "%q is not in %s", Trim(row.MessageName), TableMessages)

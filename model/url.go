@@ -9,15 +9,35 @@ import (
 	"strings"
 )
 
+// SchemeH2C names HTTP/2 without TLS.
+const SchemeH2C = "h2c"
+
 var (
 	errURLShape = errors.New("must look like http://host:port/path or https://host/path")
 	errRawUser  = errors.New("seems to have a user or password that must be percent-encoded: " +
 		"write # as %23, / as %2F, ? as %3F, % as %25 and a space as %20, and any @ after the host as %40")
 )
 
-// ParseURL reads a URL that jmsg can POST to. In its path and query, what must be percent-encoded
-// is, and what was encoded stays so. Its error follows the word "URL", and does not repeat the text.
+// ParseURL is ParseConsumerURL for http and https alone, as a node's URL is.
 func ParseURL(text string) (*url.URL, error) {
+	parsed, err := parseURL(text)
+	if err == nil && parsed.Scheme == SchemeH2C {
+		return nil, errURLShape
+	}
+	return parsed, err
+}
+
+// ParseConsumerURL reads a URL that jmsg can POST to. In its path and query, what must be percent-encoded
+// is, and what was encoded stays so. Its error follows the word "URL", and does not repeat the text.
+func ParseConsumerURL(text string) (*url.URL, error) {
+	parsed, err := parseURL(text)
+	if errors.Is(err, errURLShape) {
+		err = fmt.Errorf("%w, or h2c://host:port/path for HTTP/2 without TLS", err)
+	}
+	return parsed, err
+}
+
+func parseURL(text string) (*url.URL, error) {
 	parsed, err := splitURL(text)
 	if err != nil {
 		return nil, err
@@ -47,7 +67,7 @@ func splitURL(text string) (*url.URL, error) {
 		return nil, err
 	}
 	scheme, rest, _ := strings.Cut(text, "://")
-	if !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") {
+	if !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") && !strings.EqualFold(scheme, SchemeH2C) {
 		return nil, errURLShape
 	}
 	parsed, err := url.Parse(text)

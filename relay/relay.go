@@ -3,10 +3,12 @@ package relay
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net/netip"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -64,6 +66,11 @@ type Options struct {
 	Reload func(context.Context) error
 	// RootCAs are the authorities that HTTPS consumers are checked against; nil means the system's.
 	RootCAs *x509.CertPool
+	// ClientCertificate, if set, gives the certificate for a consumer that asks for one. It is called at each handshake.
+	ClientCertificate func() *tls.Certificate
+	// Proxy, if set, is the HTTP proxy for every host but loopback and those in NoProxy, which are written as in NO_PROXY.
+	Proxy   *url.URL
+	NoProxy []string
 	// DenyNetworks are never called, as link-local addresses are not.
 	DenyNetworks []netip.Prefix
 	// MaxBodyBytes bounds the bodies in memory, from the broker and the backlog together. 0 means 128 MiB.
@@ -136,7 +143,9 @@ func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, exp
 
 // New starts a relay, which is idle until Apply.
 func New(options Options) *Relay {
-	return newRelay(options, caller.New(options.RootCAs, options.DenyNetworks))
+	return newRelay(options, caller.New(caller.Options{
+		Roots: options.RootCAs, Certificate: options.ClientCertificate, Denied: options.DenyNetworks, Proxy: options.Proxy, NoProxy: options.NoProxy,
+	}))
 }
 
 func newRelay(options Options, sender sender) *Relay {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -92,6 +93,8 @@ func (s symptoms) next() string {
 
 func failureInWords(health model.Health) string {
 	switch {
+	case caller.FailedOnTheWay(health.Error):
+		return "unreachable (" + health.Error + ")"
 	case health.Failure == model.ReasonNoConnection && strings.Contains(health.Error, "refused"):
 		return "refusing connections"
 	case health.Failure == model.ReasonNoConnection:

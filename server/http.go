@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/server/api"
@@ -38,10 +37,11 @@ func (n *Node) listen() error {
 		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
 	}
 	scheme := "http://"
-	if s.TLSCert != "" {
-		if err := n.certificate.load(s.TLSCert, s.TLSKey); err != nil {
-			return err
-		}
+	var err error
+	if n.certificate, err = loadCertificate("tls-cert and tls-key", s.TLSCert, s.TLSKey); err != nil {
+		return err
+	}
+	if n.certificate != nil {
 		scheme, n.http.TLSConfig = "https://", &tls.Config{GetCertificate: n.certificate.get, MinVersion: tls.VersionTLS12}
 	}
 	listener, err := net.Listen("tcp", s.Listen)
@@ -80,22 +80,4 @@ func (n *Node) serve() {
 			n.fail(fmt.Errorf("serving HTTP: %w", err))
 		}
 	})
-}
-
-// certificate is the last pair of files that could be read.
-type certificate struct {
-	current atomic.Pointer[tls.Certificate]
-}
-
-func (c *certificate) load(certFile, keyFile string) error {
-	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
-		return fmt.Errorf("reading tls-cert and tls-key: %w", err)
-	}
-	c.current.Store(&pair)
-	return nil
-}
-
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return c.current.Load(), nil
 }

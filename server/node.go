@@ -55,17 +55,18 @@ type Node struct {
 	observers *observers
 	levels    *levels
 
-	store       *store.Store
-	keyring     *access.Keyring
-	metrics     *metrics.Metrics
-	broker      broker
-	transport   spool.Transport
-	pool        *publish.Pool // nil on the embedded broker
-	relay       *relay.Relay
-	tasks       *tasks.Service // nil on the embedded broker
-	listener    net.Listener
-	http        *http.Server
-	certificate certificate
+	store     *store.Store
+	keyring   *access.Keyring
+	metrics   *metrics.Metrics
+	broker    broker
+	transport spool.Transport
+	pool      *publish.Pool // nil on the embedded broker
+	relay     *relay.Relay
+	tasks     *tasks.Service // nil on the embedded broker
+	listener  net.Listener
+	http      *http.Server
+	// These are nil without their settings.
+	certificate, consumerCertificate *certificate
 	// closers undo the start, last first.
 	closers []func(context.Context) error
 

@@ -145,6 +145,7 @@ func TestAStartThatFailsSaysWhyAndHoldsNothing(t *testing.T) {
 		"--listen":               func(s *conf.Settings) { s.Listen = strings.TrimPrefix(running.URL, "http://") },
 		"--admin-token":          func(s *conf.Settings) { s.Listen = ":0" },
 		"consumer-ca":            func(s *conf.Settings) { s.ConsumerCA = "node_test.go" },
+		"consumer-cert":          func(s *conf.Settings) { s.ConsumerCert, s.ConsumerKey = "node_test.go", "missing" },
 		"tls-cert":               func(s *conf.Settings) { s.TLSCert, s.TLSKey = "missing", "missing" },
 		"DSN":                    func(s *conf.Settings) { s.AMQPURLs, s.MySQLDSN = []string{"amqp://127.0.0.1:1"}, "nonsense" },
 	} {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"os"
@@ -207,9 +208,18 @@ func (n *Node) openRelay() error {
 	if err != nil {
 		return fmt.Errorf("reading consumer-ca: %w", err)
 	}
+	n.consumerCertificate, err = loadCertificate("consumer-cert and consumer-key", n.settings.ConsumerCert, n.settings.ConsumerKey)
+	if err != nil {
+		return err
+	}
+	var clientCertificate func() *tls.Certificate
+	if n.consumerCertificate != nil {
+		clientCertificate = n.consumerCertificate.current.Load
+	}
 	n.relay = relay.New(relay.Options{
 		Broker: n.metrics.Broker(n.broker), Store: n.metrics.Store(n.store.Deliveries),
 		Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
+		ClientCertificate: clientCertificate, Proxy: n.settings.ConsumerProxy, NoProxy: n.settings.ConsumerNoProxy,
 		MaxBodyBytes: n.settings.MaxInflightBytes, Writable: n.database.writable, LostLeases: n.store.Deliveries.LostLeases,
 		Reload: n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
 	})

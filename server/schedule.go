@@ -27,8 +27,11 @@ func (n *Node) startJobs() {
 	if !s.Embedded() {
 		j.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.lastGood.save)
 	}
-	if s.TLSCert != "" {
-		j.every(5*time.Second, newWatch(n.log, "reloading the certificate"), func(context.Context) error { return n.certificate.load(s.TLSCert, s.TLSKey) })
+	if n.certificate != nil {
+		j.every(5*time.Second, newWatch(n.log, "reloading the certificate"), n.certificate.reload)
+	}
+	if n.consumerCertificate != nil {
+		j.every(5*time.Second, newWatch(n.log, "reloading the certificate for consumers"), n.consumerCertificate.reload)
 	}
 	if n.options.OwnsProcess && gcIsOurs() {
 		j.repeat(time.Second, tuneGC)

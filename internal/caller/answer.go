@@ -45,6 +45,20 @@ func failed(reason model.Reason, detail string) Answer {
 	return Answer{Failure: reason, Detail: model.Clip(detail, model.MaxKeptResponseBytes)}
 }
 
+// The steps on the way to a consumer, as they start the detail of a failure.
+const stepProxy = "consumer-proxy: "
+
+// stepError is the failure of such a step.
+type stepError struct {
+	name  string
+	cause error
+}
+
+func (e *stepError) Error() string { return e.name + e.cause.Error() }
+
+// FailedOnTheWay reports whether an answer's detail blames such a step, and not the consumer.
+func FailedOnTheWay(detail string) bool { return strings.HasPrefix(detail, stepProxy) }
+
 // broken explains why an answer did not come, or not as much of it as was needed.
 func broken(ctx context.Context, call Call, err error) Answer {
 	if errors.Is(err, errLongBody) {
@@ -54,6 +68,10 @@ func broken(ctx context.Context, call Call, err error) Answer {
 		a := failed(model.ReasonNoConnection, "cut off, because "+context.Cause(ctx).Error())
 		a.CutOff = true
 		return a
+	}
+	if step, ok := errors.AsType[*stepError](err); ok {
+		a := broken(ctx, call, step.cause)
+		return failed(a.Failure, step.name+a.Detail)
 	}
 	if denied, ok := errors.AsType[*deniedError](err); ok {
 		return failed(model.ReasonDenied, denied.Error())
@@ -69,12 +87,16 @@ func broken(ctx context.Context, call Call, err error) Answer {
 
 func isSuccess(status int) bool { return status >= 200 && status <= 299 }
 
+func answered(status int) string {
+	return "answered " + model.Trim(strconv.Itoa(status)+" "+http.StatusText(status))
+}
+
 // judgeStatus judges an answer that is not a 2xx, or whose consumer has no SuccessWhen.
 func judgeStatus(response *http.Response, body []byte, successWhen model.SuccessWhen) Answer {
 	var a Answer
 	status := response.StatusCode
 	if !isSuccess(status) && (successWhen == nil || !singlesOut(status, body, successWhen)) {
-		a = failed(model.ReasonBadStatus, "answered "+model.Trim(strconv.Itoa(status)+" "+http.StatusText(status))+redirection(response))
+		a = failed(model.ReasonBadStatus, answered(status)+redirection(response))
 		if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 			a.RetryAfter = retryAfter(response.Header, time.Now())
 		}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -12,8 +13,9 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-func TestHowAnswersAreJudged(t *testing.T) {
-	t.Parallel()
+func TestHowAnswersAreJudged(t *testing.T) { eachWay(t, howAnswersAreJudged) }
+
+func howAnswersAreJudged(t *testing.T, way way) {
 	for name, c := range map[string]struct {
 		handler http.HandlerFunc
 		failure model.Reason
@@ -32,20 +34,27 @@ func TestHowAnswersAreJudged(t *testing.T) {
 		"huge headers are refused": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("A", strings.Repeat("x", 70_000)) }, model.ReasonNoConnection},
 		"a hang-up is a failure":   {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, model.ReasonNoConnection},
 	} {
-		assert.Equal(t, c.failure, testCaller(t, nil).Post(t.Context(), callTo(t, model.ConsumerRow{URL: serve(t, c.handler).URL})).Failure, name)
+		assert.Equal(t, c.failure, way.post(t, c.handler).Failure, name)
 	}
 }
 
 func TestTheStatusStandsIfTheBodyNeverEnds(t *testing.T) {
-	t.Parallel()
+	eachWay(t, theStatusStandsIfTheBodyNeverEnds)
+}
+
+func theStatusStandsIfTheBodyNeverEnds(t *testing.T, way way) {
+	var waiting sync.WaitGroup
 	for status, want := range map[int]Answer{
 		200: {Status: 200, Body: []byte("so far")},
 		500: {Status: 500, Body: []byte("so far"), Failure: model.ReasonBadStatus, Detail: "answered 500 Internal Server Error"},
 	} {
-		call := callTo(t, model.ConsumerRow{URL: serve(t, stall(status, "so far")).URL})
-		assert.Equal(t, want, testCaller(t, nil).Post(t.Context(), call))
-		assert.True(t, time.Now().Before(call.Deadline), "it does not wait for the timeout")
+		caller, call := way.to(t, stall(status, "so far"))
+		waiting.Go(func() {
+			assert.Equal(t, want, caller.Post(t.Context(), call))
+			assert.True(t, time.Now().Before(call.Deadline), "it does not wait for the timeout")
+		})
 	}
+	waiting.Wait()
 }
 
 func TestARedirectShowsWhereItPoints(t *testing.T) {
@@ -87,13 +96,14 @@ func TestRetryAfterIsReadOnTheConsumersClock(t *testing.T) {
 }
 
 func TestRetryAfterCountsThoughTheBodyIsCut(t *testing.T) {
-	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Retry-After", "4")
-		w.Header().Set("Content-Length", "100")
-		w.WriteHeader(http.StatusTooManyRequests)
-		_, _ = io.WriteString(w, "slow d")
+	eachWay(t, func(t *testing.T, way way) {
+		got := way.post(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "4")
+			w.Header().Set("Content-Length", "100")
+			w.WriteHeader(http.StatusTooManyRequests)
+			_, _ = io.WriteString(w, "slow d")
+		})
+		assert.Equal(t, 4*time.Second, got.RetryAfter)
+		assert.Equal(t, model.ReasonBadStatus, got.Failure)
 	})
-	got := post(t, model.ConsumerRow{URL: server.URL})
-	assert.Equal(t, 4*time.Second, got.RetryAfter)
-	assert.Equal(t, model.ReasonBadStatus, got.Failure)
 }

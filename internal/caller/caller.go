@@ -3,12 +3,16 @@ package caller
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"net/netip"
+	"net/url"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
+
+const userAgent = "jmsg"
 
 // bodyWait is how long the body of an answer may take, if its status has decided the attempt.
 const bodyWait = time.Second
@@ -18,9 +22,22 @@ type Caller struct {
 	pool *pool
 }
 
-// New returns a caller that trusts the roots, or the system's if they are nil, and never dials the denied networks.
-func New(roots *x509.CertPool, denied []netip.Prefix) *Caller {
-	return &Caller{pool: newPool(roots, denied)}
+// Options say how consumers are reached.
+type Options struct {
+	// Roots are the authorities to trust; nil means the system's.
+	Roots *x509.CertPool
+	// Certificate, if set, is asked at each handshake for the client's certificate.
+	Certificate func() *tls.Certificate
+	// Denied networks are never dialled.
+	Denied []netip.Prefix
+	// Proxy, if set, is the way to every host but loopback and those in NoProxy.
+	Proxy   *url.URL
+	NoProxy []string
+}
+
+// New returns a caller without connections.
+func New(options Options) *Caller {
+	return &Caller{pool: newPool(options)}
 }
 
 // Close closes the kept connections. One that is in use is closed when its request ends.

@@ -37,7 +37,11 @@ func callTo(t *testing.T, row model.ConsumerRow) Call {
 }
 
 func testCaller(t *testing.T, roots *x509.CertPool, denied ...netip.Prefix) *Caller {
-	c := New(roots, denied)
+	return callerWith(t, Options{Roots: roots, Denied: denied})
+}
+
+func callerWith(t *testing.T, options Options) *Caller {
+	c := New(options)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -113,7 +117,9 @@ func TestNothingIsSentAfterTheDeadlineOrTheContext(t *testing.T) {
 func TestADeniedNetworkIsRefusedAfterNameResolution(t *testing.T) {
 	consumer := testrig.NewConsumer(t)
 	caller := testCaller(t, nil, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
-	got := caller.Post(t.Context(), callTo(t, model.ConsumerRow{URL: strings.Replace(consumer.URL, "127.0.0.1", "localhost", 1)}))
-	assert.Equal(t, model.ReasonDenied, got.Failure)
+	for _, scheme := range []string{"http", "https", "h2c"} {
+		got := caller.Post(t.Context(), callTo(t, model.ConsumerRow{URL: strings.Replace(consumer.URL, "http://127.0.0.1", scheme+"://localhost", 1)}))
+		assert.Equal(t, model.ReasonDenied, got.Failure, scheme)
+	}
 	assert.Zero(t, consumer.Count())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"time"
 )
@@ -18,10 +17,9 @@ const (
 
 // connection is one HTTP/1.1 connection to a consumer.
 type connection struct {
+	*link
 	pool   *pool
 	origin origin
-	// socket lies under any TLS.
-	socket *net.TCPConn
 	limit  io.LimitedReader
 	reader *bufio.Reader
 	writer *bufio.Writer
@@ -30,16 +28,14 @@ type connection struct {
 	dialled, idleSince time.Time
 }
 
-func newConnection(p *pool, o origin, socket *net.TCPConn, stream io.ReadWriter) *connection {
+func newConnection(p *pool, o origin, l *link) *connection {
 	c := &connection{
-		pool: p, origin: o, socket: socket, limit: io.LimitedReader{R: stream},
-		writer: bufio.NewWriter(stream), written: make(chan error, 1), dialled: time.Now(),
+		link: l, pool: p, origin: o, limit: io.LimitedReader{R: l.stream},
+		writer: bufio.NewWriter(l.stream), written: make(chan error, 1), dialled: time.Now(),
 	}
 	c.reader = bufio.NewReader(&c.limit)
 	return c
 }
-
-func (c *connection) close() { _ = c.socket.Close() }
 
 // exchange writes a request and reads the head of its answer. Answered says whether any byte of that came.
 // An error closes the connection. Otherwise, closing the answer's body closes it or gives it back to the pool.
@@ -72,6 +68,9 @@ func (c *connection) exchange(request *http.Request) (response *http.Response, a
 }
 
 func (c *connection) write(request *http.Request) {
+	if c.forwarder != nil {
+		request = c.forwarder.forwarded(request)
+	}
 	err := request.Write(c.writer)
 	if err == nil {
 		err = c.writer.Flush()
@@ -85,6 +84,9 @@ func (c *connection) readHead(request *http.Request) (*http.Response, error) {
 		response, err := http.ReadResponse(c.reader, request)
 		if err != nil && c.limit.N == 0 {
 			return nil, errors.New("the answer's headers are longer than 64 KiB")
+		}
+		if err == nil && c.forwarder != nil && response.StatusCode == http.StatusProxyAuthRequired {
+			return nil, &stepError{stepProxy, errors.New(answered(response.StatusCode))}
 		}
 		if err != nil || response.StatusCode >= 200 || response.StatusCode == http.StatusSwitchingProtocols {
 			return response, err

@@ -32,6 +32,25 @@ func TestARefusalCountsBeforeTheBodyIsRead(t *testing.T) {
 	}
 }
 
+func TestHTTP2TakesAnAnswerBeforeTheBodyIsRead(t *testing.T) {
+	caller, call := h2c.to(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusRequestEntityTooLarge) })
+	assert.Equal(t, 413, caller.Post(t.Context(), largeCall(t, call.Consumer.ShownURL)).Status)
+
+	caller, call = h2c.to(t, func(http.ResponseWriter, *http.Request) {})
+	assert.Equal(t, Answer{Status: 200}, caller.Post(t.Context(), largeCall(t, call.Consumer.ShownURL)), "it declines the rest")
+
+	received := make(chan int64, 1)
+	caller, call = h2c.to(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "0")
+		w.(http.Flusher).Flush()
+		n, _ := io.Copy(io.Discard, r.Body)
+		received <- n
+	})
+	call = largeCall(t, call.Consumer.ShownURL)
+	assert.Empty(t, caller.Post(t.Context(), call).Failure)
+	assert.EqualValues(t, len(call.Message.Body), <-received)
+}
+
 const emptyOK = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
 func TestAConsumerThatAnswersFirstStillGetsTheWholeBody(t *testing.T) {

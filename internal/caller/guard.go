@@ -2,6 +2,7 @@ package caller
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"syscall"
 )
@@ -18,14 +19,9 @@ var metadataNetworks = []netip.Prefix{
 	netip.MustParsePrefix("64:ff9b::100.100.100.200/128"), // the same behind NAT64
 }
 
-type deniedError struct {
-	address netip.Addr
-	network netip.Prefix
-}
+type deniedError struct{ host, why string }
 
-func (e *deniedError) Error() string {
-	return "refused to call " + e.address.String() + ": jmsg never calls " + e.network.String()
-}
+func (e *deniedError) Error() string { return "refused to call " + e.host + ": " + e.why }
 
 // checkAddress refuses an address in a metadata network or in one of the denied ones.
 func checkAddress(address netip.Addr, denied []netip.Prefix) error {
@@ -36,8 +32,22 @@ func checkAddress(address netip.Addr, denied []netip.Prefix) error {
 	}
 	for _, network := range slices.Concat(metadataNetworks, denied) {
 		if slices.ContainsFunc(forms, network.Contains) {
-			return &deniedError{address: forms[0], network: network}
+			return &deniedError{host: forms[0].String(), why: "jmsg never calls " + network.String()}
 		}
+	}
+	return nil
+}
+
+// endsInNumber matches what C's resolver takes for an address though Go does not, such as 2130706433, 0x7f.1 or 0177.0.0.1.
+var endsInNumber = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[0-9a-f]*)\.?$`)
+
+// checkUnresolved checks a host that a proxy will resolve. Only an address can be judged.
+func checkUnresolved(host string, denied []netip.Prefix) error {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return checkAddress(address, denied)
+	}
+	if endsInNumber.MatchString(host) {
+		return &deniedError{host: host, why: "behind a proxy, an address must be written like 192.0.2.1"}
 	}
 	return nil
 }

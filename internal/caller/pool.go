@@ -1,13 +1,8 @@
 package caller
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"sync"
@@ -20,12 +15,12 @@ const maxConnectionAge = 30 * time.Second
 
 type origin struct{ scheme, host string }
 
-// pool is an http.RoundTripper for HTTP/1.1 without a proxy. It does a request's work on the
-// goroutine that asks, and so costs less than http.Transport, which passes it through two more.
+// pool is an http.RoundTripper. For HTTP/1.1 it does a request's work on the goroutine that asks, and so
+// costs less than http.Transport, which passes it through two more. HTTP/2 it leaves to net/http.
 // The lanes' slots bound the number of its connections.
 type pool struct {
-	dialer net.Dialer
-	tls    *tls.Config
+	dialer *dialer
+	shared sharedPool
 	maxAge time.Duration
 
 	mu sync.Mutex
@@ -35,38 +30,59 @@ type pool struct {
 
 var _ http.RoundTripper = (*pool)(nil)
 
-func newPool(roots *x509.CertPool, denied []netip.Prefix) *pool {
+func newPool(options Options) *pool {
 	return &pool{
-		dialer: net.Dialer{Control: dialGuard(denied)},
-		// IIS renegotiates once it has seen the path.
-		tls:    &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, Renegotiation: tls.RenegotiateFreelyAsClient},
-		maxAge: maxConnectionAge,
-		idle:   map[origin][]*connection{},
+		dialer: newDialer(options), maxAge: maxConnectionAge,
+		idle: map[origin][]*connection{}, shared: sharedPool{open: map[url.URL][]*sharedConnection{}},
 	}
 }
 
 // RoundTrip sends a request, which needs GetBody if it has a body. If a kept connection ends before
 // the first byte of an answer, the consumer was most likely closing it, so a new one is tried once.
-func (p *pool) RoundTrip(request *http.Request) (*http.Response, error) {
+func (p *pool) RoundTrip(request *http.Request) (response *http.Response, err error) {
 	ctx := request.Context()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	var answered bool
 	if kept := p.take(ctx, request.URL); kept != nil {
-		response, answered, err := kept.exchange(request)
-		if answered || isOver(ctx) {
-			return response, err
-		}
-		if request, err = rewound(request); err != nil {
-			return nil, err
-		}
+		response, answered, err = kept.exchange(request)
+	} else if shared := p.shared.take(request.URL, p.maxAge); shared != nil {
+		response, err = shared.exchange(request)
+	} else {
+		return p.dialAndSend(request, true)
 	}
-	conn, err := p.dial(ctx, request.URL)
+	if err == nil || answered || isOver(ctx) {
+		return response, err
+	}
+	if request, err = rewound(request); err != nil {
+		return nil, err
+	}
+	return p.dialAndSend(request, true)
+}
+
+func (p *pool) dialAndSend(request *http.Request, offerHTTP2 bool) (*http.Response, error) {
+	ctx, to := request.Context(), request.URL
+	l, err := p.dialer.dial(ctx, to, offerHTTP2)
 	if err != nil {
 		return nil, err
 	}
-	response, _, err := conn.exchange(request)
-	return response, err
+	if !l.http2 {
+		response, _, err := newConnection(p, origin{to.Scheme, to.Host}, l).exchange(request)
+		return response, l.explain(err)
+	}
+	shared, err := p.shared.start(ctx, l, to)
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	response, err := shared.exchange(request)
+	if to.Scheme != "https" || !needsHTTP1(err) {
+		return response, l.explain(err)
+	}
+	if request, err = rewound(request); err != nil {
+		return nil, err
+	}
+	return p.dialAndSend(request, false)
 }
 
 func rewound(request *http.Request) (again *http.Request, err error) {
@@ -105,30 +121,6 @@ func (p *pool) pop(o origin) *connection {
 	return conn
 }
 
-func (p *pool) dial(ctx context.Context, to *url.URL) (*connection, error) {
-	socket, err := p.dialer.DialContext(ctx, "tcp", net.JoinHostPort(to.Hostname(), cmp.Or(to.Port(), to.Scheme)))
-	if err != nil {
-		return nil, err
-	}
-	deadline, _ := ctx.Deadline()
-	stream, err := socket, socket.SetDeadline(deadline)
-	if err == nil && to.Scheme == "https" {
-		stream, err = p.handshake(ctx, socket, to.Hostname())
-	}
-	if err != nil {
-		_ = socket.Close()
-		return nil, err
-	}
-	return newConnection(p, origin{to.Scheme, to.Host}, socket.(*net.TCPConn), stream), nil
-}
-
-func (p *pool) handshake(ctx context.Context, socket net.Conn, hostname string) (net.Conn, error) {
-	config := p.tls.Clone()
-	config.ServerName = hostname
-	secure := tls.Client(socket, config)
-	return secure, secure.HandshakeContext(ctx)
-}
-
 // keep takes back a connection whose exchange is complete.
 func (p *pool) keep(conn *connection) {
 	conn.idleSince = time.Now()
@@ -144,6 +136,7 @@ func (p *pool) keep(conn *connection) {
 func (p *pool) isOld(conn *connection) bool { return time.Since(conn.dialled) > p.maxAge }
 
 func (p *pool) closeOld() {
+	p.shared.closeOld(p.maxAge)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for o, idle := range p.idle {
@@ -161,6 +154,7 @@ func (p *pool) closeOld() {
 }
 
 func (p *pool) closeAll() {
+	p.shared.closeAll()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, idle := range p.idle {

@@ -27,7 +27,7 @@ func (c Call) request(ctx context.Context) (*http.Request, error) {
 	to := c.Consumer.URL
 	if to == nil {
 		var err error
-		if to, err = model.ParseURL(c.URL); err != nil {
+		if to, err = model.ParseConsumerURL(c.URL); err != nil {
 			return nil, fmt.Errorf("the URL %w", err)
 		}
 	}
@@ -65,7 +65,7 @@ func (c Call) header() http.Header {
 		}
 	}
 	id, sentAt := m.ID.String(), m.SentAt.Format(time.RFC3339Nano)
-	set("User-Agent", "jmsg")
+	set("User-Agent", userAgent)
 	set("Content-Type", m.ContentType)
 	set("Content-Encoding", m.ContentEncoding)
 	set(model.HeaderID, id)

@@ -109,11 +109,11 @@ func unmaskURL(given, stored string) (string, *model.Error) {
 	if given == model.RedactURL(stored) {
 		return stored, nil
 	}
-	next, err := model.ParseURL(given)
+	next, err := model.ParseConsumerURL(given)
 	if err != nil {
 		return given, nil
 	}
-	last, err := model.ParseURL(stored)
+	last, err := model.ParseConsumerURL(stored)
 	if err == nil && isMistypedMask(passwordOf(next), passwordOf(last)) {
 		return "", &model.Error{Field: "url", Detail: "has a password that looks like a mistyped mask; " + maskAdvice}
 	}
@@ -121,7 +121,7 @@ func unmaskURL(given, stored string) (string, *model.Error) {
 		return given, nil
 	}
 	if err != nil || passwordOf(last) == "" || last.User.Username() != next.User.Username() || last.Host != next.Host ||
-		last.Scheme == "https" && next.Scheme == "http" {
+		last.Scheme == "https" && next.Scheme != "https" {
 		return "", &model.Error{Field: "url", Detail: "has " + model.Masked + " for a password that is not stored for this user and host; give the password"}
 	}
 	// The rest stays as it was typed, so that the same entry finds this row again.

@@ -90,7 +90,7 @@ func parseConsumer(field string, choice model.ConsumerChoice, config *model.Conf
 	case strings.Contains(text, "://"):
 		match.url = model.RedactURL(text)
 	default:
-		return match, invalid(field, "%s must be a row's ID, or a URL that starts with http:// or https://", field)
+		return match, invalid(field, "%s must be a row's ID, or a URL that starts with http://, https:// or h2c://", field)
 	}
 	for _, consumer := range config.Consumers {
 		if match.id != nil && consumer.ID == *match.id || match.url != "" && consumer.ShownURL == match.url {

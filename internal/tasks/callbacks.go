@@ -47,7 +47,7 @@ func newCallback(m *model.Message, to string, now time.Time) (*model.Record, err
 	if err := m.Prepare(now, model.MaxMessageBytes); err != nil {
 		return nil, err
 	}
-	parsed, err := model.ParseURL(to)
+	parsed, err := model.ParseConsumerURL(to)
 	if err != nil {
 		return nil, fmt.Errorf("the callback's URL %w", err)
 	}

@@ -46,7 +46,7 @@ func (s *Service) checkCallback(field string, text *string) error {
 	if *text = model.Trim(*text); *text == "" {
 		return nil
 	}
-	to, err := model.ParseURL(*text)
+	to, err := model.ParseConsumerURL(*text)
 	switch {
 	case err != nil:
 		return model.Invalidf(field, "%v", err)

@@ -64,7 +64,7 @@ func (t *Tracer) Attempted(a relay.Attempted) {
 		attribute.Int("jmsg.attempt", d.Tries), attribute.Int("jmsg.replay", d.Replays), attribute.String("jmsg.delivery.state", string(d.State)),
 	)
 	// The rest of a URL, and so an error's text, may hold a secret.
-	if to, err := model.ParseURL(d.URL); err == nil {
+	if to, err := model.ParseConsumerURL(d.URL); err == nil {
 		span.SetAttributes(attribute.String("server.address", to.Hostname()))
 	}
 	if status := d.Attempts[len(d.Attempts)-1].Status; status != 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	urlInText = regexp.MustCompile(`(?i)https?://\S*[^\s",]`)
+	urlInText = regexp.MustCompile(`(?i)(https?|h2c)://\S*[^\s",]`)
 	urlUser   = regexp.MustCompile(`^(\w+://)?[^/?]*@`)
 )
 

@@ -22,7 +22,7 @@ export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1
 /** Names match without regard to letter case and surrounding spaces. */
 export const sameName = (a, b) => a.trim().toLowerCase() === b.trim().toLowerCase();
 
-const hostAndPath = (url) => url.replace(/^https?:\/\/([^/@]*@)?/i, "").replace(/\?.*/, "");
+const hostAndPath = (url) => url.replace(/^(https?|h2c):\/\/([^/@]*@)?/i, "").replace(/\?.*/, "");
 
 const parametersOf = (url) => url.match(/\?(.*)/)?.[1].split("&") ?? [];
 
