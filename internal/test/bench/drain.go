@@ -11,9 +11,9 @@ import (
 
 // drain is a trial in which a node starts on a full queue and empties it.
 type drain struct {
-	failuresOnly, keyed, crowded bool
-	consumers                    int // of each message; 0 is 1
-	times                        int // -size; 0 is 1
+	failuresOnly, keyed, crowded, random bool
+	consumers                            int // of each message; 0 is 1
+	times                                int // -size; 0 is 1
 }
 
 func (d drain) run(b *bench) (result, error) {
@@ -24,7 +24,13 @@ func (d drain) run(b *bench) (result, error) {
 	if d.failuresOnly {
 		config.Messages[0].History = new("failures")
 	}
-	return b.onSite(config, d.on)
+	return b.onSite(config, func(s *site) (result, error) {
+		r, err := d.on(s)
+		if err == nil && !d.failuresOnly {
+			r[stored], err = s.bytesPerMessage()
+		}
+		return r, err
+	})
 }
 
 func (d drain) on(s *site) (result, error) {
@@ -32,6 +38,8 @@ func (d drain) on(s *site) (result, error) {
 	count, message := s.size*cmp.Or(d.times, 1)/consumers, plainMessage
 	if d.keyed {
 		message = keyedMessage
+	} else if d.random {
+		message = randomMessage
 	}
 	began := time.Now()
 	if err := s.preload(count, message); err != nil {

@@ -31,6 +31,12 @@ func newMessage(name string, number int) *model.Message {
 
 func plainMessage(number int) *model.Message { return newMessage(messageName, number) }
 
+func randomMessage(number int) *model.Message {
+	m := plainMessage(number)
+	m.Body = randomBody(number)
+	return m
+}
+
 // keyedMessage has a random key, as most keys are, and so a random ID.
 func keyedMessage(number int) *model.Message {
 	m := plainMessage(number)

@@ -18,6 +18,7 @@ const (
 	slowest figure = "ms"
 	load    figure = "% of a core"
 	memory  figure = "MiB"
+	stored  figure = "bytes" // in the database, for each message
 	repeats figure = "repeats"
 
 	// CPU time for each message or, with several consumers, each delivery.
@@ -29,7 +30,7 @@ const (
 
 var (
 	costs   = []figure{nodeCPU, brokerCPU, databaseCPU, driverCPU}
-	figures = append([]figure{rate, p50, p99, slowest, load, memory, repeats}, costs...)
+	figures = append([]figure{rate, p50, p99, slowest, load, memory, stored, repeats}, costs...)
 )
 
 func (f figure) format(value float64) string {

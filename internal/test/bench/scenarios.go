@@ -22,6 +22,7 @@ type target struct {
 var (
 	bareLoop      = &trial{name: "bare loop", run: drainBare}
 	fullDrain     = &trial{name: "drain", run: drain{}.run}
+	randomDrain   = &trial{name: "drain, random bodies", run: drain{random: true}.run}
 	failuresDrain = &trial{name: "drain, failures only", run: drain{failuresOnly: true}.run}
 	keyedDrain    = &trial{name: "drain, keyed", run: drain{keyed: true}.run}
 	fanOutDrain   = &trial{name: "drain, three consumers", run: drain{consumers: 3}.run}
@@ -53,14 +54,19 @@ var (
 
 var scenarios = []scenario{
 	{"drain", "a full queue, with full history", []target{
-		{"Drain, full history", fullDrain, bareLoop, rate, ratioAtLeast(0.55)},
+		{"Drain, full history", fullDrain, bareLoop, rate, ratioAtLeast(0.72)},
+		{"Stored for a delivered event", fullDrain, nil, stored, under(500)},
 		{"Memory while draining", fullDrain, nil, memory, under(100)},
+	}},
+	{"random", "the same with bodies that are random", []target{
+		{"Drain, random bodies", randomDrain, bareLoop, rate, ratioAtLeast(0.54)},
+		{"Memory, random bodies", randomDrain, nil, memory, under(100)},
 	}},
 	{"failures", "the same with History = failures", []target{
 		{"Drain, History = failures", failuresDrain, bareLoop, rate, ratioAtLeast(0.9)},
 	}},
 	{"keyed", "the same with an idempotency key on every message", []target{
-		{"Drain, idempotency keys", keyedDrain, bareLoop, rate, ratioAtLeast(0.25)},
+		{"Drain, idempotency keys", keyedDrain, bareLoop, rate, ratioAtLeast(0.45)},
 	}},
 	{"fanout", "the same with three consumers, in deliveries", []target{
 		{"Drain, three consumers", fanOutDrain, bareLoop, rate, ratioAtLeast(0.6)},

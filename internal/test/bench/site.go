@@ -74,6 +74,23 @@ func (s *site) recorded(since time.Time) (count int, err error) {
 	return count, err
 }
 
+// bytesPerMessage divides the pages that all tables and indexes use, however full they are, among the history's messages.
+// It leaves out the space that InnoDB has only reserved, which does not grow in step with a table.
+func (s *site) bytesPerMessage() (float64, error) {
+	var tables string
+	err := queryRow(s.dsn, "SELECT GROUP_CONCAT(table_name) FROM information_schema.tables WHERE table_schema = DATABASE()"+
+		" AND table_name LIKE 'jmsg%'", &tables)
+	if err == nil {
+		err = execute(s.dsn, "ANALYZE TABLE "+tables)
+	}
+	var bytes float64
+	if err == nil {
+		err = queryRow(s.dsn, "SELECT SUM(stat_value) * @@innodb_page_size / (SELECT COUNT(*) FROM jmsg_messages) FROM mysql.innodb_index_stats"+
+			" WHERE database_name = DATABASE() AND stat_name = 'n_leaf_pages'", &bytes)
+	}
+	return bytes, err
+}
+
 // execute runs the statements in one session.
 func execute(dsn string, statements ...string) error {
 	db, err := sql.Open("mysql", dsn)
