@@ -37,9 +37,10 @@ func (n *Node) boot() {
 	if n.database.check.Do(n.life, 0) != nil || n.configuration.reload(n.life) != nil {
 		n.lastGood.restore()
 	} else {
-		// The jobs repeat these two, and report their errors.
+		// The jobs repeat these, and report their errors.
 		_ = n.keyring.Refresh(n.life)
 		_ = n.presence.heartbeat(n.life)
+		_, _ = n.store.Nodes.CheckFormats(n.life)
 	}
 	n.declarer.declare(n.life)
 }

@@ -25,6 +25,7 @@ func (n *Node) startJobs() {
 		j.everyWithStore(time.Second, newWatch(n.log, "reading the tokens"), n.keyring.Refresh)
 	}
 	if !s.Embedded() {
+		j.everyWithStore(time.Second, newWatch(n.log, "looking for older nodes"), (&formatCheck{nodes: n.store.Nodes, log: n.log}).run)
 		j.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.lastGood.save)
 	}
 	if n.certificate != nil {

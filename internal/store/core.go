@@ -31,6 +31,7 @@ type core struct {
 	clockOffset atomic.Int64
 	// server is how MySQL is reached, and nil on SQLite.
 	server *mysql.Config
+	format sharedFormat
 }
 
 // transact runs work in a transaction, and again if it lost a deadlock.

@@ -57,7 +57,7 @@ func (s *Nodes) Heartbeat(ctx context.Context, id model.ID, name string) (names 
 
 // SaveReport replaces a process's report.
 func (s *Nodes) SaveReport(ctx context.Context, id model.ID, report NodeReport) error {
-	encoded, err := json.Marshal(report)
+	encoded, err := json.Marshal(storedReport{ownFormat, report})
 	if err != nil {
 		return err
 	}
