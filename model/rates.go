@@ -17,7 +17,7 @@ type Rates struct {
 // RatePoint counts what happened in the step that starts at At.
 type RatePoint struct {
 	At time.Time `json:"at"`
-	// Sent counts messages as nodes read them from their queues, so it covers every kind of sender.
+	// Sent counts messages as nodes read them from their queues, so it covers every kind of sender. It leaves out repeats.
 	Sent int64 `json:"sent"`
 	// Delivered and Failed count attempts, and Dead the deliveries that were given up.
 	Delivered int64 `json:"delivered"`

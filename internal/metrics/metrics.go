@@ -23,7 +23,7 @@ type Metrics struct {
 	noName               nameSeries
 	callback, noConsumer consumerSeries
 	// The totals feed the rates, and never lose what a removed row counted.
-	received, delivered, failed, dead atomic.Int64
+	received, repeats, delivered, failed, dead atomic.Int64
 
 	// mu guards a change of rows, the making of histograms, and unpooled.
 	mu sync.Mutex

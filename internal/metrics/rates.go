@@ -41,9 +41,11 @@ func (w *RateWriter) Collect(counts model.Counts) {
 		}
 	}
 	m, now := w.metrics, w.store.Now()
+	repeats := m.repeats.Swap(0) // first, so that each of them is among the received
 	news := model.RatePoint{
 		Sent: m.received.Swap(0), Delivered: m.delivered.Swap(0), Failed: m.failed.Swap(0), Dead: m.dead.Swap(0), Waiting: w.waiting,
 	}
+	w.leaveOut(repeats, &news)
 	last := len(w.steps) - 1
 	if last >= 0 && news == (model.RatePoint{Waiting: w.steps[last].Waiting}) {
 		return
@@ -54,6 +56,19 @@ func (w *RateWriter) Collect(counts model.Counts) {
 	w.steps[len(w.steps)-1].Add(news)
 	w.steps = slices.DeleteFunc(w.steps, func(p model.RatePoint) bool { return p.At.Before(model.FirstRateStep(now)) })
 	w.unsaved = true
+}
+
+// leaveOut takes repeats off the messages sent. One shows as a repeat only when it is recorded, so an earlier step may have it.
+func (w *RateWriter) leaveOut(repeats int64, news *model.RatePoint) {
+	takeFrom := func(p *model.RatePoint) {
+		taken := min(repeats, p.Sent)
+		p.Sent, repeats = p.Sent-taken, repeats-taken
+	}
+	takeFrom(news)
+	for i := len(w.steps) - 1; i >= 0 && repeats > 0; i-- {
+		takeFrom(&w.steps[i])
+		w.unsaved = true
+	}
 }
 
 // Save writes the steps that have changed, if any.

@@ -57,3 +57,17 @@ func TestRatesAreWrittenOnlyOnNewsAndOutlastAnOutage(t *testing.T) {
 	require.Equal(t, model.RatePoint{At: start.Add(101 * time.Minute), Sent: 7, Waiting: 5}, store.writes[1][model.RateSteps-1])
 	require.Equal(t, 2, store.prunes)
 }
+
+func TestARepeatThatShowsLateIsTakenOffTheStepThatCountedIt(t *testing.T) {
+	m, store := New("test", nil), &recordedRates{now: time.Date(2030, 1, 1, 9, 0, 59, 0, time.UTC)}
+	writer := m.NewRateWriter(store)
+	m.received.Add(5)
+	writer.Collect(model.Counts{})
+	require.NoError(t, writer.Save(t.Context()))
+
+	store.now = store.now.Add(2 * time.Second)
+	m.repeats.Add(3)
+	writer.Collect(model.Counts{})
+	require.True(t, writer.unsaved)
+	require.Equal(t, []model.RatePoint{{At: store.now.Add(-61 * time.Second), Sent: 2}}, writer.steps)
+}

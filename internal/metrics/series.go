@@ -13,6 +13,7 @@ import (
 var (
 	sendsDesc    = describe("sends_total", "Messages sent through this node's REST API.", "name", "outcome")
 	receivedDesc = describe("received_total", "Messages that this node read from its queues, from any sender.", "name")
+	repeatsDesc  = describe("repeats_total", "Of the messages read, those that the history had already, as for a repeated idempotency key.", "name")
 	attemptsDesc = describe("attempts_total", "Requests to consumers.", "name", "consumer", "host", "outcome")
 	deadDesc     = describe("dead_total", "Deliveries that this node gave up.", "name", "consumer", "host")
 
@@ -31,6 +32,7 @@ type nameSeries struct {
 	name     string
 	sends    [len(sendOutcomes)]atomic.Int64
 	received atomic.Int64
+	repeats  atomic.Int64
 	// others has the times of the name's consumers that a compact scrape does not show one by one.
 	others atomic.Pointer[histograms]
 }
@@ -52,6 +54,7 @@ func (s *nameSeries) collect(to scrape) {
 		to.keepingZeros(outcome == "unavailable").counter(sendsDesc, &s.sends[i], s.name, outcome)
 	}
 	to.keepingZeros(true).counter(receivedDesc, &s.received, s.name)
+	to.counter(repeatsDesc, &s.repeats, s.name)
 	if h := s.others.Load(); h != nil && to.compact {
 		h.collect(to)
 	}

@@ -23,7 +23,7 @@ func (t brokerTap) Consume(ctx context.Context, source model.Source, prefetch in
 	})
 }
 
-// Store counts the dead deliveries that the relay writes to store. Not all of them had an attempt.
+// Store counts the repeats that store finds, and the dead deliveries that the relay writes to it. Not all of those had an attempt.
 func (m *Metrics) Store(store relay.Store) relay.Store { return storeTap{store, m} }
 
 type storeTap struct {
@@ -37,8 +37,13 @@ func (t storeTap) Write(ctx context.Context, batch model.Batch) ([]model.Due, er
 		return due, err
 	}
 	for _, record := range batch.Records {
+		if record.Duplicate {
+			t.metrics.name(record.Message.Name).repeats.Add(1)
+			t.metrics.repeats.Add(1)
+			continue
+		}
 		for i := range record.Deliveries {
-			if d := &record.Deliveries[i]; d.State == model.StateDead && !record.Duplicate {
+			if d := &record.Deliveries[i]; d.State == model.StateDead {
 				t.countDead(d.Ref, 1)
 			}
 		}
