@@ -118,10 +118,10 @@ func storedURL(d *model.Delivery) string {
 // outranking lists the states that a message takes from its deliveries, the strongest first.
 var outranking = []model.State{model.StateWaiting, model.StateDead, model.StateCancelled}
 
-func (e *entry) state() (model.State, model.Reason) {
+func (e *entry) state(config *model.Config) (model.State, model.Reason) {
 	for _, state := range outranking {
 		if i := slices.IndexFunc(e.deliveries, func(d *model.Delivery) bool { return d.State == state }); i >= 0 {
-			return state, e.deliveries[i].Reason
+			return state, todaysReason(e.deliveries[i], config)
 		}
 	}
 	if len(e.deliveries) == 0 {
@@ -136,7 +136,7 @@ func (e *entry) info(config *model.Config, now time.Time) model.MessageInfo {
 		ID: m.ID, Name: m.Name, IdempotencyKey: m.IdempotencyKey, SentAt: m.SentAt, Size: e.size, Deliveries: []model.DeliveryInfo{},
 		ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, OrderKey: m.OrderKey, DeliverAt: m.DeliverAt.UTC(), Meta: m.Meta,
 	}
-	info.State, info.Reason = e.state()
+	info.State, info.Reason = e.state(config)
 	for _, d := range e.deliveries {
 		if !isForNobody(d) {
 			info.Deliveries = append(info.Deliveries, e.deliveryInfo(d, config, now))
@@ -150,7 +150,7 @@ func (e *entry) info(config *model.Config, now time.Time) model.MessageInfo {
 func (e *entry) deliveryInfo(d *model.Delivery, config *model.Config, now time.Time) model.DeliveryInfo {
 	info := model.DeliveryInfo{
 		MessageID: e.id, Name: e.message.Name, SentAt: e.message.SentAt, ConsumerID: d.ConsumerID, URL: storedURL(d),
-		State: stateOf(d, now), Reason: d.Reason, Replays: d.Replays, Attempts: append([]model.Attempt{}, d.Attempts...),
+		State: stateOf(d, now), Reason: todaysReason(d, config), Replays: d.Replays, Attempts: append([]model.Attempt{}, d.Attempts...),
 	}
 	if consumer := config.Consumer(d.Ref); consumer != nil && !d.State.Finished() {
 		info.URL = consumer.ShownURL
