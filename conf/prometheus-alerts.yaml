@@ -10,6 +10,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer scrapes."
 
+      - alert: JmsgNodeLost
+        expr: max by (job) (jmsg_lost_nodes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A node has not come back. jmsg status names it, and says what its spool held."
+
       - alert: JmsgBrokerAway
         expr: jmsg_broker_up == 0 or jmsg_broker_blocked == 1
         for: 1m

@@ -16,8 +16,13 @@ type Health struct {
 	Waits Reason `json:"waits,omitempty"`
 	// ResumesAt is the time of the next probe, or the end of a Retry-After.
 	ResumesAt time.Time `json:"resumesAt,omitzero"`
-	// FailingSince is the start of an unbroken run of failures, and Failure and Error describe its latest.
+	// AttemptedAt is when the latest attempt that has ended began.
+	AttemptedAt time.Time `json:"attemptedAt,omitzero"`
+	// FailingSince is set while the latest attempt failed, or half of the latest messages. Failure and Error describe the latest failure.
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	Failure      Reason    `json:"failure,omitempty"`
 	Error        string    `json:"error,omitempty"`
+	// Failed of the latest Tried messages failed. They are set if that is most of them, but not all.
+	Failed int `json:"failed,omitempty"`
+	Tried  int `json:"tried,omitempty"`
 }

@@ -13,6 +13,8 @@ type Status struct {
 	Queues    []QueueStatus    `json:"queues"`
 	Consumers []ConsumerStatus `json:"consumers"`
 	Problems  []Problem        `json:"problems"`
+	// LostNodes has the latest first. It is nil while the node cannot tell which others live, and Nodes may then lack some.
+	LostNodes []LostNode `json:"lostNodes,omitzero"`
 }
 
 // BackEndStatus says whether a node reaches the broker or the database.
@@ -36,6 +38,15 @@ type NodeStatus struct {
 	SeenAt    time.Time     `json:"seenAt"`
 	Broker    BackEndStatus `json:"broker"`
 	Sender    SenderStatus  `json:"sender"`
+}
+
+// LostNode is a process that died, or that stopped with messages in its spool, as it last described itself.
+// It is listed until it is dismissed, or a node starts with its name and data folder.
+type LostNode struct {
+	ID ID `json:"id"`
+	NodeStatus
+	// Stopped says that it was shut down, where otherwise its heartbeats just ended.
+	Stopped bool `json:"stopped"`
 }
 
 // SenderStatus describes a node's connections for sending, and its spool.
@@ -70,7 +81,7 @@ type Condition string
 const (
 	ConditionOK      Condition = "ok"
 	ConditionBehind  Condition = "behind"  // it answers, but due deliveries wait for a slot or the rate limit
-	ConditionFailing Condition = "failing" // its latest attempts failed
+	ConditionFailing Condition = "failing" // its latest attempt failed, or half of its latest messages
 	ConditionPaused  Condition = "paused"  // an operator paused it, or holds its queue
 	ConditionBlocked Condition = "blocked" // a row is invalid, or no live node serves its queue
 )
@@ -85,6 +96,8 @@ type ConsumerStatus struct {
 	// Waiting counts the backlog, and Dead the dead deliveries that the history still has.
 	Waiting int64 `json:"waiting"`
 	Dead    int64 `json:"dead"`
+	// CountsUnknown says that Waiting and Dead are 0 only because the database has not given them.
+	CountsUnknown bool `json:"countsUnknown,omitempty"`
 	// NextAt is the earliest due time in the backlog. One in the past says how far the consumer is behind.
 	NextAt time.Time `json:"nextAt,omitzero"`
 	// OldestAt is when the oldest waiting message was sent.

@@ -13,10 +13,9 @@ type endpoint struct {
 	url   string
 	lanes []*lane
 	gate  flow.Gate
-
-	failingSince time.Time
-	lastFailure  model.Reason
-	lastError    string
+	trend flow.Trend
+	// lastError is that of the latest attempt, for the log.
+	lastError string
 }
 
 func (e *endpoint) learnLocked(row *model.Delivery, a answer, now time.Time) {
@@ -24,12 +23,8 @@ func (e *endpoint) learnLocked(row *model.Delivery, a answer, now time.Time) {
 		e.gate.Abandoned()
 		return
 	}
-	if a.Failure == "" {
-		e.failingSince = time.Time{}
-	} else if e.failingSince.IsZero() {
-		e.failingSince = a.at
-	}
-	e.lastFailure, e.lastError = a.Failure, a.Detail
+	e.lastError = a.Detail
+	e.trend.Add(flow.Outcome{Message: row.MessageID, At: a.at, Failure: a.Failure, Error: a.Detail})
 	if row.Ref.IsCallback() {
 		a.RetryAfter = 0 // it speaks for one URL, and this endpoint is a whole host
 	}
@@ -54,11 +49,11 @@ func (r *Relay) Health() []model.Health {
 }
 
 func (l *lane) healthLocked(consumerID int64, now time.Time) model.Health {
-	e := l.endpoint
 	health := model.Health{
 		ConsumerID: consumerID, Running: len(l.running), Slots: l.usableSlotsLocked(), Slow: l.slow, AttemptMs: l.pace.Milliseconds(),
-		Waits: l.gate.Barred(now), FailingSince: e.failingSince, Failure: e.lastFailure, Error: e.lastError,
+		Waits: l.gate.Barred(now),
 	}
+	l.endpoint.trend.Describe(&health)
 	if !l.attempted {
 		health.AttemptMs = 0
 	}

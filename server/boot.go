@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -29,6 +31,13 @@ func (b booted) await(ctx context.Context) bool {
 	case <-time.After(bootWait):
 	}
 	return false
+}
+
+// releaseLeases takes back what a crashed process held in the embedded file. The folder's lock shows that it is gone.
+func (n *Node) releaseLeases() {
+	if err := n.store.Deliveries.ReleaseLeases(n.life); err != nil && !errors.Is(err, store.ErrReadOnly) {
+		n.log.Warn("what the last process held waits for its leases to lapse", "error", err)
+	}
 }
 
 // boot does at once what the jobs would do within a second, and in the order that makes the node ready.

@@ -31,6 +31,9 @@ type symptoms struct {
 func diagnose(s symptoms) (model.Condition, string) {
 	condition, cause := s.cause()
 	parts := []string{cause}
+	if s.Health.Tried > 0 && condition == model.ConditionFailing {
+		parts = append(parts, fmt.Sprintf("%d of its latest %d messages failed", s.Health.Failed, s.Health.Tried))
+	}
 	if s.Waiting > 0 {
 		parts = append(parts, humanize.Comma(s.Waiting)+" waiting")
 	}
@@ -73,6 +76,8 @@ func (s symptoms) cause() (model.Condition, string) {
 	case overdue > behindAfter:
 		return model.ConditionBehind, fmt.Sprintf("%s behind, with %d of %d requests open that take %s ms each",
 			spanInWords(overdue), health.Running, health.Slots, humanize.Comma(health.AttemptMs))
+	case s.CountsUnknown:
+		return model.ConditionOK, "no failure is known, and its backlog is not counted yet"
 	case s.Waiting > 0:
 		return model.ConditionOK, "keeping up"
 	}

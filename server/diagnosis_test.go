@@ -31,8 +31,9 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 		"paused: the queue q is held, as its ParallelCount is 0; 7 more in its queue": func(s *symptoms) {
 			s.queue.Held, s.queue.Depth = true, new(int64(7))
 		},
-		"blocked: no live node serves the queue q":               func(s *symptoms) { s.queue.Nodes = nil },
-		"blocked: the broker is away, so no new messages arrive": func(s *symptoms) { s.brokerAway = true },
+		"ok: no failure is known, and its backlog is not counted yet": func(s *symptoms) { s.CountsUnknown = true },
+		"blocked: no live node serves the queue q":                    func(s *symptoms) { s.queue.Nodes = nil },
+		"blocked: the broker is away, so no new messages arrive":      func(s *symptoms) { s.brokerAway = true },
 	} {
 		s := symptoms{ConsumerStatus: model.ConsumerStatus{Queue: "q"}, now: now, queue: model.QueueStatus{Nodes: []string{"a"}}}
 		change(&s)

@@ -33,6 +33,9 @@ func TestSendsGoOnWhileTheDatabaseIsAway(t *testing.T) {
 	database.Refuse()
 	status := n.AwaitStatus("the outage", func(s model.Status) bool { return !s.Database.Up })
 	assert.Contains(t, status.Consumers[0].Diagnosis, "the database is away")
+	assert.True(t, status.Consumers[0].CountsUnknown)
+	assert.Nil(t, status.LostNodes)
+	assert.NotRegexp(t, `(?m)^jmsg_(nodes|lost_nodes|backlog_deliveries|dead_deliveries)\b`, n.Call("GET /metrics", "").Body)
 	assert.JSONEq(t, `{"status": "ready", "database": "away"}`, n.Call("GET /readyz", "").Is(200).Body)
 	n.Call("POST /v1/send/nobody", "").Fails(404, model.CodeUnknownMessage)
 	assert.NotEmpty(t, n.Call("GET /v1/messages", "").Is(503).Header.Get("Retry-After"))
@@ -57,6 +60,7 @@ func TestSendsGoOnWhileTheDatabaseIsAway(t *testing.T) {
 		restarted.Await(result.ID, model.StateDelivered)
 	}
 	assert.Contains(t, restarted.Log(), "reaching the database works again")
+	restarted.AwaitStatus("the counts", func(s model.Status) bool { return !s.Consumers[0].CountsUnknown })
 }
 
 func TestSendsAreSpooledWhileTheBrokerIsAway(t *testing.T) {

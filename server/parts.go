@@ -93,7 +93,11 @@ func (n *Node) openDatabase() (err error) {
 	n.database.check = coalesce.New(n.database.runCheck)
 	if n.settings.Embedded() {
 		n.database.kind = "sqlite"
-		return n.database.migrate(n.life) // the broker needs its tables, and a file is not worth waiting for
+		// The broker needs its tables, and a file is not worth waiting for.
+		if err := n.database.migrate(n.life); err != nil {
+			return err
+		}
+		n.releaseLeases()
 	}
 	return nil
 }
@@ -196,6 +200,13 @@ func (n *Node) openSender() (err error) {
 	if !n.settings.Embedded() {
 		options.Dir, options.MaxBytes = filepath.Join(n.settings.DataDir, spoolFolder), n.settings.MaxSpoolBytes
 	}
+	// This runs once the sender has closed, and so tells what stays in the spool.
+	n.onClose(func(ctx context.Context) error {
+		if n.presence != nil {
+			n.presence.leave(ctx)
+		}
+		return nil
+	})
 	if n.sending.sender, err = spool.NewSender(n.transport, options); err == nil {
 		n.onClose(n.sending.sender.Close)
 	}
@@ -233,6 +244,9 @@ func (n *Node) joinReports(startedAt time.Time) {
 		id: model.NewID(), alone: n.settings.Embedded(),
 		identity: model.NodeStatus{Name: n.settings.Node, Version: n.options.Version, URL: n.url, StartedAt: startedAt},
 		store:    n.store.Nodes, database: n.database, declarer: n.declarer, plan: n.plan, relay: n.relay, sender: n.sending.sender, pool: n.pool,
+	}
+	if !n.presence.alone {
+		n.presence.folder = folderID(n.settings.DataDir)
 	}
 	n.overview = &overview{
 		life: n.life, counts: n.store.Counts, nodes: n.store.Nodes, booted: n.booted,

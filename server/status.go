@@ -41,6 +41,7 @@ type overview struct {
 // gathered is what a status needs from outside the node. What a back end did not say is left empty.
 type gathered struct {
 	others []store.NodeReport
+	lost   []model.LostNode
 	counts model.Counts
 	depths map[string]int64
 	// failure is why the database, though it is there, gave no counts or reports.
@@ -58,7 +59,7 @@ func (o *overview) gatherFigures(context.Context) error {
 	)
 	if o.database.up() {
 		asking.Go(func() { g.counts, countsErr = o.counts.ByRef(ctx) })
-		asking.Go(func() { g.others, nodesErr = o.nodes.Reports(ctx, o.presence.id) })
+		asking.Go(func() { nodesErr = o.gatherNodes(ctx, &g) })
 	}
 	if o.declarer.broker.Err() == nil {
 		depths, _ := o.declarer.broker.Depths(ctx, o.declarer.reconciler.Sources()) // the broker's own state tells of a failure
@@ -67,9 +68,23 @@ func (o *overview) gatherFigures(context.Context) error {
 		}
 	}
 	asking.Wait()
-	g.failure = cmp.Or(countsErr, nodesErr)
+	if g.failure = cmp.Or(countsErr, nodesErr); countsErr != nil {
+		g.counts = model.Counts{} // they are the last good ones, of any age
+	}
 	o.latest.Store(&g)
 	return nil
+}
+
+func (o *overview) gatherNodes(ctx context.Context, g *gathered) (err error) {
+	if o.presence.alone {
+		g.lost = []model.LostNode{}
+		return nil
+	}
+	if g.others, err = o.nodes.Reports(ctx, o.presence.id); err == nil && o.presence.canJudge() {
+		own := store.NodeReport{Status: o.presence.identity, Folder: o.presence.folder}
+		g.lost, err = o.nodes.Lost(ctx, append([]store.NodeReport{own}, g.others...))
+	}
+	return err
 }
 
 // Status implements api.Node.
@@ -77,15 +92,21 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	o.booted.await(ctx)
 	_ = o.gathering.Do(ctx, 0) // fails only if the caller has gone
 	g, config, now := cmp.Or(o.latest.Load(), &gathered{}), o.configuration.LastConfig(ctx), o.nodes.Now()
+	database := o.database.status()
+	if !database.Up {
+		g = &gathered{depths: g.depths}
+	}
 	own := o.presence.ownReport()
 	own.Status.SeenAt = now
 	reports := append([]store.NodeReport{own}, g.others...)
 	status := model.Status{
-		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: o.database.status(),
-		Nodes: nodeStatuses(reports),
+		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: database,
+		Nodes: nodeStatuses(reports), LostNodes: g.lost,
 	}
 	status.Queues = queueStatuses(config, o.declarer.reconciler.Sources(), status.Nodes, g.depths)
-	status.Consumers = consumerStatuses(config, status, reports, g.counts)
+	healths := mergeHealths(reports)
+	recallFailures(ctx, o.counts, config, g.counts, healths)
+	status.Consumers = consumerStatuses(config, status, healths, g.counts)
 	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(reports))...)
 	// Where no heartbeat can be written, a node knows of no other, and cannot say that nobody serves a queue.
 	if status.Database.Up && !status.Database.ReadOnly {
@@ -181,13 +202,8 @@ func unservedQueues(config *model.Config, queues []model.QueueStatus) (problems 
 	return problems
 }
 
-func consumerStatuses(config *model.Config, status model.Status, reports []store.NodeReport, counts model.Counts) []model.ConsumerStatus {
-	healths, queues := map[int64]model.Health{}, map[string]model.QueueStatus{}
-	for _, report := range reports {
-		for _, health := range report.Health {
-			healths[health.ConsumerID] = mergeHealth(healths[health.ConsumerID], health)
-		}
-	}
+func consumerStatuses(config *model.Config, status model.Status, healths map[int64]model.Health, counts model.Counts) []model.ConsumerStatus {
+	queues := map[string]model.QueueStatus{}
 	for _, queue := range status.Queues {
 		queues[queue.Name] = queue
 	}
@@ -197,6 +213,7 @@ func consumerStatuses(config *model.Config, status model.Status, reports []store
 		*c = model.ConsumerStatus{
 			ID: consumer.ID, MessageName: consumer.NameKey, URL: consumer.ShownURL, Paused: consumer.Paused,
 			Waiting: count.Waiting, Dead: count.Dead, NextAt: count.NextAt, OldestAt: count.OldestAt, Health: healths[consumer.ID],
+			CountsUnknown: counts.At.IsZero(),
 		}
 		c.Health.ConsumerID = consumer.ID
 		if consumer.Route != nil {
@@ -211,6 +228,17 @@ func consumerStatuses(config *model.Config, status model.Status, reports []store
 	return consumers
 }
 
+// mergeHealths sums up what the nodes know of each consumer, by its ID.
+func mergeHealths(reports []store.NodeReport) map[int64]model.Health {
+	healths := map[int64]model.Health{}
+	for _, report := range reports {
+		for _, health := range report.Health {
+			healths[health.ConsumerID] = mergeHealth(healths[health.ConsumerID], health)
+		}
+	}
+	return healths
+}
+
 // mergeHealth adds what one more node knows. Of two failures it keeps the one that began first.
 func mergeHealth(sum, next model.Health) model.Health {
 	sum.Running, sum.Slots = sum.Running+next.Running, sum.Slots+next.Slots
@@ -220,6 +248,10 @@ func mergeHealth(sum, next model.Health) model.Health {
 	}
 	if !next.FailingSince.IsZero() && (sum.FailingSince.IsZero() || next.FailingSince.Before(sum.FailingSince)) {
 		sum.FailingSince, sum.Failure, sum.Error = next.FailingSince, next.Failure, next.Error
+		sum.Failed, sum.Tried = next.Failed, next.Tried
+	}
+	if next.AttemptedAt.After(sum.AttemptedAt) {
+		sum.AttemptedAt = next.AttemptedAt
 	}
 	return sum
 }

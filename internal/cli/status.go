@@ -30,9 +30,21 @@ func printStatus(out printer, status model.Status) {
 	out.section("NODE\tVERSION\tSTARTED\tSPOOLED\tBROKER", rowsOf(status.Nodes, func(n model.NodeStatus) []string {
 		return []string{n.Name, n.Version, moment(n.StartedAt), number(n.Sender.SpoolMessages), upOrDown(n.Broker)}
 	}))
+	out.section("LOST NODE\tID\tLAST SEEN\tSPOOLED\tFATE", rowsOf(status.LostNodes, lostNodeRow))
+	if len(status.LostNodes) > 0 {
+		out.line("Start each again with its name and data-dir, or run `jmsg dismiss NAME`.")
+	}
+	if !status.Database.Up {
+		out.line("Other nodes are unknown while the database is away.")
+	}
 	out.section("QUEUE\tDEPTH\tQOS\tPARALLEL\tNODES", rowsOf(status.Queues, queueRow))
 	out.section("CONSUMER\tMESSAGE\tURL\tWAITING\tDEAD\tCONDITION", rowsOf(status.Consumers, func(c model.ConsumerStatus) []string {
-		return []string{number(c.ID), c.MessageName, c.URL, number(c.Waiting), number(c.Dead), conditionOf(c)}
+		waiting, dead := number(c.Waiting), number(c.Dead)
+		// Older nodes do not set CountsUnknown.
+		if c.CountsUnknown || !status.Database.Up {
+			waiting, dead = "unknown", "unknown"
+		}
+		return []string{number(c.ID), c.MessageName, c.URL, waiting, dead, conditionOf(c)}
 	}))
 	out.section("TABLE\tROW\tPROBLEM", rowsOf(status.Problems, func(p model.Problem) []string {
 		return []string{p.Table, numberIfAny(p.ID), p.Detail}
@@ -41,6 +53,14 @@ func printStatus(out printer, status model.Status) {
 		out.line("")
 		out.line("There are no consumers yet. `jmsg apply --help` shows how to add one.")
 	}
+}
+
+func lostNodeRow(n model.LostNode) []string {
+	fate := "died, or is cut off"
+	if n.Stopped {
+		fate = "stopped"
+	}
+	return []string{n.Name, n.ID.String(), moment(n.SeenAt), number(n.Sender.SpoolMessages), fate}
 }
 
 func conditionOf(c model.ConsumerStatus) string {

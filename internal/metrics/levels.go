@@ -39,6 +39,9 @@ var (
 	queueHeldDesc   = describe("queue_held", "1 while a queue is held.", "queue")
 	problemsDesc    = describe("config_problems", "Problems with the configuration, as /v1/status lists them.")
 	livingNodesDesc = describe("nodes", "Live nodes.")
+	lostNodesDesc   = describe("lost_nodes", "Nodes that died, or stopped with messages in their spools, and are neither back nor dismissed.")
+	lostSeenDesc    = describe("lost_node_last_seen_timestamp_seconds", "When a lost node was last seen.", "node")
+	lostSpoolDesc   = describe("lost_node_spool_messages", "Messages that were then in its spool.", "node")
 )
 
 func bit(set bool) int {
@@ -112,10 +115,27 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
+func (l Levels) collectNodes(to scrape) {
+	gauge(to, livingNodesDesc, len(l.Status.Nodes))
+	gauge(to, lostNodesDesc, len(l.Status.LostNodes))
+	spooled := map[string]int64{}
+	for _, node := range l.Status.LostNodes {
+		if _, seen := spooled[node.Name]; !seen { // the latest of its name
+			gauge(to, lostSeenDesc, node.SeenAt.Unix(), node.Name)
+		}
+		spooled[node.Name] += node.Sender.SpoolMessages
+	}
+	for name, messages := range spooled {
+		gauge(to, lostSpoolDesc, messages, name)
+	}
+}
+
 func (l Levels) collectStatus(to scrape) {
 	always := to.keepingZeros(true)
 	gauge(always, problemsDesc, len(l.Status.Problems))
-	gauge(always, livingNodesDesc, len(l.Status.Nodes))
+	if l.DatabaseUp && l.Status.LostNodes != nil {
+		l.collectNodes(always)
+	}
 	for _, queue := range l.Status.Queues {
 		gauge(always, queueHeldDesc, bit(queue.Held), queue.Name)
 		if queue.Depth != nil && l.BrokerUp {

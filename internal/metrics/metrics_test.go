@@ -106,10 +106,15 @@ const rulesFile, dashboardFile = "../../conf/prometheus-alerts.yaml", "../../con
 
 // busyScrape has every metric, and a name that needs escapes.
 func busyScrape(t *testing.T) string {
-	n := nodetest.Start(t, nodetest.Embedded(t))
+	settings := nodetest.Servers(t)
+	n := nodetest.Start(t, settings)
 	n.Subscribe(`é"\`, testrig.NewConsumer(t).URL)
 	n.Send("é%22%5C", "")
-	return awaitLines(t, n, `jmsg_delivery_delay_seconds_count{consumer="1",name="é\"\\"} 1`,
+	settings.Node, settings.DataDir, settings.AMQPURLs = "lost", t.TempDir(), []string{"amqp://" + testrig.FreeAddr()}
+	lost := nodetest.Start(t, settings)
+	lost.Send("é%22%5C", "")
+	require.NoError(t, lost.Stop())
+	return awaitLines(t, n, `jmsg_lost_nodes 1`, `jmsg_lost_node_spool_messages{node="lost"} 1`, `jmsg_delivery_delay_seconds_count{consumer="1",name="é\"\\"} 1`,
 		`jmsg_consumer_paused{consumer="1",name="é\"\\"} 0`, `jmsg_dead_deliveries{consumer="none",name=""} 0`, `jmsg_queue_depth{queue="main.default"} 0`)
 }
 

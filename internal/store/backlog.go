@@ -113,6 +113,23 @@ func (s *Deliveries) Renew(ctx context.Context, held []model.Delivery, until tim
 	return nil
 }
 
+// ReleaseLeases makes the leased rows due at once. It is for a process that knows itself to be the only one.
+func (s *Deliveries) ReleaseLeases(ctx context.Context) error {
+	// This is far more than a lease lasts, and spares reading most rows that are scheduled.
+	const horizon = 5 * time.Minute
+	statement := "UPDATE jmsg_deliveries" + s.dialect.index("jmsg_deliveries_due") +
+		" SET lease = 0, due_at = ? WHERE state = 'waiting' AND due_at BETWEEN ? AND ? AND lease <> 0"
+	err := s.transact(ctx, func(tx *gorm.DB) error {
+		now := s.Now()
+		_, err := exec(tx, statement, now.UnixMicro(), now.UnixMicro(), now.Add(horizon).UnixMicro())
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("releasing leases: %w", err)
+	}
+	return nil
+}
+
 // LostLeases picks the deliveries whose rows are gone, or have another lease.
 func (s *Deliveries) LostLeases(ctx context.Context, held []model.Delivery) (lost []model.ID, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)

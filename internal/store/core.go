@@ -41,7 +41,7 @@ func (s *core) transact(ctx context.Context, work func(tx *gorm.DB) error) error
 	for try := 1; ; try++ {
 		err := s.db.WithContext(ctx).Transaction(work)
 		if err == nil || !isLockConflict(err) || try == 10 {
-			return s.explainReadOnly(ctx, err)
+			return explainDisk(s.explainReadOnly(ctx, err))
 		}
 		select {
 		case <-ctx.Done():

@@ -17,6 +17,7 @@ type Counts struct {
 	*finder
 	byRef      cached[model.Counts]
 	deadGroups cached[deadCounts]
+	retrying   cached[map[model.Ref][]model.DeliveryInfo]
 }
 
 // ByRef sums up the waiting and the dead deliveries of each ref. It answers quickly, with
@@ -26,6 +27,7 @@ func (s *Counts) ByRef(ctx context.Context) (model.Counts, error) { return s.byR
 func (s *Counts) forget() {
 	s.byRef.forget()
 	s.deadGroups.forget()
+	s.retrying.forget()
 }
 
 func (s *Counts) count(ctx context.Context) (model.Counts, error) {
@@ -61,8 +63,15 @@ func (s *Counts) countState(ctx context.Context, state model.State, counts map[m
 	})
 }
 
-// findOldest fills in OldestAt. Neighbouring refs share a query for as long as their rows fit in a window.
+// findOldest fills in OldestAt.
 func (s *Counts) findOldest(ctx context.Context, counts map[model.Ref]model.Count) error {
+	return s.eachBacklog(counts,
+		func(first, last model.Ref) error { return s.readOldest(ctx, first, last, counts) },
+		func(ref model.Ref) error { return s.searchOldest(ctx, ref, counts) })
+}
+
+// eachBacklog calls short for neighbouring refs whose waiting rows fit in a window together, and long for one that has more.
+func (s *Counts) eachBacklog(counts map[model.Ref]model.Count, short func(first, last model.Ref) error, long func(model.Ref) error) error {
 	window := int64(s.bounds.window)
 	refs := slices.DeleteFunc(slices.Sorted(maps.Keys(counts)), func(ref model.Ref) bool { return counts[ref].Waiting == 0 })
 	for len(refs) > 0 {
@@ -72,9 +81,9 @@ func (s *Counts) findOldest(ctx context.Context, counts map[model.Ref]model.Coun
 		}
 		var err error
 		if fit == 0 {
-			err = s.searchOldest(ctx, refs[0], counts)
+			err = long(refs[0])
 		} else {
-			err = s.readOldest(ctx, refs[0], refs[fit-1], counts)
+			err = short(refs[0], refs[fit-1])
 		}
 		if err != nil {
 			return err

@@ -39,7 +39,7 @@ func (s *Deliveries) writeDelivered(ctx context.Context, records []*model.Record
 	if s.server != nil && slices.Contains(model.RoundBatches[:], len(records)) {
 		return s.insertPrepared(ctx, args)
 	}
-	return s.dialect.insert(s.db.WithContext(ctx), "jmsg_messages", messageColumns, args, "")
+	return explainDisk(s.dialect.insert(s.db.WithContext(ctx), "jmsg_messages", messageColumns, args, ""))
 }
 
 // messageRows returns the values of the records' message rows. They are in the table's

@@ -18,12 +18,18 @@ const NodeLapse = 5 * time.Second
 type NodeReport struct {
 	Status model.NodeStatus `json:"status"`
 	Health []model.Health   `json:"health"`
+	// Folder identifies its data folder, and Stopped is set by Retire.
+	Folder  string `json:"folder,omitempty"`
+	Stopped bool   `json:"stopped,omitempty"`
 	// Problems says what the node cannot record.
 	Problems []string `json:"problems,omitempty"`
 }
 
 // Nodes is where the processes that share a database tell each other of themselves.
-type Nodes struct{ *core }
+type Nodes struct {
+	*core
+	lost cached[[]lostReport]
+}
 
 type nodeRow struct {
 	ID     []byte
@@ -86,10 +92,12 @@ func (s *Nodes) Reports(ctx context.Context, except model.ID) ([]NodeReport, err
 	return reports, nil
 }
 
-// Remove forgets a process that leaves, and with it those that died long ago.
+// Remove forgets a process, and with it those that died long ago before their first report.
 func (s *Nodes) Remove(ctx context.Context, id model.ID) error {
+	defer s.lost.forget()
 	return s.transact(ctx, func(tx *gorm.DB) error {
-		if err := tx.Delete(&nodeRow{}, "id = ? OR seen_at < ?", id[:], s.Now().Add(-time.Hour).UnixMicro()).Error; err != nil {
+		const gone = "id = ? OR seen_at < ? AND id NOT IN (SELECT id FROM jmsg_node_reports)"
+		if err := tx.Delete(&nodeRow{}, gone, id[:], s.Now().Add(-time.Hour).UnixMicro()).Error; err != nil {
 			return err
 		}
 		return tx.Delete(&reportRow{}, "id NOT IN (SELECT id FROM jmsg_nodes)").Error

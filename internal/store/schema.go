@@ -51,7 +51,7 @@ func (s *Schema) lacksTransactions(ctx context.Context, table string) (bool, err
 }
 
 // selectColumn returns the values of a query with one column.
-func selectColumn[T string | int64](tx *gorm.DB, query string, args ...any) ([]T, error) {
+func selectColumn[T string | ~int64 | []byte](tx *gorm.DB, query string, args ...any) ([]T, error) {
 	var values []T
 	err := each(tx, query, args, func(rows *sql.Rows) error {
 		var value T

@@ -45,7 +45,7 @@ func newStore(c *core) *Store {
 		Tasks:      &Tasks{c, deliveries},
 		Tokens:     &Tokens{c},
 		Audit:      &Audit{c},
-		Nodes:      &Nodes{c},
+		Nodes:      &Nodes{core: c},
 		Queues:     &Queues{c},
 	}
 }
@@ -54,6 +54,8 @@ func newStore(c *core) *Store {
 func (s *Store) Close() error {
 	s.Counts.byRef.close()
 	s.Counts.deadGroups.close()
+	s.Counts.retrying.close()
+	s.Nodes.lost.close()
 	// The writer is last, so that it folds SQLite's log into the file.
 	return errors.Join(poolOf(s.reader).Close(), s.probe.Close(), poolOf(s.db).Close())
 }

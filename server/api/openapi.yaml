@@ -235,6 +235,7 @@ paths:
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     put:
@@ -244,15 +245,19 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
         "201":
           description: Created.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     patch:
@@ -262,12 +267,14 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     delete:
@@ -277,6 +284,7 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
       responses:
         "204":
           description: Done, with no body.
@@ -322,6 +330,7 @@ paths:
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     patch:
@@ -331,12 +340,14 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     delete:
@@ -346,6 +357,7 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
       responses:
         "204":
           description: Done, with no body.
@@ -378,6 +390,7 @@ paths:
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     put:
@@ -387,15 +400,19 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
         "201":
           description: Created.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     patch:
@@ -405,12 +422,14 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
       responses:
         "200":
           description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
         default: {$ref: "#/components/responses/Problem"}
     delete:
@@ -420,6 +439,95 @@ paths:
       x-access: admin
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/rows/messages/{id}:
+    get:
+      operationId: getMessageRow
+      tags: [Configuration]
+      summary: Show one row of MessageConfig
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchMessageRow
+      tags: [Configuration]
+      summary: "Change one row of MessageConfig, its name too"
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteMessageRow
+      tags: [Configuration]
+      summary: "Delete one row of MessageConfig, and no other"
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/rows/queues/{id}:
+    get:
+      operationId: getQueueRow
+      tags: [Configuration]
+      summary: Show one row of QueueSetting
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchQueueRow
+      tags: [Configuration]
+      summary: "Change one row of QueueSetting, its name too"
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteQueueRow
+      tags: [Configuration]
+      summary: "Delete one row of QueueSetting, and no other"
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
       responses:
         "204":
           description: Done, with no body.
@@ -583,6 +691,19 @@ paths:
         "200":
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/lost-nodes/{id}:
+    delete:
+      operationId: dismissNode
+      tags: [Monitoring]
+      summary: Dismiss a lost node
+      x-access: admin
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, description: "From lostNodes in the status."}
+      responses:
+        "204":
+          description: Done, with no body.
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/rates:
@@ -798,10 +919,14 @@ components:
       description: An error. Its code is stable, and a 503 has Retry-After.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
+  headers:
+    ETag: {schema: {type: string}, description: "Changes with every cell of the row. A write takes it as If-Match."}
   parameters:
     Name: {name: name, in: path, required: true, schema: {type: string}, description: "Percent-encoded. Letter case does not count."}
     MessageID: {name: id, in: path, required: true, schema: {type: string, format: uuid}, description: "A message's ID."}
     RowID: {name: id, in: path, required: true, schema: {type: integer, format: int64}, description: "A row's ID."}
+    IfMatch: {name: If-Match, in: header, schema: {type: string}, description: "The row's ETag. If the row has changed since, the answer is 412."}
+    IfNoneMatch: {name: If-None-Match, in: header, schema: {type: string}, description: "With *, the answer is 412 if the row exists."}
     MissionID: {name: missionID, in: path, required: true, schema: {type: string}, description: "Percent-encoded."}
     Ticket: {name: ticket, in: path, required: true, schema: {type: string}, description: "Part of the signed URL that the worker was given."}
     File: {name: file, in: path, required: true, schema: {type: string}, description: "A file of the console."}
@@ -1135,12 +1260,31 @@ components:
         queues: {type: array, items: {$ref: "#/components/schemas/QueueStatus"}}
         consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerStatus"}}
         problems: {type: array, items: {$ref: "#/components/schemas/RowProblem"}}
+        lostNodes:
+          type: array
+          items: {$ref: "#/components/schemas/LostNode"}
+          description: "The latest first, and at most 100. Left out while the node cannot tell which others live; nodes may then lack some."
+    LostNode:
+      type: object
+      description: "A process that died, or stopped with messages in its spool, as it last described itself."
+      required: [id, stopped, name, version, url, startedAt, seenAt, broker, sender]
+      properties:
+        id: {type: string}
+        stopped: {type: boolean, description: "It was shut down, where otherwise its heartbeats just ended."}
+        name: {type: string}
+        version: {type: string}
+        url: {type: string}
+        startedAt: {type: string, format: date-time}
+        seenAt: {type: string, format: date-time}
+        broker: {$ref: "#/components/schemas/BackEnd"}
+        sender: {$ref: "#/components/schemas/SenderStatus"}
     BackEnd:
       type: object
       required: [kind, up, since]
       properties:
         kind: {type: string, enum: [rabbitmq, embedded, mysql, sqlite]}
         up: {type: boolean}
+        readOnly: {type: boolean, description: "The database refuses writes, so deliveries wait."}
         since: {type: string, format: date-time}
         error: {type: string}
     NodeStatus:
@@ -1187,6 +1331,7 @@ components:
         dead: {type: integer, format: int64}
         nextAt: {type: string, format: date-time}
         oldestAt: {type: string, format: date-time}
+        countsUnknown: {type: boolean, description: "waiting and dead are 0 only because the database has not given them."}
         health: {$ref: "#/components/schemas/ConsumerHealth"}
         condition: {type: string, enum: [ok, behind, failing, paused, blocked]}
         diagnosis: {type: string}
@@ -1201,6 +1346,9 @@ components:
         attemptMs: {type: integer, format: int64}
         waits: {$ref: "#/components/schemas/Reason"}
         resumesAt: {type: string, format: date-time}
+        attemptedAt: {type: string, format: date-time}
+        failed: {type: integer, format: int64, description: "Of the latest tried messages. Both are given if most failed, but not all."}
+        tried: {type: integer, format: int64}
         failingSince: {type: string, format: date-time}
         failure: {$ref: "#/components/schemas/Reason"}
         error: {type: string}
@@ -1211,6 +1359,7 @@ components:
         table: {type: string}
         id: {type: integer, format: int64}
         column: {type: string}
+        value: {type: string, description: "What a cell holds that is not of its column's type."}
         detail: {type: string}
     Rates:
       type: object
@@ -1234,6 +1383,7 @@ components:
       required: [status]
       properties:
         status: {type: string, enum: [ok, ready]}
+        database: {type: string, enum: [away, read-only], description: "Trouble that does not keep sends from being accepted."}
     Role:
       type: string
       enum: [admin, reader, sender]

@@ -132,6 +132,7 @@ func TestRealAnswersFitTheDescription(t *testing.T) {
 	e.history()
 	e.tasks(settings.AMQPURLs[0])
 	e.access()
+	e.lostNode(settings)
 	e.lists()
 	e.call(204, "deleteQueueConfig", "main.default", "")
 	e.call(204, "deleteConsumerConfig", "1", "")
@@ -156,6 +157,20 @@ func TestErrorsFitTheDescription(t *testing.T) {
 			e.call(401, operation, strings.Repeat("1", strings.Count(route.Path, "{")), "")
 		}
 	}
+}
+
+// lostNode stops a second node that has a message in its spool.
+func (e *examiner) lostNode(settings conf.Settings) {
+	settings.AMQPURLs, settings.DataDir = []string{"amqp://" + testrig.FreeAddr()}, e.TempDir()
+	other := nodetest.Start(e.T, settings)
+	other.Send("order", "")
+	require.NoError(e, other.Stop())
+	var lost []model.LostNode
+	testrig.WaitFor(e.T, "the lost node", func() bool {
+		lost = decoded[model.Status](e, e.call(200, "getStatus", "", "")).LostNodes
+		return len(lost) > 0
+	})
+	e.call(204, "dismissNode", lost[0].ID.String(), "")
 }
 
 // lists calls all that takes no input.

@@ -65,6 +65,7 @@ func Routes() []Route {
 		{post, "/v1/worker/:ticket/answer", Signed, withTasks((*API).answerInstruction)},
 
 		{get, "/v1/status", Reader, (*API).status},
+		{del, "/v1/lost-nodes/:id", Admin, withDatabase((*API).dismissNode)},
 		{get, "/v1/rates", Reader, withDatabase((*API).rates)},
 		{get, "/metrics", Reader, (*API).metrics},
 		{get, "/openapi.yaml", Anyone, (*API).describe},

@@ -97,5 +97,7 @@ func TestABrokerAndADatabaseThatAreAwayAreShown(t *testing.T) {
 	database.Refuse()
 	w.sees("The database is away since", "Sends are still accepted")
 	w.inspect("away")
+	w.open("#/consumers")
+	w.until(`[...document.querySelectorAll("td.count")].map((cell) => cell.textContent).join() === "Unknown,Unknown"`)
 	assert.NotContains(t, w.text(), testrig.Password)
 }

@@ -5,6 +5,7 @@ import { links } from "../lib/router.js";
 import { capitalized, counted, deliveries, number, reasonText, shortURL, sum } from "../lib/words.js";
 import { byUrgency } from "../ui/consumers.js";
 import { callout, card, toneOf } from "../ui/parts.js";
+import { fateOf } from "./nodes.js";
 
 const maxShown = 8;
 
@@ -65,13 +66,21 @@ function nodeConcerns({ nodes }) {
   });
 }
 
+function lostConcerns({ lostNodes = [] }) {
+  return lostNodes.map((node) => ({
+    tone: node.sender.spoolMessages > 0 ? "bad" : "warn",
+    subject: `Node ${node.name} is lost`,
+    text: fateOf(node),
+  }));
+}
+
 function queueConcerns({ queues }) {
   return queues
     .filter(({ held }) => held)
     .map(({ name, depth }) => ({
       tone: "warn",
       subject: `Queue ${name}`,
-      text: `Held, with ${counted(depth ?? 0, "message")} in it.`,
+      text: `Held, with ${depth === null ? "an unknown number of messages" : counted(depth, "message")} in it.`,
       href: "#/queues",
     }));
 }
@@ -88,6 +97,7 @@ function row({ tone, subject, text, href }) {
 /** With quiet, says nothing if all is well. */
 export function attention(status, deadGroups, { quiet }) {
   const concerns = [
+    lostConcerns(status),
     nodeConcerns(status),
     deadConcerns(deadGroups),
     consumerConcerns(status),
@@ -96,7 +106,8 @@ export function attention(status, deadGroups, { quiet }) {
   ]
     .flat()
     .sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
-  if (concerns.length === 0) return !quiet && callout("good", "Nothing needs attention");
+  const isKnown = status.lostNodes && !status.consumers.some(({ countsUnknown }) => countsUnknown);
+  if (concerns.length === 0) return !quiet && isKnown && callout("good", "Nothing needs attention");
   const rest = concerns.slice(maxShown);
   return card("Needs attention", [
     concerns.slice(0, maxShown).map(row),

@@ -84,10 +84,11 @@ function diagnosis({ id, url, condition, diagnosis: text, health, waiting, dead 
   ]);
 }
 
-function workload({ waiting, dead, health }) {
+function workload({ waiting, dead, countsUnknown, health }) {
+  const count = (value) => (countsUnknown ? muted("Unknown") : number(value));
   return figures([
-    ["Waiting", number(waiting), waiting > 0 && "warn"],
-    ["Dead", number(dead), dead > 0 && "bad"],
+    ["Waiting", count(waiting), waiting > 0 && "warn"],
+    ["Dead", count(dead), dead > 0 && "bad"],
     ["Open requests", [number(health.running), health.slots > 0 && muted(` of ${number(health.slots)}`)]],
     ["An attempt takes", health.attemptMs ? milliseconds(health.attemptMs) : "–"],
   ]);

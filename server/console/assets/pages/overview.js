@@ -3,14 +3,13 @@
 import { sendTest } from "../forms/send.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clock, relative } from "../lib/time.js";
 import { capitalized, counted, number } from "../lib/words.js";
 import { adminButton } from "../ui/buttons.js";
 import { chart } from "../ui/chart.js";
 import { byUrgency, consumerTable } from "../ui/consumers.js";
-import { badge, callout, card, heading, link, muted, tally } from "../ui/parts.js";
-import { table } from "../ui/table.js";
+import { callout, card, heading, link } from "../ui/parts.js";
 import { attention } from "./attention.js";
+import { nodeCards } from "./nodes.js";
 import { firstSteps } from "./welcome.js";
 
 const maxConsumers = 8;
@@ -34,12 +33,12 @@ async function load() {
 function render({ rates, dead, hasSent, firstName }, status) {
   const isNew = !hasSent && status.consumers.length <= 1;
   const backEnds = status.broker.kind === "embedded" ? "the embedded broker and SQLite" : "RabbitMQ and MySQL";
-  const about = `${counted(status.nodes.length, "node")} on ${backEnds}`;
+  const about = status.lostNodes ? `${counted(status.nodes.length, "node")} on ${backEnds}` : `On ${backEnds}`;
   return [
     heading({ title: "Overview", about, actions: !isNew && adminButton("Send a test", () => sendTest()) }),
     attention(status, dead, { quiet: isNew }),
     isNew ? firstSteps(firstName, status.consumers[0]) : [charts(rates), consumers(status.consumers)],
-    card("Nodes", nodeTable(status.nodes)),
+    nodeCards(status),
   ];
 }
 
@@ -68,19 +67,4 @@ function charts({ points, stepSeconds, error }) {
 function consumers(all) {
   const more = link("#/consumers", all.length > maxConsumers ? `All ${number(all.length)}` : "Details");
   return all.length > 0 && card("Consumers", consumerTable(byUrgency(all).slice(0, maxConsumers)), more);
-}
-
-function nodeTable(nodes) {
-  return table({
-    items: nodes,
-    key: ({ name, startedAt }) => `${name} ${startedAt}`,
-    columns: [
-      ["Node", ({ name, url }) => [h("strong", name), " ", muted(url)], "wide"],
-      ["Broker", ({ broker }) => badge(broker.up ? "up" : "away")],
-      ["Version", ({ version }) => version],
-      ["Started", ({ startedAt }) => clock(startedAt)],
-      ["Seen", ({ seenAt }) => relative(seenAt), "age"],
-      ["Spooled", ({ sender }) => tally(sender.spoolMessages, "warn"), "count"],
-    ],
-  });
 }

@@ -68,13 +68,15 @@ function queueTable(entries, status) {
     const bad = unreadableCells(problemsOf(status, "QueueSetting", settingOf(queue).id))[field];
     return bad ? h("span.error", bad) : number(queue[field]);
   };
+  // A node that cannot tell which others live knows only whether it serves a queue itself.
+  const [unserved, nobody] = status.lostNodes ? ["unserved", "None"] : ["unknown", "Unknown"];
   return table({
     items: status.queues,
     key: ({ name }) => name,
     columns: [
       ["Queue", what, "wide"],
-      ["State", ({ held, nodes }) => badge(held ? "held" : nodes.length ? "served" : "unserved")],
-      ["Nodes", ({ nodes }) => nodes.join(", ") || muted("None"), "list"],
+      ["State", ({ held, nodes }) => badge(held ? "held" : nodes.length ? "served" : unserved)],
+      ["Nodes", ({ nodes }) => nodes.join(", ") || muted(nobody), "list"],
       ["Depth", ({ depth }) => (depth === null ? muted("Unknown") : tally(depth, "warn")), "count"],
       ["Prefetch", limit("qos"), "count"],
       ["At once", limit("parallelCount"), "count"],

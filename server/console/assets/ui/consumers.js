@@ -21,6 +21,7 @@ export function byUrgency(consumers) {
 export function consumerTable(consumers, { diagnosis, controls } = {}) {
   const who = ({ id, url, messageName }) =>
     h("div.stack", link(links.consumer(id), mono(shortURL(url) || `consumer ${id}`)), muted(messageName));
+  const count = (field, tone) => (consumer) => (consumer.countsUnknown ? muted("Unknown") : tally(consumer[field], tone));
   return table({
     items: consumers,
     key: ({ id }) => id,
@@ -33,8 +34,8 @@ export function consumerTable(consumers, { diagnosis, controls } = {}) {
         (consumer) => consumer.condition !== "ok" && muted(capitalized(consumer.diagnosis)),
         "wide",
       ],
-      ["Waiting", ({ waiting }) => tally(waiting, "warn"), "count"],
-      ["Dead", ({ dead }) => tally(dead, "bad"), "count"],
+      ["Waiting", count("waiting", "warn"), "count"],
+      ["Dead", count("dead", "bad"), "count"],
       controls && ["", controls, "controls"],
     ],
   });
