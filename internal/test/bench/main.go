@@ -17,6 +17,8 @@ import (
 	"syscall"
 )
 
+const defaultSize = 60_000
+
 // options are the flags.
 type options struct {
 	rounds             int
@@ -39,7 +41,7 @@ func main() {
 func parseFlags() options {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each trial")
-	flag.IntVar(&o.size, "size", 60_000, "messages in a drain")
+	flag.IntVar(&o.size, "size", defaultSize, "messages in a drain")
 	flag.IntVar(&o.large, "large", 1_000_000, "messages in a large history or backlog")
 	flag.IntVar(&o.paced, "paced", 5000, "messages sent at 500 a second")
 	flag.IntVar(&o.qos, "qos", 512, "prefetch, of jmsg and the bare loop alike")

@@ -47,6 +47,14 @@ func keyedMessage(number int) *model.Message {
 
 // preload fills the queue, which nothing may be reading.
 func (s *site) preload(count int, message func(number int) *model.Message) error {
+	if err := s.publish(count, message); err != nil {
+		return err
+	}
+	return s.awaitQueue(count, 0)
+}
+
+// publish sends as fast as the broker confirms.
+func (s *site) publish(count int, message func(number int) *model.Message) error {
 	conn, channel, err := openChannel(s.amqpURL)
 	if err != nil {
 		return err
@@ -59,7 +67,7 @@ func (s *site) preload(count int, message func(number int) *model.Message) error
 	confirms := make([]*amqp.DeferredConfirmation, window)
 	for number := range count + window {
 		if earlier := confirms[number%window]; earlier != nil && !earlier.Wait() {
-			return errors.New("the broker refused a message of the preload")
+			return errors.New("the broker refused a message")
 		}
 		if number < count {
 			m := message(number)
@@ -68,7 +76,7 @@ func (s *site) preload(count int, message func(number int) *model.Message) error
 			}
 		}
 	}
-	return s.awaitQueue(count, 0)
+	return nil
 }
 
 // awaitQueue waits until the queue has so many messages and readers.

@@ -48,6 +48,11 @@ var (
 	besideHangingQOS10 = &trial{name: "paced, beside hanging, QOS 10", run: pace{neighbour: hangingPath, qos: 10}.run}
 	besideSlowQOS10    = &trial{name: "paced, beside 800 ms, QOS 10", run: pace{neighbour: slowPath, qos: 10}.run}
 
+	pourNeighbour  = &trial{name: "quiet, beside a pour", run: besidePour}
+	largeNeighbour = &trial{name: "quiet, beside large bodies", run: besideLargeBodies}
+	rowsNeighbour  = &trial{name: "quiet, beside many rows", run: besideManyRows}
+	largeResumed   = &trial{name: "backlog, large bodies", run: resumeLargeBodies}
+
 	serversThrough  = &trial{name: "send to receipt", run: throughServers}
 	embeddedThrough = &trial{name: "send to receipt, embedded", run: throughEmbedded}
 )
@@ -86,6 +91,7 @@ var scenarios = []scenario{
 		{"Memory, large paused backlog", parkedDrain, fullDrain, memory, ratioAtMost(1.1)},
 	}},
 	{"backlog", "resuming a consumer with -large deliveries, and with a tenth of them", []target{
+		{"Backlog, large", largeBacklog, bareLoop, rate, ratioAtLeast(0.55)},
 		{"Backlog, large beside a tenth", largeBacklog, smallBacklog, rate, ratioAtLeast(0.9)},
 		{"Memory, large backlog beside a tenth", largeBacklog, smallBacklog, memory, ratioAtMost(1.1)},
 	}},
@@ -104,6 +110,19 @@ var scenarios = []scenario{
 		{"Delay beside one of 800 ms", besideSlow, nil, p99, under(100)},
 		{"Delay beside a hanging one, QOS 10", besideHangingQOS10, nil, p99, under(100)},
 		{"Delay beside one of 800 ms, QOS 10", besideSlowQOS10, nil, p99, under(100)},
+	}},
+	{"pour", "a quiet name's delay while 40,000 messages pour into its queue for a paused consumer", []target{
+		{"Delay beside a pour", pourNeighbour, nil, p99, under(3000)},
+	}},
+	{"heavy", "the same while another queue writes 250 bodies of 4 MiB, or 400,000 backlog rows", []target{
+		{"Delay beside large bodies", largeNeighbour, nil, p99, under(1000)},
+		{"Repeats beside large bodies", largeNeighbour, nil, repeats, under(1)},
+		{"Delay beside many rows", rowsNeighbour, nil, p99, under(1000)},
+		{"Repeats beside many rows", rowsNeighbour, nil, repeats, under(1)},
+	}},
+	{"bytes", "resuming 40 consumers that each wait for 32 bodies of 4 MiB", []target{
+		// The manual's formula, for the default max-inflight-bytes and one queue with such bodies.
+		{"Memory, backlog of large bodies", largeResumed, nil, memory, under(100 + 2*128 + 3*4)},
 	}},
 	{"embedded", "from send to receipt with 64 senders, on both back ends", []target{
 		{"Embedded, send to receipt", embeddedThrough, serversThrough, rate, ratioAtLeast(0.5)},

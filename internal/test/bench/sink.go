@@ -138,10 +138,14 @@ func (t *tally) finish(m meter) (result, error) {
 		return nil, err
 	}
 	r := m.read(len(t.seen))
+	r[repeats] = t.repeated()
+	return r, nil
+}
+
+func (t *tally) repeated() float64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r[repeats] = float64(t.repeats)
-	return r, nil
+	return float64(t.repeats)
 }
 
 // percentile is the delay, in milliseconds, that this share of the deliveries stayed within.
