@@ -86,6 +86,7 @@ linters:
           files: ["${base-path}/relay/**", "!$test"]
           allow:
             - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/internal/budget
             - github.com/jmsg-relay/jmsg/internal/caller
             - github.com/jmsg-relay/jmsg/internal/expression
             - github.com/jmsg-relay/jmsg/internal/flow

@@ -181,7 +181,9 @@ type Record struct {
 	MaybeSeen bool
 	// Token is random, and tells a repeated write of this record from another copy of its message.
 	Token int64
-	// Duplicate is set by the store if the message was recorded already, and nothing was written.
+	// Reserved says that the message's ID is reserved under Token, so that no other copy is attempted.
+	Reserved bool
+	// Duplicate is set by the store if another copy of the message came first.
 	Duplicate bool
 	// WithoutBody has the store keep only the size of the body.
 	WithoutBody bool

@@ -20,7 +20,6 @@ const (
 	stateQueued
 	stateRunning
 	stateRunningSlow
-	stateReserved
 	stateLeasedQueued
 	stateLeasedRunning
 	stateConcluded
@@ -53,6 +52,8 @@ type unacked struct {
 	// holders counts the deliveries that hold the prefetch.
 	holders int
 	record  model.Record
+	// reservation is its hold on its ID, if the record is Reserved.
+	reservation lease
 }
 
 // delivery is one message on its way to one consumer, while this node has it in memory.
@@ -67,7 +68,9 @@ type delivery struct {
 	// unacked is set until the message is recorded, and so until the row exists.
 	unacked *unacked
 	lease   lease
-	lane    *lane
+	// journaled says that its row went to the journal, so the store may not have it yet.
+	journaled bool
+	lane      *lane
 	// since is when it joined its lane.
 	since time.Time
 	// cutOff ends its open request.
@@ -115,7 +118,7 @@ func (r *Relay) offerLocked(d *delivery) {
 	}
 	now := time.Now()
 	d.lane, d.since, l.offeredAt = l, now, now
-	switch next, reason := l.admissionLocked(d.unacked.MaybeSeen, now); next {
+	switch next, reason := l.admissionLocked(d.unacked.MaybeSeen && !d.unacked.record.Reserved, now); next {
 	case stateQueued:
 		d.moveLocked(stateQueued)
 		l.fresh = append(l.fresh, d)
@@ -125,9 +128,6 @@ func (r *Relay) offerLocked(d *delivery) {
 		if l.slow {
 			d.runSlowLocked()
 		}
-	case stateReserved:
-		l.reserved++
-		d.moveLocked(stateReserved)
 	default:
 		r.deferToBacklogLocked(d, reason)
 	}
@@ -151,12 +151,12 @@ func (l *lane) startLocked(d *delivery, now time.Time) {
 	r := l.relay
 	startedAt := r.store.Now()
 	switch {
-	case d.state.holdsPrefetch():
-		d.moveLocked(stateRunning)
-	case d.lease.aging(startedAt):
-		// The store was slow or this node was frozen, and the row may soon be another's.
+	case d.holdIsAging(startedAt):
+		// The store was slow or this node was frozen, and the delivery may soon be another's.
 		r.deferToBacklogLocked(d, model.ReasonBusy)
 		return
+	case d.state.holdsPrefetch():
+		d.moveLocked(stateRunning)
 	default:
 		d.moveLocked(stateLeasedRunning)
 	}
@@ -256,7 +256,7 @@ func (m *unacked) releasePrefetchLocked() {
 		r.acknowledgeLocked(m) // the history is to keep nothing of it
 		return
 	}
-	m.record = model.Record{Message: &m.Message, MaybeSeen: m.MaybeSeen, Token: newToken(), Deliveries: make([]model.Delivery, len(m.deliveries))}
+	m.record.Deliveries = make([]model.Delivery, len(m.deliveries))
 	for i, d := range m.deliveries {
 		m.record.Deliveries[i] = d.row
 		if d.state != stateDone {
@@ -264,13 +264,17 @@ func (m *unacked) releasePrefetchLocked() {
 			m.record.Deliveries[i].Lease = d.lease.token
 		}
 	}
-	r.messages.Add(recorder.Entry[*unacked]{
+	writer := r.messages
+	if !m.order.IsZero() {
+		writer = r.ordered
+	}
+	writer.Add(recorder.Entry[*unacked]{
 		Owner: m, Record: &m.record, Queue: q.key, Order: m.order, Returned: m.returned,
 		MayLinger: delivered && m.prefetch.hasPlentyLocked(),
 	})
 }
 
-// Step 5: the recorder has committed the message, so the broker may forget it.
+// Step 5: the store or the journal has the message, so the broker may forget it.
 
 func (r *Relay) messagesRecorded(result recorder.Result[*unacked]) {
 	r.mu.Lock()
@@ -279,11 +283,11 @@ func (r *Relay) messagesRecorded(result recorder.Result[*unacked]) {
 		r.acknowledgeLocked(m)
 	}
 	for _, m := range result.Written {
-		r.resumeLocked(m, !m.record.Duplicate)
+		r.resumeLocked(m, result.Journaled || !m.record.Duplicate, result.Journaled)
 	}
 	for _, m := range result.Dropped {
 		r.forgetLocked(m)
-		r.resumeLocked(m, false)
+		r.resumeLocked(m, false, false)
 	}
 	r.noteDueLocked(result.Due)
 }
@@ -305,16 +309,12 @@ func (r *Relay) forgetLocked(m *unacked) {
 // That is the whole way of most messages. The rest is for deliveries that go on under a lease.
 
 // resumeLocked moves on the deliveries that waited for their rows. There are none if the message was a repeat, or was dropped.
-func (r *Relay) resumeLocked(m *unacked, hasRows bool) {
+func (r *Relay) resumeLocked(m *unacked, hasRows, journaled bool) {
 	for _, d := range m.deliveries {
-		if d.unacked = nil; !hasRows {
+		if d.unacked, d.journaled = nil, journaled; !hasRows {
 			r.dropLeaseLocked(d)
 		}
-	}
-	for _, d := range m.deliveries {
 		switch {
-		case d.state == stateReserved:
-			d.lane.resumeReservedLocked(d, hasRows)
 		case d.state == stateConcluded && hasRows:
 			r.recordChangeLocked(d)
 		case d.state == stateConcluded:
@@ -323,16 +323,6 @@ func (r *Relay) resumeLocked(m *unacked, hasRows bool) {
 			d.lease.allowRenewal(r.store.Now())
 		}
 	}
-}
-
-func (l *lane) resumeReservedLocked(d *delivery, hasRow bool) {
-	l.reserved--
-	if hasRow {
-		l.queueLeasedLocked(d, &l.fresh)
-	} else {
-		l.relay.concludeLocked(d)
-	}
-	l.pumpLocked()
 }
 
 // takeClaimedLocked takes a delivery from the backlog, unless its row has just ended or its body does not fit the budget.
@@ -344,12 +334,12 @@ func (l *lane) takeClaimedLocked(d *delivery, fits bool) {
 	case !fits:
 		l.relay.deferToBacklogLocked(d, model.ReasonBusy)
 	default:
-		l.queueLeasedLocked(d, &l.claimed)
+		l.queueLeasedLocked(d)
 	}
 }
 
 // queueLeasedLocked has a delivery wait for a slot, or defers it if things changed while the store was busy.
-func (l *lane) queueLeasedLocked(d *delivery, waiting *[]*delivery) {
+func (l *lane) queueLeasedLocked(d *delivery) {
 	d.since = time.Now()
 	d.moveLocked(stateLeasedQueued)
 	switch reason := l.refusesLeasedLocked(d, d.since); {
@@ -358,7 +348,7 @@ func (l *lane) queueLeasedLocked(d *delivery, waiting *[]*delivery) {
 	case l.gate.BreakerOpen():
 		l.startLocked(d, d.since) // it is the probe
 	default:
-		*waiting = append(*waiting, d)
+		l.claimed = append(l.claimed, d)
 	}
 }
 
@@ -392,7 +382,7 @@ func (l *lane) deferAllLocked(reason model.Reason) {
 
 func (r *Relay) recordChangeLocked(d *delivery) {
 	change := &model.Change{Delivery: d.row, Lease: d.lease.token}
-	r.changes.Add(recorder.Entry[*delivery]{Owner: d, Change: change, Queue: d.lane.queue.key})
+	r.changes.Add(recorder.Entry[*delivery]{Owner: d, Change: change, Queue: d.lane.queue.key, FollowsJournal: d.journaled})
 }
 
 func (r *Relay) changesRecorded(result recorder.Result[*delivery]) {

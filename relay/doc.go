@@ -4,14 +4,15 @@
 // # The way of a message
 //
 //  1. reader.go takes it from the broker, and makes a delivery for each consumer that wants it.
+//     If the message may have been seen before, it reserves its ID.
 //  2. delivery.go holds every transition, in the order of a message's life: dispatch, offer, start, finish,
 //     record, acknowledge. Read it from the top.
 //
 // On the way it asks these, which answer and change no delivery's state:
 //
-//   - lane.go: may this delivery wait, start, or be reserved, and which starts next?
+//   - lane.go: may this delivery wait or start, and which starts next?
 //   - outcome.go: what does an answer make of a delivery's row?
-//   - package caller makes the request, and package recorder writes to the store and reports back.
+//   - package caller makes the request, and package recorder writes to the store or the journal, and reports back.
 //
 // The other files are off that way. backlog.go claims rows that are due, lease.go renews their leases, queue.go
 // takes deliveries off the fast path when they hold up others, and orphans.go finds the rows of deleted consumers.
@@ -25,12 +26,11 @@
 //
 //	State          Holds the  Means                                      Goes on to
 //	               prefetch
-//	New            yes        just made from a message                   Queued, Running, Reserved, Done
+//	New            yes        just made from a message                   Queued, Running, Done
 //	Queued         yes        waits for a slot in its lane               Running, Done
 //	Running        yes        its request is open                        RunningSlow, LeasedRunning, Done
 //	RunningSlow    yes        the same, on a place lent to slow lanes    LeasedRunning, Done
-//	Reserved       no         may be a repeat, so is recorded first      LeasedQueued, Concluded, Done
-//	LeasedQueued   no         reserved or claimed; waits for a slot      LeasedRunning, Concluded
+//	LeasedQueued   no         claimed, and waits for a slot              LeasedRunning, Concluded
 //	LeasedRunning  no         its request is open                        Concluded, Done
 //	Concluded      no         has an outcome that its row lacks          Done
 //	Done           no         nothing is left to do on this node

@@ -19,7 +19,6 @@ type lane struct {
 
 	// fresh deliveries came from the broker, and claimed ones from the backlog. Both wait for a slot.
 	fresh, claimed []*delivery
-	reserved       int
 	// running has the open requests. runningFresh counts those from the broker, and runningBytes their bodies.
 	running      map[*delivery]struct{}
 	runningFresh int
@@ -39,7 +38,7 @@ type lane struct {
 	// account is charged for the claimed bodies, and claimCost is the largest of the last claim.
 	account   *budget.Account
 	claimCost int64
-	// troubleAt is when the lane last had a sign that the store is away.
+	// troubleAt is when the lane last had a sign that the store is away, or lacks outcomes.
 	troubleAt time.Time
 }
 
@@ -59,13 +58,11 @@ func newLane(q *queue, e *endpoint) *lane {
 
 // admissionLocked returns the next state of a delivery that has just come from the broker.
 // With stateDone it is to be deferred to the backlog, for the reason given.
-func (l *lane) admissionLocked(maybeSeen bool, now time.Time) (state, model.Reason) {
+func (l *lane) admissionLocked(mayBeRepeat bool, now time.Time) (state, model.Reason) {
 	switch reason := l.barredLocked(now); {
 	case reason != "":
 		return stateDone, reason
-	case maybeSeen && l.mayReserveLocked(now):
-		return stateReserved, ""
-	case maybeSeen:
+	case mayBeRepeat:
 	case !l.slow && !l.gate.RateLimited():
 		return stateQueued, ""
 	case len(l.fresh) == 0 && l.startsAtOnceLocked(now):
@@ -85,19 +82,7 @@ func (l *lane) barredLocked(now time.Time) model.Reason {
 	return l.gate.Barred(now)
 }
 
-// mayReserveLocked reports whether the lane could start one more delivery soon after it is recorded.
-func (l *lane) mayReserveLocked(now time.Time) bool {
-	room := 0
-	if !l.queuesBehindBacklogLocked() {
-		room = min(l.finishesInLocked(fastPathLimit/2), 2*l.queue.settings.QOS)
-	}
-	if l.startsAtOnceLocked(now) {
-		room += int(min(float64(l.freeSlotsLocked(now)), max(1, l.gate.PerSecond()/2)))
-	}
-	return l.reserved+len(l.fresh) < room
-}
-
-// refusesLeasedLocked says why a reserved or claimed delivery is not to be attempted after all, if so.
+// refusesLeasedLocked says why a claimed delivery is not to be attempted after all, if so.
 func (l *lane) refusesLeasedLocked(d *delivery, now time.Time) model.Reason {
 	reason := cmp.Or(l.revalidateLocked(d), l.barredLocked(now))
 	if d.origin == asProbe && reason == model.ReasonBreakerOpen && l.freeSlotsLocked(now) > 0 {

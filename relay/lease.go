@@ -40,6 +40,14 @@ func newLease(now time.Time) lease { return lease{token: newToken(), until: now.
 
 func (l lease) aging(now time.Time) bool { return l.until.Sub(now) < leaseTerm-renewAge }
 
+// holdIsAging reports whether the delivery's lease, or else its message's reservation, is too old to start a request on.
+func (d *delivery) holdIsAging(now time.Time) bool {
+	if d.state.holdsPrefetch() {
+		return d.unacked.MaybeSeen && d.unacked.reservation.aging(now)
+	}
+	return d.lease.aging(now)
+}
+
 // allowRenewal is for a lease that has just been written. The recorder started it anew, however long it had waited.
 func (l *lease) allowRenewal(now time.Time) {
 	if soon := now.Add(renewAge); l.until.Before(soon) {
@@ -84,7 +92,7 @@ func (r *Relay) leasesToCheck(now time.Time) (aging, open heldRows) {
 		if d.lease.aging(now) {
 			aging.addLocked(d)
 		}
-		if d.state == stateLeasedRunning && time.Since(d.since) > renewInterval {
+		if d.state == stateLeasedRunning && !d.journaled && time.Since(d.since) > renewInterval {
 			open.addLocked(d)
 		}
 	}
@@ -140,10 +148,11 @@ func (l *lane) deferStaleLocked(now time.Time) {
 }
 
 // cutOffLapsingLocked ends a request before another node may claim its row, and start the same or the key's next.
+// A row in the journal has no order key, and its lease begins only when the store gets it.
 func (r *Relay) cutOffLapsingLocked(now time.Time) {
 	soon := r.store.Now().Add(2 * watchInterval)
 	for d := range r.leased {
-		if d.unacked == nil && d.lease.until.Before(soon) {
+		if d.unacked == nil && !d.journaled && d.lease.until.Before(soon) {
 			d.lane.troubleAt = now
 			if d.state == stateLeasedRunning {
 				d.cutOff(errLeaseLapsed)

@@ -225,11 +225,11 @@ func (r *Relay) needsReload(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return !r.reloads.withoutConsumers[name] }) || r.reloads.again.Allow()
 }
 
-// reload waits for the tables for as long as the database is away. Tables that cannot be read from a database
-// that answers must not hold up the queue, so then the last configuration soon counts. It reports false if ctx ended.
+// reload waits for the tables while the database is away, unless there is a journal to go on with. Tables that cannot be read
+// from a database that answers must not hold up the queue, so then the last configuration soon counts. It reports false if ctx ended.
 func (r *Relay) reload(ctx context.Context) bool {
 	const tries = 20
-	for {
+	for r.options.Journal == nil || r.writable() {
 		err := r.options.Reload(ctx)
 		unreadable := false
 		if err != nil {
@@ -243,6 +243,7 @@ func (r *Relay) reload(ctx context.Context) bool {
 			return false
 		}
 	}
+	return true
 }
 
 func (r *Relay) countReload(unreadable bool) (failures int) {

@@ -40,7 +40,12 @@ func TestTheSchedulerKeepsItsPromisesWhateverHappens(t *testing.T) {
 }
 
 func runScenario(t *testing.T, seed uint64) {
-	s := simulate(t, func(o *Options) { o.MaxBodyBytes = simulatedBudget }, "a1 narrow", "a1 wide", "a2 narrow", "a2 paced", "b1 narrow", "b1 paced")
+	options := func(o *Options) {
+		if o.MaxBodyBytes = simulatedBudget; seed%4 == 0 {
+			withJournal(o, 10*time.Millisecond)
+		}
+	}
+	s := simulate(t, options, "a1 narrow", "a1 wide", "a2 narrow", "a2 paced", "b1 narrow", "b1 paced")
 	s.configure(func(rows *model.Rows) {
 		rows.Messages[1].Ordered = new(true)
 		for i := range rows.Queues {
@@ -119,19 +124,27 @@ func randomEvent(s *simulation, chance *rand.Rand, faulty bool) {
 	case n < 7 && faulty:
 		s.cutBroker()
 	case n < 8 && faulty:
-		s.with(func() { s.away = true })
-		time.Sleep(time.Duration(chance.IntN(30_000)) * time.Millisecond)
-		s.with(func() { s.away = false })
-	default:
-		name := []string{"a1", "a2", "b1"}[chance.IntN(3)]
-		for range 1 + chance.IntN(6) {
-			s.send(name, func(m *model.Message) {
-				m.OrderKey, m.Body = strconv.Itoa(chance.IntN(3)), make([]byte, chance.IntN(simulatedBudget/16))
-				if chance.IntN(4) == 0 {
-					m.IdempotencyKey = m.ID.String()
-				}
-			})
+		s.setAway(true)
+		for range 3 {
+			time.Sleep(time.Duration(chance.IntN(10_000)) * time.Millisecond)
+			randomSends(s, chance)
 		}
+		s.setAway(false)
+	default:
+		randomSends(s, chance)
+	}
+}
+
+func randomSends(s *simulation, chance *rand.Rand) {
+	name := []string{"a1", "a2", "b1"}[chance.IntN(3)]
+	for range 1 + chance.IntN(6) {
+		s.send(name, func(m *model.Message) {
+			m.OrderKey, m.Body = strconv.Itoa(chance.IntN(3)), make([]byte, chance.IntN(simulatedBudget/16))
+			if chance.IntN(3) == 0 {
+				m.IdempotencyKey = strconv.Itoa(chance.IntN(15)) // so that some come again
+				m.ID = model.KeyedID(name, m.IdempotencyKey)
+			}
+		})
 	}
 }
 
@@ -141,7 +154,7 @@ func (s *simulation) finished() bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !slices.ContainsFunc(s.deliveries, func(d *model.Delivery) bool { return !d.State.Finished() })
+	return len(s.journal) == 0 && !slices.ContainsFunc(s.deliveries, func(d *model.Delivery) bool { return !d.State.Finished() })
 }
 
 // checkOutcomes holds that each consumer has an outcome of each message, and that the outcome is true.
@@ -228,6 +241,6 @@ func checkNothingIsLeftInMemory(t *testing.T, r *Relay) {
 		assert.Zero(t, q.plain.unacked+q.plain.lent+q.ordered.unacked+q.ordered.lent)
 	}
 	r.eachLaneLocked(func(l *lane) {
-		assert.Zero(t, l.reserved+len(l.fresh)+len(l.claimed)+len(l.running)+l.runningFresh+int(l.runningBytes))
+		assert.Zero(t, len(l.fresh)+len(l.claimed)+len(l.running)+l.runningFresh+int(l.runningBytes))
 	})
 }

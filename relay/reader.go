@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,7 +57,8 @@ func (rd *reader) run(ctx context.Context) {
 // may count how often it gives a message out, and drop it at a limit.
 func (rd *reader) awaitStore(ctx context.Context) bool {
 	const pause = 50 * time.Millisecond
-	for writable := rd.relay.options.Writable; writable != nil && !writable(); {
+	needsStore := rd.source.Ordered || rd.relay.options.Journal == nil
+	for needsStore && !rd.relay.writable() {
 		if !waits.Pause(ctx, pause) {
 			return false
 		}
@@ -65,8 +67,8 @@ func (rd *reader) awaitStore(ctx context.Context) bool {
 }
 
 func (rd *reader) awaitRecorders(ctx context.Context) bool {
-	key := rd.prefetch.queue.key
-	return rd.relay.messages.AwaitRoom(ctx, key) && rd.relay.changes.AwaitRoom(ctx, key)
+	r, key := rd.relay, rd.prefetch.queue.key
+	return r.messages.AwaitRoom(ctx, key) && r.changes.AwaitRoom(ctx, key) && (!rd.source.Ordered || r.ordered.AwaitRoom(ctx, key))
 }
 
 // subscribe lasts for one subscription. What has not reached intake when that is lost
@@ -111,6 +113,7 @@ func (rd *reader) intake(ctx context.Context, arrivals <-chan *unacked) {
 			m.tidy(now)
 			m.fanOut(config, r.options.Node, now)
 		}
+		r.reserve(messages, now)
 		r.dispatch(messages)
 	}
 }
@@ -135,6 +138,7 @@ func (m *unacked) tidy(now time.Time) {
 // fanOut makes a delivery for each consumer that wants the message. One that cannot be attempted now gets its
 // reason: it is dead, scheduled, or waits in its order group. Filters run here, outside the lock.
 func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
+	m.record = model.Record{Message: &m.Message, MaybeSeen: m.MaybeSeen, Token: newToken()}
 	route := config.Route(m.Name)
 	if route != nil {
 		m.Name, m.onlyFailures = route.Name, route.OnlyFailures
@@ -177,6 +181,25 @@ func (m *unacked) addDelivery(consumer *model.Consumer, now time.Time) *model.De
 	d := &delivery{row: model.NewDelivery(&m.Message, consumer, now), message: &m.Message, unacked: m, charge: &m.charge}
 	m.deliveries = append(m.deliveries, d)
 	return &d.row
+}
+
+// reserve lets the messages that may have been seen before take the fast path, if no other copy has had their ID.
+// The rest go through the backlog, where a repeat ends, so a failure here costs only time.
+func (r *Relay) reserve(messages []*unacked, now time.Time) {
+	var records []*model.Record
+	for _, m := range messages {
+		if m.MaybeSeen && slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.row.Reason == "" }) {
+			m.reservation, records = lease{token: m.record.Token, until: now.Add(leaseTerm)}, append(records, &m.record)
+		}
+	}
+	if len(records) == 0 || r.options.Reserve == nil || !r.writable() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.life, fastPathLimit)
+	defer cancel()
+	if err := r.options.Reserve(ctx, records, now.Add(leaseTerm)); err != nil {
+		r.log.Debug("cannot reserve", "error", err)
+	}
 }
 
 func wants(consumer *model.Consumer, m *model.Message) (bool, error) {

@@ -26,7 +26,7 @@ func TestNoQueueIsSubscribedToWhileNothingCanBeRecorded(t *testing.T) {
 			time.Sleep(time.Second)
 			s.cutBroker()
 		}
-		assert.Contains(t, s.relay.Problems()[0], "nothing can be recorded")
+		assert.Contains(t, s.relay.Problems()[0], "messages cannot be recorded")
 		s.with(func() {
 			assert.Equal(t, 1, s.queues[model.Source{Queue: "a"}][0].deliveries)
 			s.away = false

@@ -75,8 +75,15 @@ type Options struct {
 	DenyNetworks []netip.Prefix
 	// MaxBodyBytes bounds the bodies in memory, from the broker and the backlog together. 0 means 128 MiB.
 	MaxBodyBytes int64
-	// Writable, if set, reports whether the store takes writes. No queue is subscribed to until it does.
+	// Writable, if set, reports whether the store takes writes. No queue is subscribed to while its messages could not be recorded.
 	Writable func() bool
+	// Journal, if set, takes the batches that the store cannot. They must reach the store later, in their order.
+	// JournalBehind reports whether some batch, of any node, has not yet.
+	Journal       func(context.Context, model.Batch) error
+	JournalBehind func() bool
+	// Reserve, if set, reserves the records' message IDs under their tokens, and marks as Reserved those that no other
+	// copy has had. Without it, a message that may have been seen before is recorded first, and goes through the backlog.
+	Reserve func(ctx context.Context, records []*model.Record, until time.Time) error
 	// LostLeases, if set, picks from held the deliveries whose rows no longer have their lease. Their requests are cut off.
 	LostLeases func(ctx context.Context, held []model.Delivery) ([]model.ID, error)
 	// OnAttempt, if set, is told of every attempt as it ends. It must be quick.
@@ -107,9 +114,10 @@ type Relay struct {
 	store   Store
 	log     *slog.Logger
 	sender  sender
-	// Two recorders write side by side: one the messages, and the other the changes to their rows.
-	messages *recorder.Recorder[*unacked]
-	changes  *recorder.Recorder[*delivery]
+	// Three recorders write side by side: the messages, those with an order key, and the changes to their rows.
+	// The ordered ones have no journal, since later ones would overtake them from there.
+	messages, ordered *recorder.Recorder[*unacked]
+	changes           *recorder.Recorder[*delivery]
 	// budget is charged for each body in memory. acked holds those that outlast their acknowledgement.
 	budget *budget.Budget
 	acked  *budget.Account
@@ -159,9 +167,14 @@ func newRelay(options Options, sender sender) *Relay {
 	r.life, r.end = context.WithCancel(context.Background())
 	r.taking, r.stopTaking = context.WithCancel(r.life)
 	r.calling, r.stopCalling = context.WithCancelCause(context.Background())
-	r.messages = recorder.New(recorder.Options[*unacked]{Store: r.store, LeaseTerm: leaseTerm, Done: r.messagesRecorded, Logger: r.log})
-	r.changes = recorder.New(recorder.Options[*delivery]{Store: r.store, Done: r.changesRecorded, Logger: r.log})
-	for _, loop := range []func(context.Context){r.messages.Run, r.changes.Run, r.pollBacklog, r.renewLeases, r.watchLeases} {
+	messages := recorder.Options[*unacked]{Subject: "ordered messages", Store: r.store, LeaseTerm: leaseTerm, Done: r.messagesRecorded, Logger: r.log}
+	r.ordered = recorder.New(messages)
+	messages.Subject, messages.Journal, messages.Writable = "messages", options.Journal, options.Writable
+	r.messages = recorder.New(messages)
+	r.changes = recorder.New(recorder.Options[*delivery]{
+		Subject: "outcomes", Store: r.store, Journal: options.Journal, Writable: options.Writable, Done: r.changesRecorded, Logger: r.log,
+	})
+	for _, loop := range []func(context.Context){r.messages.Run, r.ordered.Run, r.changes.Run, r.pollBacklog, r.renewLeases, r.watchLeases} {
 		r.background.Go(func() { loop(r.life) })
 	}
 	return r
@@ -185,7 +198,7 @@ func (r *Relay) Wake() {
 
 // Problems says what this node cannot record, and why.
 func (r *Relay) Problems() []string {
-	problems := slices.Compact([]string{r.messages.Problem(), r.changes.Problem()})
+	problems := []string{r.messages.Problem(), r.ordered.Problem(), r.changes.Problem()}
 	return slices.DeleteFunc(problems, func(problem string) bool { return problem == "" })
 }
 
@@ -212,10 +225,10 @@ func (r *Relay) Stop(ctx context.Context) error {
 	case <-finish.Done():
 	}
 	// The messages go first, since writing one can lead to a change.
-	messagesWritten, changesWritten := r.messages.Flush(finish), r.changes.Flush(finish)
+	written := []bool{r.messages.Flush(finish), r.ordered.Flush(finish), r.changes.Flush(finish)}
 	r.end()
 	r.background.Wait()
-	if !messagesWritten || !changesWritten {
+	if slices.Contains(written, false) {
 		return errors.New("the last outcomes could not be recorded, so those deliveries will be repeated")
 	}
 	return nil
@@ -232,6 +245,8 @@ func (r *Relay) stopIntake() {
 		l.timer.Stop()
 	})
 }
+
+func (r *Relay) writable() bool { return r.options.Writable == nil || r.options.Writable() }
 
 func (r *Relay) eachLaneLocked(visit func(*lane)) {
 	for _, q := range r.queues {

@@ -131,7 +131,7 @@ func onSQLite(t *testing.T, urls ...string) *rig {
 
 func (g *rig) start() {
 	started := relay.New(relay.Options{
-		Broker: g.broker, Store: g.store, Node: "a", Logger: slog.New(slog.DiscardHandler),
+		Broker: g.broker, Store: g.store, Node: "a", Reserve: g.store.Reserve, Logger: slog.New(slog.DiscardHandler),
 		Reload: func(context.Context) error {
 			if g.unreadable.Load() {
 				return errors.New("a table is missing")

@@ -35,6 +35,10 @@ type simulation struct {
 	messages   map[model.ID]model.Record
 	deliveries []*model.Delivery
 	groups     map[model.ID][]*model.Delivery
+	reserved   map[model.ID]lease
+	// journal has the batches that wait for the store, and journaled the messages that were ever in one.
+	journal   []model.Batch
+	journaled map[model.ID]bool
 	// away fails every call of the store. fault, if set, decides how long a write takes, and whether it fails.
 	away  bool
 	fault func(model.Batch) (time.Duration, error)
@@ -67,6 +71,7 @@ func simulate(t *testing.T, edit func(*Options), consumers ...string) *simulatio
 	s := &simulation{
 		t: t, queues: map[model.Source][]*queuedMessage{}, cut: make(chan struct{}),
 		messages: map[model.ID]model.Record{}, groups: map[model.ID][]*model.Delivery{},
+		reserved: map[model.ID]lease{}, journaled: map[model.ID]bool{},
 		answer: func(caller.Call) (time.Duration, caller.Answer) { return time.Millisecond, caller.Answer{Status: 200} },
 	}
 	for i, name := range []string{"a1", "a2", "b1"} {
@@ -79,7 +84,7 @@ func simulate(t *testing.T, edit func(*Options), consumers ...string) *simulatio
 		s.rows.Consumers = append(s.rows.Consumers, model.ConsumerRow{ID: int64(i + 1), MessageName: consumer[:2], URL: "http://" + consumer[3:], TimeOut: new(int64(600))})
 	}
 	options := Options{
-		Broker: s, Store: s, Node: "node", Logger: slog.New(slog.DiscardHandler), LostLeases: s.lostLeases,
+		Broker: s, Store: s, Node: "node", Logger: slog.New(slog.DiscardHandler), LostLeases: s.lostLeases, Reserve: s.reserve,
 		Reload: func(context.Context) error {
 			s.with(func() { s.reloads++ })
 			return nil
@@ -195,7 +200,7 @@ func (s *simulation) Consume(ctx context.Context, source model.Source, prefetch 
 			if calls++; calls > 1 {
 				s.t.Errorf("message %s is acknowledged twice", q.message.ID)
 			}
-			if _, recorded := s.messages[q.message.ID]; !recorded {
+			if _, recorded := s.messages[q.message.ID]; !recorded && !s.journaled[q.message.ID] {
 				s.t.Errorf("message %s is acknowledged before it is recorded", q.message.ID)
 			}
 			if live {
@@ -241,14 +246,30 @@ func (s *simulation) Write(ctx context.Context, batch model.Batch) (due []model.
 	if err != nil && !errors.Is(err, errAnswerLost) {
 		return nil, err
 	}
+	return s.saveLocked(batch), err
+}
+
+func (s *simulation) saveLocked(batch model.Batch) (due []model.Due) {
 	var touched []*model.Delivery
 	for _, record := range batch.Records {
-		known, present := s.messages[record.Message.ID]
-		if record.Duplicate = present && known.Token != record.Token; present {
+		id, token := record.Message.ID, record.Token
+		holder, met := s.reserved[id]
+		delete(s.reserved, id)
+		known, present := s.messages[id]
+		if present && known.Token == -token && !slices.ContainsFunc(s.deliveries, func(d *model.Delivery) bool { return d.MessageID == id && d.Lease != token }) {
+			s.deliveries, present = slices.DeleteFunc(s.deliveries, func(d *model.Delivery) bool { return d.MessageID == id }), false
+		}
+		if record.Duplicate = present && known.Token != token; present {
 			continue
 		}
-		s.messages[record.Message.ID] = model.Record{Message: new(*record.Message), Token: record.Token, WithoutBody: record.WithoutBody}
+		if record.Duplicate = met && holder.token != token && record.MaybeSeen; record.Duplicate {
+			token = -holder.token
+		}
+		s.messages[id] = model.Record{Message: new(*record.Message), Token: token, WithoutBody: record.WithoutBody}
 		for _, d := range record.Deliveries {
+			if record.Duplicate && d.Order.IsZero() {
+				d.Lease, d.DueAt = holder.token, holder.until
+			}
 			s.deliveries, touched = append(s.deliveries, &d), append(touched, &d)
 			if !d.Order.IsZero() {
 				if s.groups[d.Order] = append(s.groups[d.Order], &d); len(s.groups[d.Order]) > 1 {
@@ -274,7 +295,18 @@ func (s *simulation) Write(ctx context.Context, batch model.Batch) (due []model.
 			due = append(due, model.Due{Ref: d.Ref, At: d.DueAt})
 		}
 	}
-	return due, err
+	return due
+}
+
+func (s *simulation) reserve(_ context.Context, records []*model.Record, until time.Time) error {
+	return s.query(func() {
+		for _, record := range records {
+			_, seen := s.messages[record.Message.ID]
+			if _, held := s.reserved[record.Message.ID]; !held {
+				s.reserved[record.Message.ID], record.Reserved = lease{record.Token, until}, !seen
+			}
+		}
+	})
 }
 
 func (s *simulation) rowLocked(id model.ID) *model.Delivery {

@@ -232,7 +232,8 @@ func (n *Node) openRelay() error {
 		Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
 		ClientCertificate: clientCertificate, Proxy: n.settings.ConsumerProxy, NoProxy: n.settings.ConsumerNoProxy,
 		MaxBodyBytes: n.settings.MaxInflightBytes, Writable: n.database.writable, LostLeases: n.store.Deliveries.LostLeases,
-		Reload: n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
+		Reserve: n.store.Deliveries.Reserve,
+		Reload:  n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
 	})
 	n.plan.relay = n.relay
 	return nil

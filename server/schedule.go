@@ -46,7 +46,7 @@ func (n *Node) startJobs() {
 
 func (n *Node) pruneHistory(ctx context.Context) error {
 	_, err := n.store.Retention.Prune(ctx, n.settings.Retention, n.settings.DeadRetention)
-	return errors.Join(err, n.store.Audit.Prune(ctx, n.settings.DeadRetention))
+	return errors.Join(err, n.store.Deliveries.PruneReservations(ctx), n.store.Audit.Prune(ctx, n.settings.DeadRetention))
 }
 
 func (n *Node) pruneTasks(ctx context.Context) error {

@@ -30,6 +30,8 @@ type Entry[T any] struct {
 	Returned <-chan struct{}
 	// MayLinger says that no attempt waits for the entry, and no queue for its place in the prefetch.
 	MayLinger bool
+	// FollowsJournal marks a change to a row that went to the journal. In the store it could come before its row.
+	FollowsJournal bool
 
 	weight int
 	// refusedAt is when the store first refused it.

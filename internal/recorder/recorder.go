@@ -1,17 +1,17 @@
 // Package recorder writes messages and outcomes to the store, in batches. A batch is whatever
 // gathered while the last one was being written, and the queues take turns in it.
 //
-// A write has one of three ends:
+// A write has one of four ends:
 //
 //   - The store takes it, and Options.Done is told.
-//   - The store is away, or takes no writes. The batch is tried until it does, and AwaitRoom holds back more.
+//   - The store is away, or takes no writes, and the journal takes it instead. See sinks.go.
+//   - Neither takes it. The batch is tried until one does, and AwaitRoom holds back more.
 //   - The store refuses an entry. That one is set aside with the later ones of its order key, and tried
 //     again every few seconds, while all others go on. See refused.go.
 package recorder
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -37,6 +37,11 @@ type Store interface {
 // Options are a recorder's parts. T is what the caller knows an entry by.
 type Options[T any] struct {
 	Store Store
+	// Journal, if set, keeps a batch safe until the store takes it. Writable, if set, says when not to try the store first.
+	Journal  func(context.Context, model.Batch) error
+	Writable func() bool
+	// Subject names the entries in a problem, as in "messages".
+	Subject string
 	// LeaseTerm is how long the leases in a record last, from when it is written.
 	LeaseTerm time.Duration
 	// Done is told of each entry once, from the recorder's goroutine.
@@ -48,6 +53,8 @@ type Options[T any] struct {
 type Result[T any] struct {
 	// Written are in the store. Dropped are not, and the broker has taken their messages back.
 	Written, Dropped []T
+	// Journaled says that Written are only in the journal so far.
+	Journaled bool
 	// Due says when the rows that the write left waiting are due.
 	Due []model.Due
 }
@@ -57,11 +64,13 @@ type Recorder[T any] struct {
 	options Options[T]
 	// wake tells of an entry, and hurry of one that must not linger.
 	wake, hurry chan struct{}
+	// storeFailedAt belongs to Run.
+	storeFailedAt time.Time
 
 	mu      sync.Mutex
 	pending pending[T]
 	refused refused[T]
-	// failure is why the store takes nothing, while that is so.
+	// failure is why nothing can be written, while that is so.
 	failure error
 	// progress is closed, and replaced, after each batch.
 	progress chan struct{}
@@ -121,7 +130,7 @@ func (r *Recorder[T]) Problem() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.failure != nil {
-		return fmt.Sprintf("nothing can be recorded, so deliveries wait: %.500s", r.failure)
+		return fmt.Sprintf("%s cannot be recorded, and wait: %.500s", r.options.Subject, r.failure)
 	}
 	return r.refused.problem()
 }
@@ -180,10 +189,11 @@ func (r *Recorder[T]) write(ctx context.Context, entries []Entry[T]) {
 	if entries = r.screen(entries); len(entries) == 0 {
 		return
 	}
-	due, err := r.insist(ctx, entries)
+	result, err := r.insist(ctx, entries)
 	switch {
 	case err == nil:
-		r.options.Done(Result[T]{Written: owners(entries), Due: due})
+		result.Written = owners(entries)
+		r.options.Done(result)
 	case ctx.Err() != nil:
 	case len(entries) > 1:
 		// One bad value must not hold up the rest.
@@ -194,19 +204,19 @@ func (r *Recorder[T]) write(ctx context.Context, entries []Entry[T]) {
 	}
 }
 
-// insist tries until the store takes the entries or refuses them, or ctx ends.
-func (r *Recorder[T]) insist(ctx context.Context, entries []Entry[T]) ([]model.Due, error) {
+// insist tries until the entries are taken or refused, or ctx ends.
+func (r *Recorder[T]) insist(ctx context.Context, entries []Entry[T]) (Result[T], error) {
 	for {
-		due, err := r.options.Store.Write(ctx, assemble(entries, r.options.Store.Now().Add(r.options.LeaseTerm)))
-		if err == nil || errors.Is(err, model.ErrInvalid) || ctx.Err() != nil {
+		result, err := r.offer(ctx, entries)
+		if isFinal(ctx, err) {
 			r.setFailure(nil)
-			return due, err
+			return result, err
 		}
 		if r.setFailure(err) == nil {
-			r.options.Logger.Warn("cannot record; deliveries wait, and outcomes are kept in memory", "error", err)
+			r.options.Logger.Warn("cannot record; they wait, and outcomes are kept in memory", "what", r.options.Subject, "error", err)
 		}
 		if !waits.Pause(ctx, RetryPause) {
-			return nil, err
+			return result, err
 		}
 	}
 }

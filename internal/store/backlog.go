@@ -113,7 +113,7 @@ func (s *Deliveries) Renew(ctx context.Context, held []model.Delivery, until tim
 	return nil
 }
 
-// ReleaseLeases makes the leased rows due at once. It is for a process that knows itself to be the only one.
+// ReleaseLeases makes the leased rows due at once, and ends the reservations. It is for a process that knows itself to be the only one.
 func (s *Deliveries) ReleaseLeases(ctx context.Context) error {
 	// This is far more than a lease lasts, and spares reading most rows that are scheduled.
 	const horizon = 5 * time.Minute
@@ -122,6 +122,9 @@ func (s *Deliveries) ReleaseLeases(ctx context.Context) error {
 	err := s.transact(ctx, func(tx *gorm.DB) error {
 		now := s.Now()
 		_, err := exec(tx, statement, now.UnixMicro(), now.UnixMicro(), now.Add(horizon).UnixMicro())
+		if err == nil {
+			_, err = exec(tx, "DELETE FROM jmsg_reservations")
+		}
 		return err
 	})
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/glebarez/go-sqlite"
@@ -27,7 +26,7 @@ type Deliveries struct {
 func (s *Deliveries) Write(ctx context.Context, batch model.Batch) ([]model.Due, error) {
 	var due []model.Due
 	// Looking for each message first would cost more than the insert, so the unique index tells of a surprise.
-	look := slices.ContainsFunc(batch.Records, func(r *model.Record) bool { return r.MaybeSeen })
+	look := slices.ContainsFunc(batch.Records, mayBeRepeat)
 	write := func(tx *gorm.DB) (err error) {
 		due, err = s.write(tx, batch, look)
 		return err
@@ -58,18 +57,23 @@ func (s *Deliveries) recordIn(tx *gorm.DB, records []*model.Record) error {
 }
 
 func (s *Deliveries) isOneStatement(batch model.Batch) bool {
-	return len(batch.Changes) == 0 && len(deliveriesWithRows(batch.Records)) == 0
+	reserved := func(r *model.Record) bool { return r.Reserved }
+	return len(batch.Changes) == 0 && len(deliveriesWithRows(batch.Records)) == 0 && !slices.ContainsFunc(batch.Records, reserved)
 }
 
 func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.Due, error) {
 	records := batch.Records
 	if look {
 		var err error
-		if records, err = absentRecords(tx, records); err != nil {
+		if records, err = s.absentRecords(tx, records); err != nil {
 			return nil, err
 		}
 	}
 	if err := s.insertMessages(tx, records); err != nil {
+		return nil, err
+	}
+	records, err := s.endReservations(tx, batch.Records, records)
+	if err != nil {
 		return nil, err
 	}
 	added := deliveriesWithRows(records)
@@ -87,28 +91,6 @@ func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.D
 		}
 	}
 	return due, s.deleteFiltered(tx, changed)
-}
-
-// absentRecords returns the records to write, and marks those whose message another record brought.
-func absentRecords(tx *gorm.DB, records []*model.Record) ([]*model.Record, error) {
-	ids := make([]model.ID, len(records))
-	for i, record := range records {
-		ids[i] = record.Message.ID
-	}
-	tokens, err := tokensByID(tx, "SELECT id, token FROM jmsg_messages WHERE id IN ", ids, "")
-	var absent []*model.Record
-	for _, record := range records {
-		if record.Token == 0 {
-			record.Token = rand.Int64()
-		}
-		token, present := tokens[record.Message.ID]
-		record.Duplicate = present && token != record.Token
-		if !present {
-			tokens[record.Message.ID] = record.Token
-			absent = append(absent, record)
-		}
-	}
-	return absent, err
 }
 
 func tokensByID(tx *gorm.DB, query string, ids []model.ID, suffix string) (map[model.ID]int64, error) {

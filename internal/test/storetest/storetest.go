@@ -42,5 +42,7 @@ func migrated(t testing.TB, s *store.Store) *store.Store {
 	t.Helper()
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	require.NoError(t, s.Schema.Migrate(t.Context()))
+	_, err := s.Nodes.CheckFormats(t.Context())
+	require.NoError(t, err)
 	return s
 }
