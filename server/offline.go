@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/store"
@@ -53,6 +56,8 @@ type Findings struct {
 	Queues    []FoundQueue    `json:"queues"`
 	Bindings  []FoundBinding  `json:"bindings"`
 	Problems  []model.Problem `json:"problems"`
+	// Warnings are about rows that are valid, but may not do what was meant.
+	Warnings []string `json:"warnings"`
 }
 
 // FoundQueue is a queue that the rows mean.
@@ -83,6 +88,7 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 	found := Findings{
 		Messages: len(config.Routes), Consumers: len(config.Consumers),
 		Queues: []FoundQueue{}, Bindings: []FoundBinding{}, Problems: append([]model.Problem{}, config.Problems...),
+		Warnings: splitOrders(config),
 	}
 	var sources []model.Source
 	for _, b := range topology.Bindings(config) {
@@ -93,6 +99,34 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 		found.Queues = append(found.Queues, FoundQueue{name, queue.QOS, queue.ParallelCount, append([]string{}, queue.Nodes...)})
 	}
 	return found, nil
+}
+
+// splitOrders describes each URL whose ordered names lie on different queues, across which a key has no order.
+func splitOrders(config *model.Config) []string {
+	// For each URL and queue, one name stands for all.
+	names := map[string]map[string]string{}
+	for _, route := range slices.Backward(config.Routes) {
+		for _, consumer := range route.Consumers {
+			if route.Ordered && route.Queue != "" {
+				if names[consumer.ShownURL] == nil {
+					names[consumer.ShownURL] = map[string]string{}
+				}
+				names[consumer.ShownURL][route.Queue] = route.Name
+			}
+		}
+	}
+	warnings := []string{}
+	for _, url := range slices.Sorted(maps.Keys(names)) {
+		var examples []string
+		for _, queue := range slices.Sorted(maps.Keys(names[url])) {
+			examples = append(examples, names[url][queue]+" on "+queue)
+		}
+		if len(examples) > 1 {
+			warnings = append(warnings, fmt.Sprintf("%s gets ordered names from different queues (%s), and a key has no order across them; give the names one QueueName",
+				url, strings.Join(examples, ", ")))
+		}
+	}
+	return warnings
 }
 
 func lacksFile(settings conf.Settings) bool {

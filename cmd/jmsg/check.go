@@ -21,7 +21,7 @@ func newCheckCommand() *cobra.Command {
 		Long: `List the queues and bindings that the configuration tables mean, and the bad rows.
 
 It changes nothing, needs no broker, and also reads tables that are not adopted yet.
-It exits with 1 if there is a bad row.`,
+It exits with 1 if there is a bad row. It also warns of a URL whose ordered names lie on different queues.`,
 		Example: "  jmsg check --mysql-dsn 'jmsg:password@tcp(mysql:3306)/jmsg'",
 	}
 	settings := bindSettings(command, "data-dir", "mysql-dsn")
@@ -70,6 +70,10 @@ func printFindings(out io.Writer, found server.Findings) error {
 	}
 	for _, p := range found.Problems {
 		line(p.Table, strconv.FormatInt(p.ID, 10), p.Detail)
+	}
+	for _, warning := range found.Warnings {
+		line()
+		line("Warning: " + warning)
 	}
 	fmt.Fprintf(table, "\nMessages: %d. Consumers: %d. Queues: %d. Problems: %d.\n", found.Messages, found.Consumers, len(found.Queues), len(found.Problems))
 	return table.Flush()
