@@ -21,6 +21,9 @@ const (
 	stored  figure = "bytes" // in the database, for each message
 	repeats figure = "repeats"
 
+	capacityUsed figure = "% of capacity"
+	refusals     figure = "% refused"
+
 	// CPU time for each message or, with several consumers, each delivery.
 	nodeCPU     figure = "µs node"
 	brokerCPU   figure = "µs broker"
@@ -30,7 +33,7 @@ const (
 
 var (
 	costs   = []figure{nodeCPU, brokerCPU, databaseCPU, driverCPU}
-	figures = append([]figure{rate, p50, p99, slowest, load, memory, stored, repeats}, costs...)
+	figures = append([]figure{rate, p50, p99, slowest, load, memory, stored, repeats, capacityUsed, refusals}, costs...)
 )
 
 func (f figure) format(value float64) string {
@@ -98,6 +101,10 @@ func within(margin float64) limit {
 
 func under(bound float64) limit {
 	return limit{fmt.Sprintf("< %g", bound), func(s, _ float64) (string, bool) { return "", s < bound }}
+}
+
+func over(bound float64) limit {
+	return limit{fmt.Sprintf("> %g", bound), func(s, _ float64) (string, bool) { return "", s > bound }}
 }
 
 func printCosts(out io.Writer, trials []*trial, all results) {

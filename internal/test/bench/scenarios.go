@@ -53,6 +53,9 @@ var (
 	rowsNeighbour  = &trial{name: "quiet, beside many rows", run: besideManyRows}
 	largeResumed   = &trial{name: "backlog, large bodies", run: resumeLargeBodies}
 
+	adaptiveFlood = &trial{name: "narrow consumer, adaptive", run: overwhelm{adaptive: true}.run}
+	fixedFlood    = &trial{name: "narrow consumer", run: overwhelm{}.run}
+
 	serversThrough  = &trial{name: "send to receipt", run: throughServers}
 	embeddedThrough = &trial{name: "send to receipt, embedded", run: throughEmbedded}
 )
@@ -123,6 +126,10 @@ var scenarios = []scenario{
 	{"bytes", "resuming 40 consumers that each wait for 32 bodies of 4 MiB", []target{
 		// The manual's formula, for the default max-inflight-bytes and one queue with such bodies.
 		{"Memory, backlog of large bodies", largeResumed, nil, memory, under(100 + 2*128 + 3*4)},
+	}},
+	{"adaptive", "200 requests at once for a consumer that takes 20, with Adaptive and without", []target{
+		{"Adaptive, capacity used", adaptiveFlood, fixedFlood, capacityUsed, over(80)},
+		{"Adaptive, requests refused", adaptiveFlood, fixedFlood, refusals, under(5)},
 	}},
 	{"embedded", "from send to receipt with 64 senders, on both back ends", []target{
 		{"Embedded, send to receipt", embeddedThrough, serversThrough, rate, ratioAtLeast(0.5)},
