@@ -125,6 +125,8 @@ type Delivery struct {
 	// DueAt is when a waiting delivery may next be claimed, so under a lease it is when that lapses.
 	// For a finished delivery it is when it finished.
 	DueAt time.Time
+	// FirstDue is where ExpireAfter counts from: a scheduled time, or the latest replay. Zero stands for SentAt.
+	FirstDue time.Time
 	// Lease is the random token of the node that holds the delivery, or 0.
 	Lease int64
 	// Tries counts the requests since the last replay, and Spent those that count against MaxRetryCount.
@@ -132,6 +134,8 @@ type Delivery struct {
 	Replays      int
 	// Order names the order group in which the delivery waits its turn, or is zero.
 	Order ID
+	// HoldOnDead has the store keep the delivery's place in that group if it is dead. It is not read back.
+	HoldOnDead bool
 	// Scope is set until a consumer's ordered delivery is recorded.
 	Scope    *OrderScope
 	Attempts []Attempt

@@ -169,12 +169,16 @@ type Counts struct {
 	At time.Time
 	// ByRef is shared, and must not be changed. Ref 0 has the messages that had no consumer.
 	ByRef map[Ref]Count
+	// HeldKeys has the first MaxHeldKeysInStatus of them. It is shared too.
+	HeldKeys []HeldKey
 }
 
 // Count sums up one Ref's deliveries.
 type Count struct {
 	// Waiting includes those that are running.
 	Waiting, Dead int64
+	// HeldKeys counts the order keys whose first dead delivery is this Ref's.
+	HeldKeys int64
 	// NextAt is the first due time, and OldestAt is when the oldest waiting message was sent. Either may be zero.
 	NextAt, OldestAt time.Time
 }

@@ -215,6 +215,10 @@ func (r *Relay) screen(d *delivery, consumer *model.Consumer) {
 		return
 	}
 	d.message.Name = consumer.Route.Name
+	if hasExpired(row, consumer, now) {
+		end(row, model.StateDead, model.ReasonExpired, now)
+		return
+	}
 	if row.Tries > 0 {
 		return
 	}

@@ -155,6 +155,10 @@ func (l *lane) startLocked(d *delivery, now time.Time) {
 		// The store was slow or this node was frozen, and the delivery may soon be another's.
 		r.deferToBacklogLocked(d, model.ReasonBusy)
 		return
+	case hasExpired(&d.row, d.consumer, startedAt):
+		end(&d.row, model.StateDead, model.ReasonExpired, startedAt)
+		r.concludeLocked(d)
+		return
 	case d.state.holdsPrefetch():
 		d.moveLocked(stateRunning)
 	default:
@@ -382,6 +386,9 @@ func (l *lane) deferAllLocked(reason model.Reason) {
 
 func (r *Relay) recordChangeLocked(d *delivery) {
 	change := &model.Change{Delivery: d.row, Lease: d.lease.token}
+	if consumer := r.consumerLocked(d.row.Ref); consumer != nil {
+		change.Delivery.HoldOnDead = consumer.HoldOnDead
+	}
 	r.changes.Add(recorder.Entry[*delivery]{Owner: d, Change: change, Queue: d.lane.queue.key, FollowsJournal: d.journaled})
 }
 

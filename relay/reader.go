@@ -153,12 +153,21 @@ func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
 			continue
 		}
 		row := m.addDelivery(consumer, now)
+		if m.DeliverAt.After(m.SentAt) {
+			row.FirstDue = m.DeliverAt
+		}
+		scheduled := m.DeliverAt.After(now)
+		ordered := route.Ordered && m.OrderKey != "" && !scheduled
+		// A delivery that is to hold its key needs a place to hold. It dies when it is claimed.
+		mayDie := !ordered || !consumer.HoldOnDead
 		switch {
-		case err != nil:
+		case mayDie && err != nil:
 			endWithError(row, model.ReasonFilterError, err, node, now)
-		case m.DeliverAt.After(now):
+		case mayDie && hasExpired(row, consumer, now):
+			end(row, model.StateDead, model.ReasonExpired, now)
+		case scheduled:
 			row.Reason, row.DueAt = model.ReasonScheduled, m.DeliverAt
-		case route.Ordered && m.OrderKey != "":
+		case ordered:
 			row.JoinOrder(config, consumer, m.OrderKey)
 			m.order = row.Scope.Key
 		}

@@ -4,10 +4,15 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
 )
 
 // taskSweepEvery bounds how long the loss of a worker goes unnoticed, where no other worker gets its task at once.
 const taskSweepEvery = 4 * time.Second
+
+// holdReviewEvery bounds how long a key stays held after HoldOnDead is switched off.
+const holdReviewEvery = 2 * time.Second
 
 // startJobs lists all that a node does periodically.
 func (n *Node) startJobs() {
@@ -19,6 +24,8 @@ func (n *Node) startJobs() {
 	j.everyWithStore(time.Second, n.configuration.readable, n.configuration.reload)
 	j.everyWithStore(time.Second, newWatch(n.log, "looking after removed consumers"), n.relay.Maintain)
 	j.everyWithStore(time.Second, newWatch(n.log, "the heartbeat"), n.presence.heartbeat)
+	j.everyWithStore(time.Second, newWatch(n.log, "ending expired deliveries"), n.endExpired)
+	j.everyWithStore(holdReviewEvery, newWatch(n.log, "reviewing held order keys"), n.reviewHolds)
 	j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the history"), n.pruneHistory)
 	j.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.observers.saveRates)
 	if s.AdminToken != "" {
@@ -42,6 +49,17 @@ func (n *Node) startJobs() {
 		j.everyWithStore(taskSweepEvery, newWatch(n.log, "looking after the tasks"), n.tasks.Sweep)
 		j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the tasks"), n.pruneTasks)
 	}
+}
+
+func (n *Node) endExpired(ctx context.Context) error {
+	return n.store.Expiry.Sweep(ctx, n.configuration.LastConfig(ctx), n.metrics.CountDead)
+}
+
+func (n *Node) reviewHolds(ctx context.Context) error {
+	return n.store.Holds.Review(ctx, func(ctx context.Context) (*model.Config, error) {
+		err := n.configuration.reload(ctx)
+		return n.configuration.LastConfig(ctx), err
+	})
 }
 
 func (n *Node) pruneHistory(ctx context.Context) error {

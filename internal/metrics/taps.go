@@ -44,13 +44,13 @@ func (t storeTap) Write(ctx context.Context, batch model.Batch) ([]model.Due, er
 		}
 		for i := range record.Deliveries {
 			if d := &record.Deliveries[i]; d.State == model.StateDead {
-				t.countDead(d.Ref, 1)
+				t.metrics.CountDead(d.Ref, 1)
 			}
 		}
 	}
 	for i := range batch.Changes {
 		if d := &batch.Changes[i].Delivery; d.State == model.StateDead {
-			t.countDead(d.Ref, 1)
+			t.metrics.CountDead(d.Ref, 1)
 		}
 	}
 	return due, nil
@@ -67,12 +67,13 @@ func (t storeTap) Amend(ctx context.Context, ref model.Ref, amend func(*model.De
 		return changed
 	})
 	if err == nil {
-		t.countDead(ref, int64(len(dead)))
+		t.metrics.CountDead(ref, int64(len(dead)))
 	}
 	return amended, err
 }
 
-func (t storeTap) countDead(ref model.Ref, n int64) {
-	t.metrics.consumer(ref).dead.Add(n)
-	t.metrics.dead.Add(n)
+// CountDead counts deliveries that have just died.
+func (m *Metrics) CountDead(ref model.Ref, n int64) {
+	m.consumer(ref).dead.Add(n)
+	m.dead.Add(n)
 }

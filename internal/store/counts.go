@@ -37,6 +37,9 @@ func (s *Counts) count(ctx context.Context) (model.Counts, error) {
 			return counts, fmt.Errorf("counting %s deliveries: %w", state, err)
 		}
 	}
+	if err := s.countHeldKeys(ctx, &counts); err != nil {
+		return counts, fmt.Errorf("counting held order keys: %w", err)
+	}
 	if err := s.findOldest(ctx, counts.ByRef); err != nil {
 		return counts, fmt.Errorf("finding the oldest waiting delivery: %w", err)
 	}

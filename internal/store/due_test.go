@@ -78,7 +78,7 @@ func TestManyShortBacklogsTakeFewQueries(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *Store) {
 		backlog, counts := fillBacklogs(t, s, slices.Repeat([]int{1}, 2000)...)
 		assert.Equal(t, 2, pollBacklog(t, s, backlog).queries)
-		assert.Equal(t, 3, countBacklog(t, s, counts).queries)
+		assert.Equal(t, 4, countBacklog(t, s, counts).queries)
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 //
 // The tables' name for an order group is "line".
 //
-// A replayed delivery is outside the order: whoever revives one clears its Order.
+// A replayed delivery is outside the order: whoever revives one clears its Order. holds.go has the exception to both rules.
 func (s *Deliveries) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) ([]model.Due, error) {
 	joining := slices.DeleteFunc(slices.Clone(added), func(d *model.Delivery) bool { return d.Order.IsZero() || d.State.Finished() })
 	members, err := followGroups(tx, joining)
@@ -29,8 +29,11 @@ func (s *Deliveries) saveInOrder(tx *gorm.DB, added, changed []*model.Delivery) 
 		d.DueAt = model.Never
 		groups, places = append(groups, d.Order), append(places, d.Order[:], d.ID[:])
 	}
+	if err := s.addHolds(tx, changed); err != nil {
+		return nil, err
+	}
 	for _, d := range changed {
-		if !d.Order.IsZero() && d.State.Finished() {
+		if !d.Order.IsZero() && d.State.Finished() && !holdsKey(d) {
 			groups, leaving = append(groups, d.Order), append(leaving, d.ID)
 		}
 	}

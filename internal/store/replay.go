@@ -189,7 +189,7 @@ func reviveUnlessScheduled(r *revision, e *entry, d *model.Delivery, due, now ti
 	revive(r, e, d, due, now)
 }
 
-// revive makes a delivery due. One that was waiting keeps its place in its order group.
+// revive makes a delivery due, and starts its time to expire anew. One that was waiting keeps its place in its order group.
 func revive(r *revision, e *entry, d *model.Delivery, due, now time.Time) {
 	if d.State == model.StateDelivered {
 		r.repeated++
@@ -205,7 +205,7 @@ func revive(r *revision, e *entry, d *model.Delivery, due, now time.Time) {
 		reason = model.ReasonScheduled
 		r.scheduled++
 	}
-	d.Lease, d.Tries, d.Spent = 0, 0, 0
+	d.Lease, d.Tries, d.Spent, d.FirstDue = 0, 0, 0, due
 	switch {
 	case d.State != model.StateWaiting:
 		d.State, d.Reason, d.DueAt, d.Order = model.StateWaiting, reason, due, model.ID{}

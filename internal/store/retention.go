@@ -72,12 +72,14 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 	return total, nil
 }
 
-// expired is the condition that nothing has happened to the message m since the time that applies to it.
+// expired is the condition that nothing has happened to the message m since the time that applies to it,
+// and that it holds no order key.
 func (s *Retention) expired(cutOff, deadCutOff int64) clause {
 	recordedBefore := func(at int64) clause { return sqlOf("m.sent_at < ? AND m.recorded_at < ?", at, at) }
 	return anyOf(
 		allOf(recordedBefore(cutOff), s.lacksRow(sqlOf("d.state IN ('waiting', 'dead') OR d.due_at >= ?", cutOff))),
-		allOf(recordedBefore(deadCutOff), s.hasRow(sqlOf("d.state = 'dead'")), s.lacksRow(sqlOf("d.state = 'waiting' OR d.due_at >= ?", deadCutOff))),
+		allOf(recordedBefore(deadCutOff), s.hasRow(sqlOf("d.state = 'dead'")),
+			s.lacksRow(anyOf(sqlOf("d.state = 'waiting' OR d.due_at >= ?", deadCutOff), isHolding))),
 	)
 }
 

@@ -129,12 +129,19 @@ func (s *Revisions) saveRevision(tx *gorm.DB, r revision) error {
 			return err
 		}
 	}
+	holds, err := holdsEndedBy(tx, r.saved)
+	if err != nil {
+		return err
+	}
 	for rest := r.saved; len(rest) > 0; {
 		count := fitInStatement(rest)
 		if _, err := s.deliveries.saveInOrder(tx, nil, rest[:count]); err != nil {
 			return err
 		}
 		rest = rest[count:]
+	}
+	if err := s.deliveries.endHolds(tx, holds); err != nil {
+		return err
 	}
 	for _, stall := range r.stalled {
 		if err := s.delayHead(tx, stall); err != nil {
@@ -151,7 +158,8 @@ func (s *Revisions) delayHead(tx *gorm.DB, stall stall) error {
 	if err != nil || len(heads) == 0 {
 		return err
 	}
-	_, err = exec(tx, "UPDATE jmsg_deliveries SET due_at = ?, reason = ? WHERE id = ?", stall.until.UnixMicro(), string(model.ReasonOrder), []byte(heads[0]))
+	_, err = exec(tx, "UPDATE jmsg_deliveries SET due_at = ?, reason = ? WHERE id = ? AND state = 'waiting'",
+		stall.until.UnixMicro(), string(model.ReasonOrder), []byte(heads[0]))
 	return err
 }
 

@@ -55,11 +55,11 @@ func (f fastDelivery) attempt() model.Attempt {
 	return model.Attempt{At: fromMicros(f.At), Status: f.Status, DurationMs: f.DurationMs, Node: f.Node}
 }
 
-const deliveryColumns = "id,message_id,sent_at,name_key,size,consumer_id,ref,url,state,reason,due_at,lease,tries,spent,replays,order_line,attempts"
+const deliveryColumns = "id,message_id,sent_at,name_key,size,consumer_id,ref,url,state,reason,due_at,lease,tries,spent,replays,order_line,attempts,first_due"
 
 // saveDeliveries inserts the rows, or overwrites those that exist.
 func (s *Deliveries) saveDeliveries(tx *gorm.DB, deliveries []*model.Delivery) error {
-	args := make([]any, 0, 17*len(deliveries))
+	args := make([]any, 0, 18*len(deliveries))
 	for _, d := range deliveries {
 		attempts, err := json.Marshal(d.Attempts)
 		if err != nil {
@@ -70,9 +70,9 @@ func (s *Deliveries) saveDeliveries(tx *gorm.DB, deliveries []*model.Delivery) e
 			group = group[:0]
 		}
 		args = append(args, d.ID[:], d.MessageID[:], d.SentAt.UnixMicro(), d.NameKey, d.Size, d.ConsumerID, int64(d.Ref), d.URL,
-			string(d.State), string(d.Reason), d.DueAt.UnixMicro(), d.Lease, d.Tries, d.Spent, d.Replays, group, attempts)
+			string(d.State), string(d.Reason), d.DueAt.UnixMicro(), d.Lease, d.Tries, d.Spent, d.Replays, group, attempts, firstDueColumn(d))
 	}
-	overwrite := s.dialect.upsert("consumer_id", "ref", "url", "state", "reason", "due_at", "lease", "tries", "spent", "replays", "order_line", "attempts")
+	overwrite := s.dialect.upsert("consumer_id", "ref", "url", "state", "reason", "due_at", "lease", "tries", "spent", "replays", "order_line", "attempts", "first_due")
 	return s.dialect.insert(tx, "jmsg_deliveries", deliveryColumns, args, overwrite)
 }
 
@@ -84,13 +84,15 @@ func selectDeliveries(tx *gorm.DB, rest string, args ...any) ([]*model.Delivery,
 			d                              model.Delivery
 			id, messageID, group, attempts sql.RawBytes
 			sentAt, dueAt                  int64
+			first                          sql.NullInt64
 		)
 		err := rows.Scan(&id, &messageID, &sentAt, &d.NameKey, &d.Size, &d.ConsumerID, &d.Ref, &d.URL,
-			&d.State, &d.Reason, &dueAt, &d.Lease, &d.Tries, &d.Spent, &d.Replays, &group, &attempts)
+			&d.State, &d.Reason, &dueAt, &d.Lease, &d.Tries, &d.Spent, &d.Replays, &group, &attempts, &first)
 		if err != nil {
 			return err
 		}
 		d.ID, d.MessageID, d.Order, d.SentAt, d.DueAt = toID(id), toID(messageID), toID(group), fromMicros(sentAt), fromMicros(dueAt)
+		d.FirstDue = firstDue(&d, first)
 		deliveries = append(deliveries, &d)
 		return json.Unmarshal(attempts, &d.Attempts)
 	})

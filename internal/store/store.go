@@ -17,6 +17,8 @@ type Store struct {
 	History    *History
 	Revisions  *Revisions
 	Retention  *Retention
+	Expiry     *Expiry
+	Holds      *Holds
 	Counts     *Counts
 	Rates      *Rates
 	Tasks      *Tasks
@@ -40,6 +42,8 @@ func newStore(c *core) *Store {
 		History:    &History{find},
 		Revisions:  &Revisions{find, counts},
 		Retention:  &Retention{finder: find},
+		Expiry:     &Expiry{core: c, deliveries: deliveries},
+		Holds:      &Holds{core: c, deliveries: deliveries},
 		Counts:     counts,
 		Rates:      &Rates{c},
 		Tasks:      &Tasks{c, deliveries},
