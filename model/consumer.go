@@ -49,8 +49,8 @@ type Consumer struct {
 	CloudEvents   bool
 	// Transform is nil if the body goes as it was sent.
 	Transform Transform
-	// OAuth is the cell's text.
-	OAuth string
+	// OAuth is nil if requests carry no token.
+	OAuth *OAuth
 	// Retry and ExpireAfter are the name's, as far as the row does not replace them. ExpireAfter is 0 for never.
 	Retry       Retry
 	ExpireAfter time.Duration
@@ -126,7 +126,7 @@ func (c *Consumer) readFit(row ConsumerRow, check *rowCheck, expressions Express
 	c.SuccessWhen = parseCell(check, "SuccessWhen", row.SuccessWhen, expressions.SuccessWhen)
 	c.Secrets = parseCell(check, "Secret", row.Secret, ParseSecrets)
 	c.Headers = parseCell(check, "Headers", row.Headers, c.parseHeaders)
-	c.OAuth = parseCell(check, "OAuth", row.OAuth, func(cell string) (string, error) { return cell, nil })
+	c.OAuth = parseCell(check, "OAuth", row.OAuth, c.parseOAuth)
 	c.Transform = parseCell(check, "Transform", row.Transform, func(source string) (Transform, error) {
 		if compiler, ok := expressions.(Transforms); ok {
 			return compiler.Transform(source)

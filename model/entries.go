@@ -49,8 +49,8 @@ type ConsumerEntry struct {
 	BatchWait     *float64 `json:"batchWait"`
 	HoldOnDead    *bool    `json:"holdOnDead"`
 	Adaptive      *bool    `json:"adaptive"`
-	// OAuth is read back as Masked.
-	OAuth Guarded[string] `json:"oauth,omitzero"`
+	// OAuth is read back with its secret Masked.
+	OAuth Guarded[OAuth] `json:"oauth,omitzero"`
 	// Headers are read back with Masked values.
 	Headers Guarded[map[string]string] `json:"headers,omitzero"`
 	// Secret is never read back. HasSecret is, and means nothing in a request.

@@ -46,7 +46,10 @@ func failed(reason model.Reason, detail string) Answer {
 }
 
 // The steps on the way to a consumer, as they start the detail of a failure.
-const stepProxy = "consumer-proxy: "
+const (
+	stepProxy = "consumer-proxy: "
+	stepToken = "OAuth token server: "
+)
 
 // stepError is the failure of such a step.
 type stepError struct {
@@ -57,7 +60,9 @@ type stepError struct {
 func (e *stepError) Error() string { return e.name + e.cause.Error() }
 
 // FailedOnTheWay reports whether an answer's detail blames such a step, and not the consumer.
-func FailedOnTheWay(detail string) bool { return strings.HasPrefix(detail, stepProxy) }
+func FailedOnTheWay(detail string) bool {
+	return strings.HasPrefix(detail, stepProxy) || strings.HasPrefix(detail, stepToken)
+}
 
 // broken explains why an answer did not come, or not as much of it as was needed.
 func broken(ctx context.Context, call Call, err error) Answer {
@@ -71,7 +76,13 @@ func broken(ctx context.Context, call Call, err error) Answer {
 	}
 	if step, ok := errors.AsType[*stepError](err); ok {
 		a := broken(ctx, call, step.cause)
-		return failed(a.Failure, step.name+a.Detail)
+		a.Detail = model.Clip(step.name+a.Detail, model.MaxKeptResponseBytes)
+		return a
+	}
+	if refused, ok := errors.AsType[*refusedToken](err); ok {
+		a := failed(model.ReasonNoConnection, refused.detail)
+		a.RetryAfter = refused.retryAfter
+		return a
 	}
 	if denied, ok := errors.AsType[*deniedError](err); ok {
 		return failed(model.ReasonDenied, denied.Error())
@@ -87,6 +98,11 @@ func broken(ctx context.Context, call Call, err error) Answer {
 
 func isSuccess(status int) bool { return status >= 200 && status <= 299 }
 
+// asksForRest reports whether Retry-After counts with that status.
+func asksForRest(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+}
+
 func answered(status int) string {
 	return "answered " + model.Trim(strconv.Itoa(status)+" "+http.StatusText(status))
 }
@@ -97,7 +113,7 @@ func judgeStatus(response *http.Response, body []byte, successWhen model.Success
 	status := response.StatusCode
 	if !isSuccess(status) && (successWhen == nil || !singlesOut(status, body, successWhen)) {
 		a = failed(model.ReasonBadStatus, answered(status)+redirection(response))
-		if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		if asksForRest(status) {
 			a.RetryAfter = retryAfter(response.Header, time.Now())
 		}
 	}

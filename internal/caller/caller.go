@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"time"
@@ -19,7 +20,8 @@ const bodyWait = time.Second
 
 // Caller makes requests.
 type Caller struct {
-	pool *pool
+	pool   *pool
+	tokens *tokens
 }
 
 // Options say how consumers are reached.
@@ -37,14 +39,21 @@ type Options struct {
 
 // New returns a caller without connections.
 func New(options Options) *Caller {
-	return &Caller{pool: newPool(options)}
+	p := newPool(options)
+	return &Caller{pool: p, tokens: newTokens(p)}
 }
 
 // Close closes the kept connections. One that is in use is closed when its request ends.
-func (c *Caller) Close() { c.pool.closeAll() }
+func (c *Caller) Close() {
+	c.tokens.end()
+	c.pool.closeAll()
+}
 
-// CloseIdle closes the kept connections that are too old to be used again.
-func (c *Caller) CloseIdle() { c.pool.closeOld() }
+// CloseIdle closes the kept connections that are too old to be used again, and forgets such tokens.
+func (c *Caller) CloseIdle() {
+	c.tokens.forgetUnused()
+	c.pool.closeOld()
+}
 
 // Post makes one attempt, which is cut off if ctx ends. It follows no redirect, and sends nothing after the call's deadline.
 func (c *Caller) Post(ctx context.Context, call Call) Answer {
@@ -54,7 +63,7 @@ func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	if err != nil {
 		return failed(model.ReasonNoConnection, err.Error())
 	}
-	response, err := c.pool.RoundTrip(request)
+	response, err := c.roundTrip(request, call.Consumer.OAuth)
 	if err != nil {
 		return broken(ctx, call, err)
 	}
@@ -77,4 +86,11 @@ func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	}
 	a.Status, a.Body = response.StatusCode, body
 	return a
+}
+
+func (c *Caller) roundTrip(request *http.Request, oauth *model.OAuth) (*http.Response, error) {
+	if oauth != nil {
+		return c.tokens.roundTrip(request, *oauth)
+	}
+	return c.pool.RoundTrip(request)
 }

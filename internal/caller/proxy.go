@@ -74,6 +74,10 @@ func (p *proxy) forwarded(request *http.Request) *http.Request {
 func (p *proxy) authorize(header http.Header) {
 	if user := p.url.User; user != nil {
 		password, _ := user.Password()
-		header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		header.Set("Proxy-Authorization", "Basic "+basicCredentials(user.Username(), password))
 	}
+}
+
+func basicCredentials(user, password string) string {
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 }

@@ -117,6 +117,8 @@ func (f *configFile) read(node *yaml.Node, into reflect.Value, path string) erro
 	switch target := into.Addr().Interface().(type) {
 	case *model.Guarded[string]:
 		return readGuarded(f, node, target, path)
+	case *model.Guarded[model.OAuth]:
+		return readGuarded(f, node, target, path)
 	case *model.Guarded[map[string]string]:
 		return readGuarded(f, node, target, path)
 	}

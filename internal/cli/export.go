@@ -62,6 +62,8 @@ func exported(value reflect.Value) *yaml.Node {
 	switch given := value.Interface().(type) {
 	case model.Guarded[string]:
 		return exported(reflect.ValueOf(given.Value))
+	case model.Guarded[model.OAuth]:
+		return exported(reflect.ValueOf(given.Value))
 	case model.Guarded[map[string]string]:
 		node.Kind = yaml.MappingNode
 		for _, name := range slices.Sorted(maps.Keys(given.Value)) {

@@ -13,7 +13,7 @@ func ListSeparator(field string) string {
 	switch strings.ToLower(field) {
 	case "nodes", "noretrystatus":
 		return ","
-	case "secret":
+	case "secret", "scopes":
 		return " "
 	}
 	return ""

@@ -27,10 +27,12 @@ const maskAdvice = "write exactly " + model.Masked + " to keep what is stored, o
 // fillSecrets sets the columns that can hold a secret. What is left out or masked stays as in old.
 func fillSecrets(row *model.ConsumerRow, entry model.ConsumerEntry, old model.ConsumerRow) *model.Error {
 	row.Secret, row.Headers, row.OAuth = old.Secret, old.Headers, old.OAuth
-	if given := model.Trim(entry.OAuth.Value); entry.OAuth.Given && (given != model.Masked || old.OAuth == "") {
-		row.OAuth = given
-	}
 	var failure *model.Error
+	if entry.OAuth.Given {
+		if row.OAuth, failure = unmaskOAuth(entry.OAuth.Value, old.OAuth); failure != nil {
+			return failure
+		}
+	}
 	if entry.Secret.Given {
 		if row.Secret, failure = unmaskSecrets(entry.Secret.Value, old.Secret); failure != nil {
 			return failure
@@ -120,8 +122,7 @@ func unmaskURL(given, stored string) (string, *model.Error) {
 	if passwordOf(next) != model.Masked {
 		return given, nil
 	}
-	if err != nil || passwordOf(last) == "" || last.User.Username() != next.User.Username() || last.Host != next.Host ||
-		last.Scheme == "https" && next.Scheme != "https" {
+	if err != nil || passwordOf(last) == "" || last.User.Username() != next.User.Username() || !staysAtHost(given, stored) {
 		return "", &model.Error{Field: "url", Detail: "has " + model.Masked + " for a password that is not stored for this user and host; give the password"}
 	}
 	// The rest stays as it was typed, so that the same entry finds this row again.
@@ -140,13 +141,6 @@ func headersOf(cell string) map[string]string {
 		return nil
 	}
 	return headers
-}
-
-func maskOAuth(cell string) model.Guarded[string] {
-	if model.Trim(cell) == "" {
-		return model.Guarded[string]{}
-	}
-	return model.Guarded[string]{Given: true, Value: model.Masked}
 }
 
 func maskHeaders(cell string) model.Guarded[map[string]string] {
