@@ -58,8 +58,10 @@ func (p *sharedPool) start(ctx context.Context, l *link, to *url.URL) (*sharedCo
 func (p *sharedPool) take(to *url.URL, maxAge time.Duration) *sharedConnection {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, conn := range p.open[keyOf(to)] {
-		if time.Since(conn.dialled) <= maxAge && conn.client.Reserve() == nil {
+	for _, conn := range slices.Clone(p.open[keyOf(to)]) {
+		if time.Since(conn.dialled) > maxAge || conn.client.Err() != nil {
+			conn.retireLocked()
+		} else if conn.client.Reserve() == nil {
 			conn.requests++
 			return conn
 		}
@@ -91,17 +93,23 @@ func (p *sharedPool) closeAll() {
 	p.open = nil
 }
 
-// share lets other requests use the connection.
+// share lets other requests use the connection, unless another has room. Requests that find none each
+// dial their own, so the spares of a consumer that often ends its connections would pile up.
 func (c *sharedConnection) share() {
 	p := c.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.open == nil {
+	open := p.open[c.key]
+	switch {
+	case c.retired, slices.Contains(open, c):
+	case p.open == nil, slices.ContainsFunc(open, (*sharedConnection).hasRoom):
 		c.retireLocked()
-	} else if !c.retired && !slices.Contains(p.open[c.key], c) {
-		p.open[c.key] = append(p.open[c.key], c)
+	default:
+		p.open[c.key] = append(open, c)
 	}
 }
+
+func (c *sharedConnection) hasRoom() bool { return c.client.Available() > 0 }
 
 func (c *sharedConnection) retireLocked() {
 	p := c.pool

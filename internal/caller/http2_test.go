@@ -69,6 +69,18 @@ func TestAConsumerThatEndsItsConnectionsFailsNoRequest(t *testing.T) {
 	}
 }
 
+func TestRequestsThatEachDialledLeaveOneConnection(t *testing.T) {
+	caller, call := h2c.to(t, func(http.ResponseWriter, *http.Request) {})
+	for range 5 {
+		request, err := call.request(t.Context())
+		require.NoError(t, err)
+		response, err := caller.pool.dialAndSend(request, true)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+	}
+	assert.Len(t, caller.pool.shared.open[keyOf(call.Consumer.URL)], 1)
+}
+
 func TestAConsumerThatReadsNothingDoesNotStopItsNeighbour(t *testing.T) {
 	t.Parallel()
 	stuck := make(chan struct{})
