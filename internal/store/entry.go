@@ -18,6 +18,8 @@ type entry struct {
 	position
 	message model.Message
 	size    int
+	// packed is nil unless its content is in a block.
+	packed *slot
 	// deliveries are in the order of their consumers. One from the fast path has no ID.
 	deliveries []*model.Delivery
 }
@@ -30,7 +32,8 @@ func (s *finder) loadEntries(tx *gorm.DB, positions []position, suffix string) (
 	}
 	byID := make(map[model.ID]*entry, len(positions))
 	at := s.atPositions("sent_at, id", positions)
-	query := "SELECT sent_at, id, name, size, envelope, delivered FROM jmsg_messages" + s.bySentAt() + " WHERE " + at.text + suffix
+	query := "SELECT sent_at, id, size, recorded_at, name, envelope, delivered, CASE WHEN " + isPacked + " THEN body END FROM jmsg_messages" +
+		s.bySentAt() + " WHERE " + at.text + suffix
 	err := each(tx, query, at.args, func(rows *sql.Rows) error {
 		e, err := scanEntry(rows)
 		byID[e.id] = e
@@ -41,6 +44,9 @@ func (s *finder) loadEntries(tx *gorm.DB, positions []position, suffix string) (
 	}
 	at = s.atPositions("sent_at, message_id", positions)
 	deliveries, err := selectDeliveries(tx, s.dialect.index("jmsg_deliveries_message")+" WHERE "+at.text+suffix, at.args...)
+	if err != nil {
+		return nil, err
+	}
 	for _, d := range deliveries {
 		if e := byID[d.MessageID]; e != nil {
 			e.deliveries = append(e.deliveries, d)
@@ -49,28 +55,44 @@ func (s *finder) loadEntries(tx *gorm.DB, positions []position, suffix string) (
 	entries := make([]*entry, 0, len(byID))
 	for _, p := range positions {
 		if e := byID[p.id]; e != nil {
-			slices.SortFunc(e.deliveries, func(a, b *model.Delivery) int {
-				return cmp.Or(cmp.Compare(a.ConsumerID, b.ConsumerID), bytes.Compare(a.ID[:], b.ID[:]))
-			})
 			entries = append(entries, e)
 		}
+	}
+	entries, err = fillPacked(tx, entries, suffix)
+	for _, e := range entries {
+		slices.SortFunc(e.deliveries, func(a, b *model.Delivery) int {
+			return cmp.Or(cmp.Compare(a.ConsumerID, b.ConsumerID), bytes.Compare(a.ID[:], b.ID[:]))
+		})
 	}
 	return entries, err
 }
 
+// scanEntry leaves a packed one for fillPacked.
 func scanEntry(rows *sql.Rows) (*entry, error) {
 	var (
-		e                       entry
-		id, envelope, delivered sql.RawBytes
-		fast                    []fastDelivery
+		e                                    entry
+		id, name, envelope, delivered, place sql.RawBytes
+		recordedAt                           int64
 	)
-	if err := rows.Scan(&e.sentAt, &id, &e.message.Name, &e.size, &envelope, &delivered); err != nil {
+	if err := rows.Scan(&e.sentAt, &id, &e.size, &recordedAt, &name, &envelope, &delivered, &place); err != nil {
 		return &e, err
 	}
 	e.id = toID(id)
 	e.message.ID, e.message.SentAt = e.id, fromMicros(e.sentAt)
-	if err := json.Unmarshal(delivered, &fast); err != nil {
-		return &e, err
+	if c := (content{name: name, envelope: envelope, delivered: delivered}); !c.isPacked() {
+		return &e, e.fill(c)
+	}
+	at, err := parseSlot(recordedAt, place)
+	e.packed = &at
+	return &e, err
+}
+
+// fill takes all of a content but its body.
+func (e *entry) fill(c content) error {
+	e.message.Name = string(c.name)
+	var fast []fastDelivery
+	if err := json.Unmarshal(c.delivered, &fast); err != nil {
+		return err
 	}
 	for _, f := range fast {
 		d := e.newDelivery()
@@ -78,7 +100,7 @@ func scanEntry(rows *sql.Rows) (*entry, error) {
 		d.State, d.Attempts = model.StateDelivered, []model.Attempt{f.attempt()}
 		e.deliveries = append(e.deliveries, d)
 	}
-	return &e, decodeEnvelope(envelope, &e.message)
+	return decodeEnvelope(c.envelope, &e.message)
 }
 
 func (e *entry) newDelivery() *model.Delivery {

@@ -14,7 +14,9 @@ import (
 type format int
 
 const (
-	// The first release reports no format.
+	// formatUnknown is that of a node that has yet to write a report.
+	formatUnknown format = 0
+	// formatFirst is that of a report without one.
 	formatFirst format = 1
 	// formatPacked has blocks in the history, and reservations of keyed messages.
 	formatPacked format = 2
@@ -54,15 +56,17 @@ func (s *Nodes) CheckFormats(ctx context.Context) (heldBack bool, err error) {
 		return !s.allCurrent(), fmt.Errorf("reading the nodes' formats: %w", err)
 	}
 	older := oldest < ownFormat
-	if f.sawOlder && !older {
-		f.goneAt = s.Now()
+	if oldest != formatUnknown {
+		if f.sawOlder && !older {
+			f.goneAt = s.Now()
+		}
+		f.sawOlder = older
 	}
-	f.sawOlder = older
 	f.current.Store(!older && s.Now().Sub(f.goneAt) >= formatSettle)
 	return !s.allCurrent(), nil
 }
 
-// oldestFormat reads only the start of each report. A node that has yet to write one counts as of the first format.
+// oldestFormat reads only the start of each report.
 func (s *Nodes) oldestFormat(ctx context.Context) (oldest format, err error) {
 	const query = "SELECT COALESCE(SUBSTR(report, 1, 16), '') FROM jmsg_nodes LEFT JOIN jmsg_node_reports USING (id) WHERE seen_at > ?"
 	var starts []string
@@ -73,7 +77,7 @@ func (s *Nodes) oldestFormat(ctx context.Context) (oldest format, err error) {
 	oldest = ownFormat
 	for _, start := range starts {
 		var theirs format
-		if _, err := fmt.Sscanf(start, `{"format":%d`, &theirs); err != nil {
+		if _, err := fmt.Sscanf(start, `{"format":%d`, &theirs); err != nil && start != "" {
 			theirs = formatFirst
 		}
 		oldest = min(oldest, theirs)

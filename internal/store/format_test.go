@@ -36,6 +36,13 @@ func TestNewFormsWaitUntilTheOlderNodesAreGone(t *testing.T) {
 	join(`{"format":10,"status":{}}`)
 	assert.True(t, currentAfter(0), "beside its own version and a later one")
 
+	starting := model.NewID()
+	_, err := s.Nodes.Heartbeat(t.Context(), starting, "node")
+	require.NoError(t, err)
+	assert.False(t, currentAfter(0), "beside a node that has yet to report")
+	require.NoError(t, s.Nodes.SaveReport(t.Context(), starting, NodeReport{}))
+	assert.True(t, currentAfter(0))
+
 	old := join(released)
 	assert.False(t, currentAfter(0))
 	require.NoError(t, s.Nodes.Remove(t.Context(), old))

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"sync"
@@ -89,24 +88,23 @@ func (s *History) Body(ctx context.Context, id model.ID) (model.Body, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var (
-		m    model.Message
-		size int
+		size  int
+		c     content
+		found bool
 	)
-	err := each(s.reader.WithContext(ctx), "SELECT size, envelope, body FROM jmsg_messages WHERE id = ?", []any{id[:]}, func(rows *sql.Rows) error {
-		var envelope sql.RawBytes
-		if err := rows.Scan(&size, &envelope, &m.Body); err != nil {
-			return err
-		}
-		m.ID = id
-		return decodeEnvelope(envelope, &m)
+	err := s.snapshot(ctx, func(tx *gorm.DB) (err error) {
+		size, c, found, err = readContent(tx, id)
+		return err
 	})
 	if err != nil {
 		return model.Body{}, fmt.Errorf("reading the body of message %s: %w", id, err)
 	}
-	if m.ID.IsZero() {
+	if !found {
 		return model.Body{}, notInHistory(id)
 	}
-	return model.Body{Bytes: m.Body, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, Cut: size > len(m.Body)}, nil
+	m := model.Message{ID: id}
+	err = decodeEnvelope(c.envelope, &m)
+	return model.Body{Bytes: c.body, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, Cut: size > len(c.body)}, err
 }
 
 // Messages returns a page of messages, newest first.

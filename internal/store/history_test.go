@@ -37,12 +37,13 @@ func shop() *model.Config {
 	}, noExpressions{})
 }
 
-// eachHistory has bounds so small that a few messages take many windows and steps.
+// eachHistory has bounds so small that a few messages take many windows and steps. Its batches are packed.
 func eachHistory(t *testing.T, test func(t *testing.T, s *Store)) {
 	t.Helper()
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *Store) {
 		s.History.bounds = bounds{window: 9, pageWindow: 7, countWindow: 15, step: 4}
+		s.format.current.Store(true)
 		test(t, s)
 	})
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -16,63 +17,116 @@ const (
 	messageColumnCount = 10
 )
 
-// insertMessages adds the records' messages. One that is there already is a duplicate key.
+// content is the part of a message's row that can be packed.
+type content struct{ name, envelope, delivered, body []byte }
+
+func (c content) bytes() int { return len(c.name) + len(c.envelope) + len(c.delivered) + len(c.body) }
+
+// messageRow is a row of jmsg_messages that is about to be written.
+type messageRow struct {
+	record             *model.Record
+	sentAt, recordedAt int64
+	content
+}
+
+// insertMessages adds the records' messages, in a transaction. One that is there already is a duplicate key.
 func (s *Deliveries) insertMessages(tx *gorm.DB, records []*model.Record) error {
-	args, err := s.messageRows(records)
+	rows, blocks, err := s.messageRows(records)
 	if err != nil {
 		return err
 	}
-	return s.dialect.insert(tx, "jmsg_messages", messageColumns, args, "")
+	return s.insertRows(tx, rows, blocks)
 }
 
-// writeDelivered adds messages whose deliveries need no rows, all or nothing. Mostly that takes no transaction, and so one round trip.
+// writeDelivered adds messages whose deliveries need no rows, all or nothing. A few take no transaction, and so one round trip.
 func (s *Deliveries) writeDelivered(ctx context.Context, records []*model.Record) error {
-	if len(records)*messageColumnCount > s.dialect.maxArgs {
-		return s.transact(ctx, func(tx *gorm.DB) error { return s.insertMessages(tx, records) })
+	rows, blocks, err := s.messageRows(records)
+	if err != nil {
+		return err
+	}
+	if len(blocks) > 0 || s.statementRows(len(rows)) < len(rows) {
+		return s.transact(ctx, func(tx *gorm.DB) error { return s.insertRows(tx, rows, blocks) })
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	args, err := s.messageRows(records)
-	if err != nil {
-		return err
-	}
-	if s.server != nil && slices.Contains(model.RoundBatches[:], len(records)) {
-		return s.insertPrepared(ctx, args)
-	}
-	return explainDisk(s.dialect.insert(s.db.WithContext(ctx), "jmsg_messages", messageColumns, args, ""))
+	return explainDisk(s.insertRows(s.db.WithContext(ctx), rows, nil))
 }
 
-// messageRows returns the values of the records' message rows. They are in the table's
-// order, since a page that is filled out of order splits, and is left half empty.
-func (s *Deliveries) messageRows(records []*model.Record) ([]any, error) {
-	records = slices.Clone(records)
-	slices.SortFunc(records, func(a, b *model.Record) int { return a.Message.SentAt.Compare(b.Message.SentAt) })
-	var fast []fastDelivery
-	args, now := make([]any, 0, messageColumnCount*len(records)), s.Now().UnixMicro()
-	for _, record := range records {
-		fast = fast[:0]
-		for i := range record.Deliveries {
-			if d := &record.Deliveries[i]; d.State == model.StateDelivered {
-				a := d.Attempts[0]
-				fast = append(fast, fastDelivery{d.ConsumerID, d.URL, a.At.UnixMicro(), a.Status, a.DurationMs, a.Node})
-			}
+func (s *Deliveries) insertRows(tx *gorm.DB, rows []messageRow, blocks []packedBlock) error {
+	for _, b := range blocks {
+		if err := s.insertBlock(tx, b.recordedAt, b.contents); err != nil {
+			return err
 		}
-		m := record.Message
-		delivered, err := json.Marshal(fast)
-		if err != nil {
-			return nil, err
-		}
-		envelope, err := encodeEnvelope(m)
-		if err != nil {
-			return nil, model.Errorf(model.CodeInvalid, "encoding message %s: %v", m.ID, err)
-		}
-		body := m.Body[:min(len(m.Body), model.MaxMessageBytes)]
-		if body == nil || record.WithoutBody {
-			body = []byte{}
-		}
-		args = append(args, m.SentAt.UnixMicro(), m.ID[:], model.NameKey(m.Name), m.Name, len(m.Body), now, record.Token, envelope, delivered, body)
 	}
-	return args, nil
+	for len(rows) > 0 {
+		count := s.statementRows(len(rows))
+		args := make([]any, 0, messageColumnCount*count)
+		for _, r := range rows[:count] {
+			m := r.record.Message
+			args = append(args, r.sentAt, m.ID[:], model.NameKey(m.Name), string(r.name), len(m.Body), r.recordedAt, r.record.Token, r.envelope, r.delivered, r.body)
+		}
+		if err := s.insertValues(tx, args); err != nil {
+			return err
+		}
+		rows = rows[count:]
+	}
+	return nil
+}
+
+// messageRows returns the records' rows, and the blocks of those that are packed. The rows are in the
+// table's order, since a page that is filled out of order splits, and is left half empty.
+func (s *Deliveries) messageRows(records []*model.Record) ([]messageRow, []packedBlock, error) {
+	rows, now := make([]messageRow, len(records)), s.Now()
+	for i, record := range records {
+		c, err := contentOf(record)
+		if err != nil {
+			return nil, nil, model.Errorf(model.CodeInvalid, "encoding message %s: %v", record.Message.ID, err)
+		}
+		rows[i] = messageRow{record, record.Message.SentAt.UnixMicro(), now.UnixMicro(), c}
+	}
+	slices.SortFunc(rows, func(a, b messageRow) int { return cmp.Compare(a.sentAt, b.sentAt) })
+	if !s.allCurrent() {
+		return rows, nil, nil
+	}
+	return rows, pack(rows, now), nil
+}
+
+func contentOf(record *model.Record) (c content, err error) {
+	var fast []fastDelivery
+	for i := range record.Deliveries {
+		if d := &record.Deliveries[i]; d.State == model.StateDelivered {
+			a := d.Attempts[0]
+			fast = append(fast, fastDelivery{d.ConsumerID, d.URL, a.At.UnixMicro(), a.Status, a.DurationMs, a.Node})
+		}
+	}
+	m := record.Message
+	c.name, c.body = []byte(m.Name), m.Body[:min(len(m.Body), model.MaxMessageBytes)]
+	if c.body == nil || record.WithoutBody {
+		c.body = []byte{}
+	}
+	if c.delivered, err = json.Marshal(fast); err == nil {
+		c.envelope, err = encodeEnvelope(m)
+	}
+	return c, err
+}
+
+// readContent reads one message's size, envelope and body, wherever they are. It needs a snapshot.
+func readContent(tx *gorm.DB, id model.ID) (size int, c content, found bool, err error) {
+	var recordedAt int64
+	err = each(tx, "SELECT size, recorded_at, envelope, body FROM jmsg_messages WHERE id = ?", []any{id[:]}, func(rows *sql.Rows) error {
+		found = true
+		return rows.Scan(&size, &recordedAt, &c.envelope, &c.body)
+	})
+	if err != nil || !found || !c.isPacked() {
+		return size, c, found, err
+	}
+	at, err := parseSlot(recordedAt, c.body)
+	if err != nil {
+		return 0, c, false, err
+	}
+	b, err := readBlock(tx, recordedAt, bodies, "")
+	c, found = b.at(at.place)
+	return size, c, found, err
 }
 
 // wholeMessages reads messages with their bodies, and leaves out one whose body was cut.

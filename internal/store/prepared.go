@@ -4,9 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/go-sql-driver/mysql"
+	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
 )
 
 // preparedInserts are the statements that add one of model.RoundBatches of messages. Parsing such an
@@ -16,12 +20,36 @@ type preparedInserts struct {
 	byRows map[int]*sql.Stmt
 }
 
-// insertPrepared adds message rows with one statement, outside any transaction.
-func (s *Deliveries) insertPrepared(ctx context.Context, args []any) error {
-	statement, err := s.inserts.get(ctx, poolOf(s.db), len(args)/messageColumnCount)
-	if err == nil {
-		_, err = statement.ExecContext(ctx, args...)
+// statementRows is how many of some message rows the next statement takes.
+func (s *Deliveries) statementRows(rows int) int {
+	for _, round := range model.RoundBatches {
+		if s.server != nil && rows >= round {
+			return round
+		}
 	}
+	return min(rows, s.dialect.maxArgs/messageColumnCount)
+}
+
+// insertValues adds message rows with one statement.
+func (s *Deliveries) insertValues(tx *gorm.DB, args []any) error {
+	if rows := len(args) / messageColumnCount; s.server != nil && slices.Contains(model.RoundBatches[:], rows) {
+		if err := s.insertPrepared(tx, rows, args); !isTooManyPrepared(err) {
+			return err
+		}
+	}
+	return s.dialect.insert(tx, "jmsg_messages", messageColumns, args, "")
+}
+
+func (s *Deliveries) insertPrepared(tx *gorm.DB, rows int, args []any) error {
+	ctx := tx.Statement.Context
+	statement, err := s.inserts.get(ctx, poolOf(s.db), rows)
+	if err != nil {
+		return err
+	}
+	if transaction, ok := tx.Statement.ConnPool.(*sql.Tx); ok {
+		statement = transaction.StmtContext(ctx, statement) //nolint:sqlclosecheck // it ends with the transaction
+	}
+	_, err = statement.ExecContext(ctx, args...)
 	return err
 }
 

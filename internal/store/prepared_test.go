@@ -37,9 +37,12 @@ func TestARoundBatchIsKeptByteForByteAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *Store) {
 		for _, size := range model.RoundBatches {
-			writeRound(t, s, size)
+			for _, packed := range []bool{false, true} {
+				s.format.current.Store(packed)
+				writeRound(t, s, size)
+			}
 		}
-		assert.Equal(t, "960", selectText(t, s.db, "SELECT COUNT(*) FROM jmsg_messages"))
+		assert.Equal(t, "1920", selectText(t, s.db, "SELECT COUNT(*) FROM jmsg_messages"))
 	})
 }
 
@@ -48,6 +51,8 @@ func TestAServerThatPreparesNoMoreStatementsStillRecords(t *testing.T) {
 	s := openMySQL(t, testrig.PrivateDatabase(t, testrig.DatabaseOptions{Relaxed: true}).DSN())
 	require.NoError(t, s.Schema.Migrate(t.Context()))
 	runSQL(t, s, "SET GLOBAL max_prepared_stmt_count = 0")
+	writeRound(t, s, 64)
+	s.format.current.Store(true)
 	writeRound(t, s, 64)
 	assert.Empty(t, s.Deliveries.inserts.byRows)
 }

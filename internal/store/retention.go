@@ -36,6 +36,8 @@ type pruning struct {
 	passing  time.Duration
 	began    time.Time
 	caughtUp bool
+	// packedBefore is the cut-off of that start. Once it has caught up, no row refers to an earlier block.
+	packedBefore int64
 }
 
 // Prune deletes the messages that finished longer ago than keep, or than keepDead if a delivery is dead,
@@ -47,6 +49,7 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 	defer p.Unlock()
 	if p.from == nil || p.caughtUp && time.Since(p.began) >= min(restFactor*p.passing, maxRest) {
 		p.from, p.passing, p.began, p.caughtUp = new(sentBetween(time.Time{}, now).low), 0, time.Now(), false
+		p.packedBefore = now.Add(-keep).UnixMicro()
 	}
 	expired := s.expired(now.Add(-keep).UnixMicro(), now.Add(-keepDead).UnixMicro())
 	found := &search{rest: sentBetween(time.Time{}, now.Add(-min(keep, keepDead))), paths: []path{s.messagePath("", expired)}}
@@ -54,8 +57,12 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 	total := 0
 	for !found.done() {
 		began := time.Now()
-		positions, err := s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
-		if len(positions) < s.bounds.step && !found.done() {
+		packed, err := s.prunePacked(ctx, found, now.Add(-keep).UnixMicro())
+		var positions []position
+		if total += packed; err == nil {
+			positions, err = s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
+		}
+		if packed+len(positions) < s.bounds.step && !found.done() {
 			p.passing += time.Since(began)
 		}
 		for more := len(positions) > 0; more && err == nil; {
@@ -69,7 +76,45 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 		*p.from = found.rest.low
 	}
 	p.caughtUp = true
+	if err := s.deleteBlocks(ctx, p.packedBefore); err != nil {
+		return total, fmt.Errorf("pruning the history's blocks: %w", err)
+	}
 	return total, nil
+}
+
+// prunePacked opens a search's next window, if it has none, and deletes the expired messages in it that are packed.
+// These have no other rows and no bodies, so one statement takes them all. It waits for a replay, which unpacks its message.
+func (s *Retention) prunePacked(ctx context.Context, found *search, cutOff int64) (count int, err error) {
+	if found.window != nil {
+		return 0, nil
+	}
+	var doomed clause
+	var some []int64
+	err = s.read(ctx, func(db *gorm.DB) (err error) {
+		if err := found.openWindow(db, s.bounds.window); err != nil {
+			return err
+		}
+		window, _ := found.rest.split(found.windowEnd)
+		doomed = allOf(path{sentAt: "sent_at", id: "id"}.within(window), sqlOf(isPacked+" AND recorded_at < ?", cutOff))
+		// Without one, it need not wait for the locks on others.
+		some, err = selectColumn[int64](db, "SELECT 1 FROM jmsg_messages"+s.bySentAt()+" WHERE "+doomed.text+" LIMIT 1", doomed.args...)
+		return err
+	})
+	if err != nil || len(some) == 0 {
+		return 0, err
+	}
+	var deleted int64
+	err = s.transact(ctx, func(tx *gorm.DB) error {
+		result, err := exec(tx, "DELETE FROM jmsg_messages WHERE "+doomed.text, doomed.args...)
+		if err == nil {
+			deleted, err = result.RowsAffected()
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int(deleted), nil
 }
 
 // expired is the condition that nothing has happened to the message m since the time that applies to it,

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -62,6 +63,14 @@ func (r *revision) save(d *model.Delivery) {
 	r.changed++
 }
 
+func (r *revision) changedAmong(entries []*entry) []*entry {
+	changed := map[model.ID]bool{}
+	for _, d := range r.saved {
+		changed[d.MessageID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !changed[e.id] })
+}
+
 // revise applies a rule to each selected message once, in transactions of bounded size.
 // It counts what it has done, also with an error.
 func (s *Revisions) revise(ctx context.Context, sel selection, dryRun bool, rule rule) (tally, error) {
@@ -111,6 +120,9 @@ func (s *Revisions) makeRevision(ctx context.Context, found *search, rule rule) 
 			return err
 		}
 		r = s.plan(entries, rule)
+		if err := s.unpack(tx, r.changedAmong(entries)); err != nil {
+			return err
+		}
 		return s.saveRevision(tx, r)
 	})
 	if err != nil {

@@ -161,13 +161,17 @@ func (m consumerMatch) fastParts() (parts []clause) {
 		parts = append(parts, holds(`"c":%d,`, *m.id))
 	}
 	quoted, _ := json.Marshal(m.url) // never fails for a string
+	// holdsURL finds the URL after some text, in a row that is packed or not.
+	holdsURL := func(before string) clause {
+		return anyOf(holds(`%s"u":%s`, before, quoted), holds(`%s"h":"%s"`, before, urlHash(m.url)))
+	}
 	if m.url != "" {
-		parts = append(parts, holds(`"u":%s`, quoted))
+		parts = append(parts, holdsURL(""))
 	}
 	for _, consumer := range m.today {
 		part := allOf(sqlOf("m.name_key = ?", consumer.NameKey), holds(`"c":%d,`, consumer.ID))
 		if m.url != "" {
-			part = allOf(part, holds(`"c":%d,"u":%s`, consumer.ID, quoted).between("NOT (", ")"))
+			part = allOf(part, holdsURL(fmt.Sprintf(`"c":%d,`, consumer.ID)).between("NOT (", ")"))
 		}
 		parts = append(parts, part)
 	}
