@@ -53,7 +53,8 @@ func (s *site) record(count int, name func(number int) string) error {
 func (s *site) copyRows(originals int, since time.Time) error {
 	const spacing = 10 * time.Minute
 	statements := []string{"SET SESSION sql_log_bin = 0"}
-	for _, table := range []string{"jmsg_messages", "jmsg_deliveries"} {
+	for _, source := range [][2]string{{"jmsg_messages", "sent_at"}, {"jmsg_deliveries", "sent_at"}, {"jmsg_blocks", "recorded_at"}} {
+		table, timeColumn := source[0], source[1]
 		var columns string
 		err := queryRow(s.dsn, "SELECT GROUP_CONCAT(column_name) FROM information_schema.columns"+
 			" WHERE table_schema = DATABASE() AND table_name = '"+table+"'", &columns)
@@ -61,15 +62,15 @@ func (s *site) copyRows(originals int, since time.Time) error {
 			return err
 		}
 		for nth := copies - 1; nth > 0; nth-- {
-			statements = append(statements, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s WHERE sent_at >= %d",
-				table, columns, copiedValues(columns, time.Duration(nth)*spacing, nth*originals), table, since.UnixMicro()))
+			statements = append(statements, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s WHERE %s >= %d",
+				table, columns, copiedValues(columns, time.Duration(nth)*spacing, nth*originals), table, timeColumn, since.UnixMicro()))
 		}
 		statements = append(statements, "ANALYZE TABLE "+table)
 	}
 	return execute(s.dsn, statements...)
 }
 
-// copiedValues makes a row older, with IDs of that age and a body with a higher number.
+// copiedValues makes a row older, with IDs of that age and a body with a higher number, unless that is in a block.
 func copiedValues(columns string, age time.Duration, renumber int) string {
 	older := func(column string) string { return fmt.Sprintf("(%s - %d)", column, age.Microseconds()) }
 	olderID := func(column string) string {
@@ -78,7 +79,8 @@ func copiedValues(columns string, age time.Duration, renumber int) string {
 	changed := map[string]string{
 		"id": olderID("id"), "message_id": olderID("message_id"),
 		"sent_at": older("sent_at"), "recorded_at": older("recorded_at"), "due_at": older("due_at"),
-		"body": fmt.Sprintf("CONCAT(LEFT(body, %[1]d), LPAD(CAST(SUBSTRING(body, %[1]d + 1, %[2]d) AS UNSIGNED) + %[3]d, %[2]d, '0'), SUBSTRING(body, %[1]d + %[2]d + 1))",
+		"body": fmt.Sprintf("IF(LENGTH(envelope) = 0, body, "+
+			"CONCAT(LEFT(body, %[1]d), LPAD(CAST(SUBSTRING(body, %[1]d + 1, %[2]d) AS UNSIGNED) + %[3]d, %[2]d, '0'), SUBSTRING(body, %[1]d + %[2]d + 1)))",
 			numberAt, numberDigits, renumber),
 	}
 	values := strings.Split(columns, ",")

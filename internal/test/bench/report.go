@@ -18,7 +18,8 @@ const (
 	slowest figure = "ms"
 	load    figure = "% of a core"
 	memory  figure = "MiB"
-	stored  figure = "bytes" // in the database, for each message
+	stored  figure = "bytes"    // in the database, for each message
+	growth  figure = "% growth" // of the history, against what was recorded meanwhile
 	repeats figure = "repeats"
 
 	capacityUsed figure = "% of capacity"
@@ -33,7 +34,7 @@ const (
 
 var (
 	costs   = []figure{nodeCPU, brokerCPU, databaseCPU, driverCPU}
-	figures = append([]figure{rate, p50, p99, slowest, load, memory, stored, repeats, capacityUsed, refusals}, costs...)
+	figures = append([]figure{rate, p50, p99, slowest, load, memory, stored, growth, repeats, capacityUsed, refusals}, costs...)
 )
 
 func (f figure) format(value float64) string {

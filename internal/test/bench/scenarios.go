@@ -22,6 +22,7 @@ type target struct {
 var (
 	bareLoop      = &trial{name: "bare loop", run: drainBare}
 	fullDrain     = &trial{name: "drain", run: drain{}.run}
+	pruningDrain  = &trial{name: "drain, pruning", run: drainWhilePruning}
 	randomDrain   = &trial{name: "drain, random bodies", run: drain{random: true}.run}
 	failuresDrain = &trial{name: "drain, failures only", run: drain{failuresOnly: true}.run}
 	keyedDrain    = &trial{name: "drain, keyed", run: drain{keyed: true}.run}
@@ -65,6 +66,11 @@ var scenarios = []scenario{
 		{"Drain, full history", fullDrain, bareLoop, rate, ratioAtLeast(0.72)},
 		{"Stored for a delivered event", fullDrain, nil, stored, under(500)},
 		{"Memory while draining", fullDrain, nil, memory, under(100)},
+	}},
+	{"pruning", "the same while retention deletes as fast as the drain writes", []target{
+		{"Drain, pruning", pruningDrain, bareLoop, rate, ratioAtLeast(0.65)},
+		{"Pruning keeps up", pruningDrain, nil, growth, under(10)},
+		{"Memory while pruning", pruningDrain, nil, memory, under(100)},
 	}},
 	{"random", "the same with bodies that are random", []target{
 		{"Drain, random bodies", randomDrain, bareLoop, rate, ratioAtLeast(0.54)},
