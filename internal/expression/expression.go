@@ -1,4 +1,4 @@
-// Package expression compiles the Filter and SuccessWhen columns, within bounds on what they may cost.
+// Package expression compiles the Filter, SuccessWhen and Transform columns, within bounds on what they may cost.
 //
 // The language is Expr's. An expression is checked as it was written, and then rewritten (rewrite.go)
 // so that whole numbers stay exact (number.go, operators.go) and what is missing counts as false.
@@ -46,7 +46,7 @@ type answerInput struct {
 	Steps  *steps `expr:"$steps"`
 }
 
-// Compiler compiles the Filter and SuccessWhen columns.
+// Compiler compiles the Filter, SuccessWhen and Transform columns.
 type Compiler struct{}
 
 func (Compiler) Filter(source string) (model.Filter, error) {
@@ -72,7 +72,7 @@ type expression struct {
 
 // compile takes options that say what the expression sees, and what it must give.
 func compile(source string, options ...expr.Option) (*expression, error) {
-	options = append(options, expr.MaxNodes(maxExpressionNodes), expr.DisableAllBuiltins())
+	options = append([]expr.Option{expr.MaxNodes(maxExpressionNodes), expr.DisableAllBuiltins()}, options...)
 	for _, name := range functions {
 		options = append(options, expr.EnableBuiltin(name))
 	}
@@ -153,11 +153,12 @@ func brief(err error) error {
 	return err
 }
 
-type steps int
+// steps is what one evaluation has spent: the turns of its loops, and the bytes that map has made.
+type steps struct{ turns, mapped int }
 
 // Take is called by the expression.
 func (s *steps) Take() (bool, error) {
-	if *s++; *s > maxLoopSteps {
+	if s.turns++; s.turns > maxLoopSteps {
 		return false, fmt.Errorf("its loops take more than %d steps", maxLoopSteps)
 	}
 	return true, nil

@@ -36,8 +36,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 			ast.Patch(node, &ast.ConstantNode{Value: whole})
 		}
 	case *ast.PredicateNode:
-		take := &ast.MemberNode{Node: &ast.IdentifierNode{Value: "$steps"}, Property: &ast.StringNode{Value: "Take"}, Method: true}
-		n.Node = &ast.SequenceNode{Nodes: []ast.Node{&ast.CallNode{Callee: take}, n.Node}}
+		n.Node = &ast.SequenceNode{Nodes: []ast.Node{spend("Take"), n.Node}}
 	case *ast.ConditionalNode:
 		n.Cond = falseIfNil(n.Cond)
 	case *ast.SliceNode:
@@ -107,6 +106,9 @@ func rewriteFunction(n *ast.BuiltinNode) ast.Node {
 		return call(n.Name, n.Arguments...)
 	case "sum":
 		return rewriteSum(n)
+	case "map":
+		predicate := predicateOf(n)
+		predicate.Node = spend("Keep", predicate.Node)
 	case "get":
 		n.Arguments[1] = index(n.Arguments[1])
 	case "all", "any", "none", "one", "count", "filter", "find":
@@ -195,6 +197,12 @@ func withoutIndex(node ast.Node) ast.Node {
 // call calls one of the replacements.
 func call(name string, arguments ...ast.Node) ast.Node {
 	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: "$" + name}, Arguments: arguments}
+}
+
+// spend calls a method of steps.
+func spend(method string, arguments ...ast.Node) ast.Node {
+	callee := &ast.MemberNode{Node: &ast.IdentifierNode{Value: "$steps"}, Property: &ast.StringNode{Value: method}, Method: true}
+	return &ast.CallNode{Callee: callee, Arguments: arguments}
 }
 
 func is[T ast.Node](node ast.Node) bool {
