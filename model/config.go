@@ -10,6 +10,7 @@ type Config struct {
 	// Rows is what it was made from.
 	Rows Rows
 	// Routes and Consumers are in the order of their IDs, without the rows that repeat another.
+	// A row with a pattern is in Consumers once for each of its names; see ByRow.
 	Routes    []*Route
 	Consumers []*Consumer
 	Problems  []Problem
@@ -55,9 +56,7 @@ func NewConfig(rows Rows, expressions Expressions) *Config {
 	for _, row := range rows.Messages {
 		c.addRoute(row, exchanges, queues)
 	}
-	for _, row := range rows.Consumers {
-		c.addConsumer(row, expressions)
-	}
+	c.addConsumers(rows.Consumers, expressions)
 	for _, row := range rows.Queues {
 		c.addQueue(row)
 	}

@@ -25,12 +25,15 @@ const (
 	DefaultBatchWait = time.Second
 )
 
-// Consumer is what a row of MessageConsumersConfig means: one subscription.
+// Consumer is what a row of MessageConsumersConfig means for one name. A row with a pattern
+// is a Consumer for each name that it gets, all with the row's ID and each with a Ref of its own.
 type Consumer struct {
 	ID      int64
 	Ref     Ref
 	NameKey string
-	// Route is nil if MessageConfig does not have the name.
+	// Pattern is the row's MessageName if that is a pattern, and otherwise empty.
+	Pattern string
+	// Route is nil if MessageConfig does not have the name, or if a pattern gets none. Then the consumer is Invalid.
 	Route *Route
 	// URL is nil if the row's is invalid. ShownURL is the row's, as RedactURL gives it.
 	URL      *url.URL
@@ -63,46 +66,22 @@ type Consumer struct {
 	Invalid bool
 }
 
-func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
-	check := c.check(TableConsumers, row.ID)
-	if !check.ok("MessageName", checkName(row.MessageName)) {
-		return
-	}
-	consumer := &Consumer{
-		ID: row.ID, Ref: ConsumerRef(row.ID, row.MessageName), NameKey: NameKey(row.MessageName),
-		Route: c.Route(row.MessageName), ShownURL: RedactURL(row.URL),
-	}
-	var err error
-	consumer.URL, err = ParseConsumerURL(row.URL)
+func newConsumer(row ConsumerRow, check *rowCheck) Consumer {
+	parsed, err := ParseConsumerURL(row.URL)
 	check.ok("URL", err)
-	if consumer.Route == nil {
-		check.failf("MessageName", "%q is not in %s", Trim(row.MessageName), TableMessages)
-	} else if first := consumer.Route.ConsumerAt(consumer.ShownURL); first != nil && err == nil {
-		check.failf("URL", "and MessageName repeat row %d, which counts", first.ID)
-		return
-	}
-	consumer.readLimits(row, check)
-	consumer.readFit(row, check, expressions)
-	consumer.readTimes(row, check)
-	consumer.Invalid = check.failed || consumer.Route.Invalid
-	if consumer.Route != nil {
-		consumer.Route.Consumers = append(consumer.Route.Consumers, consumer)
-		if consumer.Route.Ordered {
-			c.ordered[consumer.ShownURL] = append(c.ordered[consumer.ShownURL], consumer.Ref)
-		}
-	}
-	c.Consumers = append(c.Consumers, consumer)
-	c.consumers[consumer.Ref] = consumer
+	return Consumer{ID: row.ID, NameKey: NameKey(row.MessageName), URL: parsed, ShownURL: RedactURL(row.URL)}
 }
 
-// ConsumerAt returns the name's consumer with that ShownURL, or nil.
-func (r *Route) ConsumerAt(shownURL string) *Consumer {
-	for _, consumer := range r.Consumers {
-		if consumer.ShownURL == shownURL {
-			return consumer
-		}
+// read takes the cells that mean the same for any name, and returns the others.
+func (c *Consumer) read(row ConsumerRow, check *rowCheck, expressions Expressions) ownTimes {
+	c.readLimits(row, check)
+	c.readFit(row, check, expressions)
+	times := ownTimes{
+		retry:       retryCells{row.MaxRetryCount, row.DelayTime, row.MaxDelayTime, row.Backoff}.valid(check),
+		expireAfter: inRange(check, "ExpireAfter", row.ExpireAfter, 0, maxSeconds),
 	}
-	return nil
+	c.Invalid = check.failed
+	return times
 }
 
 func (c *Consumer) readLimits(row ConsumerRow, check *rowCheck) {
@@ -133,12 +112,6 @@ func (c *Consumer) readFit(row ConsumerRow, check *rowCheck, expressions Express
 		}
 		return nil, errors.New("cannot be compiled by this program")
 	})
-}
-
-func (c *Consumer) readTimes(row ConsumerRow, check *rowCheck) {
-	name := cmp.Or(c.Route, &Route{})
-	c.Retry = retryCells{row.MaxRetryCount, row.DelayTime, row.MaxDelayTime, row.Backoff}.valid(check).over(name.retryCells).retry()
-	c.ExpireAfter = seconds(number(check, "ExpireAfter", row.ExpireAfter, int64(name.ExpireAfter/time.Second), 0, maxSeconds))
 }
 
 func parseCell[T any](check *rowCheck, column, cell string, parse func(string) (T, error)) (value T) {

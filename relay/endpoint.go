@@ -31,7 +31,7 @@ func (e *endpoint) learnLocked(row *model.Delivery, a answer, now time.Time) {
 	e.gate.Finished(row.MessageID, a.Down(), a.duration, a.RetryAfter, now)
 }
 
-// Health describes the consumers that this node serves.
+// Health describes the consumers that this node serves. A row with a pattern has an entry for each of its queues.
 func (r *Relay) Health() []model.Health {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -40,9 +40,12 @@ func (r *Relay) Health() []model.Health {
 	}
 	var health []model.Health
 	now := time.Now()
+	described := map[*lane]int64{}
 	for _, consumer := range r.config.Consumers {
 		if l := r.backlogLaneLocked(consumer.Ref); l != nil {
-			health = append(health, l.healthLocked(consumer.ID, now))
+			if id, seen := described[l]; !seen || id != consumer.ID {
+				health, described[l] = append(health, l.healthLocked(consumer.ID, now)), consumer.ID
+			}
 		}
 	}
 	return health
@@ -69,7 +72,8 @@ func (l *lane) healthLocked(consumerID int64, now time.Time) model.Health {
 // callbackConsumer stands in for the row that a task's callback does not have. Its retries span about a day.
 var callbackConsumer = &model.Consumer{
 	TimeOut: model.DefaultTimeOut,
-	Route:   &model.Route{Retry: model.Retry{Count: 35, Delay: time.Second, Backoff: 2, MaxDelay: time.Hour}},
+	Route:   &model.Route{},
+	Retry:   model.Retry{Count: 35, Delay: time.Second, Backoff: 2, MaxDelay: time.Hour},
 }
 
 func newCallbackQueue(r *Relay) *queue {

@@ -28,7 +28,7 @@ func judge(d *model.Delivery, a answer, consumer *model.Consumer, node string, n
 	}
 	d.AddAttempt(attempt)
 	d.Tries++
-	retry := consumer.Route.Retry
+	retry := consumer.Retry
 	switch {
 	case a.Failure == "":
 		end(d, model.StateDelivered, "", now)

@@ -16,7 +16,7 @@ func TestWhatAnAnswerMakesOfADelivery(t *testing.T) {
 	now := time.Now()
 	consumer := &model.Consumer{
 		NoRetryStatus: []int{422},
-		Route:         &model.Route{Retry: model.Retry{Count: 2, Delay: time.Second, Backoff: 2, MaxDelay: time.Hour}},
+		Retry:         model.Retry{Count: 2, Delay: time.Second, Backoff: 2, MaxDelay: time.Hour},
 	}
 	failed := answer{Answer: caller.Answer{Status: 500, Failure: model.ReasonBadStatus}}
 	for name, c := range map[string]struct {

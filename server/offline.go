@@ -86,7 +86,7 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 	}
 	config := relay.NewConfig(rows)
 	found := Findings{
-		Messages: len(config.Routes), Consumers: len(config.Consumers),
+		Messages: len(config.Routes), Consumers: len(slices.Collect(model.ByRow(config.Consumers))),
 		Queues: []FoundQueue{}, Bindings: []FoundBinding{}, Problems: append([]model.Problem{}, config.Problems...),
 		Warnings: splitOrders(config),
 	}

@@ -26,12 +26,17 @@ func followGroups(tx *gorm.DB, joining []*model.Delivery) (rows []any, err error
 			keys = append(keys, d.Scope.Key)
 		}
 	}
-	groups := map[member]model.ID{}
+	groups := map[model.ID]map[model.Ref]model.ID{}
+	for _, key := range keys {
+		groups[key] = map[model.Ref]model.ID{}
+	}
 	err = eachByID(tx, "SELECT order_key, ref, line FROM jmsg_order_members WHERE order_key IN ", distinct(keys), "", func(rows *sql.Rows) error {
 		var key, group sql.RawBytes
 		var ref model.Ref
 		err := rows.Scan(&key, &ref, &group)
-		groups[member{toID(key), ref}] = toID(group)
+		if err == nil {
+			groups[toID(key)][ref] = toID(group)
+		}
 		return err
 	})
 	saved := map[member]bool{}
@@ -39,16 +44,26 @@ func followGroups(tx *gorm.DB, joining []*model.Delivery) (rows []any, err error
 		if d.Scope == nil {
 			continue
 		}
-		for _, ref := range slices.Concat([]model.Ref{d.Ref}, d.Scope.Peers) {
-			if group, found := groups[member{d.Scope.Key, ref}]; found {
-				d.Order = group
-				break
-			}
-		}
+		joined := groups[d.Scope.Key]
+		d.Order = groupToFollow(d, joined)
 		if own := (member{d.Scope.Key, d.Ref}); !saved[own] {
-			groups[own], saved[own] = d.Order, true
+			joined[d.Ref], saved[own] = d.Order, true
 			rows = append(rows, own.key[:], int64(own.ref), d.Order[:])
 		}
 	}
 	return rows, err
+}
+
+// groupToFollow goes through the few consumers that have joined a group for the key, since a pattern can have thousands of peers.
+func groupToFollow(d *model.Delivery, joined map[model.Ref]model.ID) model.ID {
+	if group, found := joined[d.Ref]; found {
+		return group
+	}
+	group, peers := d.Order, d.Scope.Peers
+	for ref, its := range joined {
+		if i := slices.Index(peers, ref); i >= 0 {
+			group, peers = its, peers[:i] // the first peer counts
+		}
+	}
+	return group
 }

@@ -53,13 +53,21 @@ func newSelection(asked model.Selection, config *model.Config) (sel selection, e
 	sel.consumer, err = parseConsumer("consumer", asked.Consumer, config)
 	// An ID stands for today's row, since IDs are reused. Beside a name or a message it is just that number.
 	if sel.consumer.id != nil && len(sel.consumer.today) > 0 {
-		if sel.id.IsZero() && (sel.nameKey == "" || sel.nameKey == sel.consumer.today[0].NameKey) {
+		if sel.id.IsZero() && (sel.nameKey == "" || consumerOf(sel.consumer.today, sel.nameKey) != nil) {
 			sel.consumer.id = nil
 		} else {
 			sel.consumer.today = nil
 		}
 	}
 	return sel, err
+}
+
+// consumerOf returns the one of a row's consumers that is for a name, or nil.
+func consumerOf(row []*model.Consumer, nameKey string) *model.Consumer {
+	if i := slices.IndexFunc(row, func(c *model.Consumer) bool { return c.NameKey == nameKey }); i >= 0 {
+		return row[i]
+	}
+	return nil
 }
 
 func parseState(asked model.State, allowed ...model.State) (model.State, error) {
@@ -168,8 +176,12 @@ func (m consumerMatch) fastParts() (parts []clause) {
 	if m.url != "" {
 		parts = append(parts, holdsURL(""))
 	}
-	for _, consumer := range m.today {
-		part := allOf(sqlOf("m.name_key = ?", consumer.NameKey), holds(`"c":%d,`, consumer.ID))
+	for row := range model.ByRow(m.today) {
+		consumer, names := row[0], make([]string, len(row))
+		for i := range row {
+			names[i] = row[i].NameKey
+		}
+		part := allOf(in("m.name_key", names), holds(`"c":%d,`, consumer.ID))
 		if m.url != "" {
 			part = allOf(part, holdsURL(fmt.Sprintf(`"c":%d,`, consumer.ID)).between("NOT (", ")"))
 		}
