@@ -90,9 +90,11 @@ const (
 type ConsumerStatus struct {
 	ID          int64  `json:"id"`
 	MessageName string `json:"messageName"`
-	URL         string `json:"url"`
-	Queue       string `json:"queue"`
-	Paused      bool   `json:"paused"`
+	// Names is nil unless MessageName is a pattern. Then it has the names that the row gets, and Queue is the one that is worst off.
+	Names  []string `json:"names,omitzero"`
+	URL    string   `json:"url"`
+	Queue  string   `json:"queue"`
+	Paused bool     `json:"paused"`
 	// Waiting counts the backlog, and Dead the dead deliveries that the history still has.
 	Waiting int64 `json:"waiting"`
 	Dead    int64 `json:"dead"`
@@ -106,4 +108,20 @@ type ConsumerStatus struct {
 	Condition Condition `json:"condition"`
 	// Diagnosis says the same in plain words, with times of day in UTC.
 	Diagnosis string `json:"diagnosis"`
+}
+
+// Plus sums up two counts.
+func (c Count) Plus(other Count) Count {
+	return Count{
+		Waiting: c.Waiting + other.Waiting, Dead: c.Dead + other.Dead,
+		NextAt: earlier(c.NextAt, other.NextAt), OldestAt: earlier(c.OldestAt, other.OldestAt),
+	}
+}
+
+// earlier takes the zero time for none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

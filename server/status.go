@@ -108,6 +108,7 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	recallFailures(ctx, o.counts, config, g.counts, healths)
 	status.Consumers = consumerStatuses(config, status, healths, g.counts)
 	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(reports))...)
+	status.Problems = append(status.Problems, olderNodeProblems(config, reports)...)
 	// Where no heartbeat can be written, a node knows of no other, and cannot say that nobody serves a queue.
 	if status.Database.Up && !status.Database.ReadOnly {
 		status.Problems = append(status.Problems, unservedQueues(config, status.Queues)...)
@@ -200,70 +201,4 @@ func unservedQueues(config *model.Config, queues []model.QueueStatus) (problems 
 		}
 	}
 	return problems
-}
-
-func consumerStatuses(config *model.Config, status model.Status, healths map[int64]model.Health, counts model.Counts) []model.ConsumerStatus {
-	queues := map[string]model.QueueStatus{}
-	for _, queue := range status.Queues {
-		queues[queue.Name] = queue
-	}
-	consumers := make([]model.ConsumerStatus, len(config.Consumers))
-	for i, consumer := range config.Consumers {
-		count, c := counts.ByRef[consumer.Ref], &consumers[i]
-		*c = model.ConsumerStatus{
-			ID: consumer.ID, MessageName: consumer.NameKey, URL: consumer.ShownURL, Paused: consumer.Paused,
-			Waiting: count.Waiting, Dead: count.Dead, NextAt: count.NextAt, OldestAt: count.OldestAt, Health: healths[consumer.ID],
-			CountsUnknown: counts.At.IsZero(),
-		}
-		c.Health.ConsumerID = consumer.ID
-		if consumer.Route != nil {
-			c.MessageName, c.Queue = consumer.Route.Name, consumer.Route.Queue
-		}
-		c.Condition, c.Diagnosis = diagnose(symptoms{
-			ConsumerStatus: *c, now: status.At, queue: queues[c.Queue], badRow: badRow(config, consumer),
-			rateLimit: consumer.RateLimit, databaseAway: !status.Database.Up, databaseReadOnly: status.Database.ReadOnly,
-			brokerAway: !slices.ContainsFunc(status.Nodes, func(node model.NodeStatus) bool { return node.Broker.Up }),
-		})
-	}
-	return consumers
-}
-
-// mergeHealths sums up what the nodes know of each consumer, by its ID.
-func mergeHealths(reports []store.NodeReport) map[int64]model.Health {
-	healths := map[int64]model.Health{}
-	for _, report := range reports {
-		for _, health := range report.Health {
-			healths[health.ConsumerID] = mergeHealth(healths[health.ConsumerID], health)
-		}
-	}
-	return healths
-}
-
-// mergeHealth adds what one more node knows. Of two failures it keeps the one that began first.
-func mergeHealth(sum, next model.Health) model.Health {
-	sum.Running, sum.Slots = sum.Running+next.Running, sum.Slots+next.Slots
-	sum.Slow, sum.AttemptMs = sum.Slow || next.Slow, max(sum.AttemptMs, next.AttemptMs)
-	if next.Waits != "" && (sum.ResumesAt.IsZero() || !next.ResumesAt.IsZero() && next.ResumesAt.Before(sum.ResumesAt)) {
-		sum.Waits, sum.ResumesAt = next.Waits, next.ResumesAt
-	}
-	if !next.FailingSince.IsZero() && (sum.FailingSince.IsZero() || next.FailingSince.Before(sum.FailingSince)) {
-		sum.FailingSince, sum.Failure, sum.Error = next.FailingSince, next.Failure, next.Error
-		sum.Failed, sum.Tried = next.Failed, next.Tried
-	}
-	if next.AttemptedAt.After(sum.AttemptedAt) {
-		sum.AttemptedAt = next.AttemptedAt
-	}
-	return sum
-}
-
-// badRow describes the problem that makes a consumer's deliveries wait, if there is one.
-func badRow(config *model.Config, consumer *model.Consumer) string {
-	for _, p := range config.Problems {
-		ofRoute := consumer.Route != nil && (p.Table == model.TableMessages && p.ID == consumer.Route.ID ||
-			p.Table == model.TableQueues && p.ID == config.Queue(consumer.Route.Queue).ID)
-		if ofRoute || p.Table == model.TableConsumers && p.ID == consumer.ID {
-			return fmt.Sprintf("row %d of %s is invalid: %s", p.ID, p.Table, p.Detail)
-		}
-	}
-	return ""
 }

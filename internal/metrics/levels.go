@@ -77,9 +77,9 @@ func (l Levels) collectCounts(to scrape) {
 	var callbacks, others model.Count
 	for ref, count := range l.Counts.ByRef {
 		if ref.IsCallback() {
-			callbacks = merge(callbacks, count)
+			callbacks = callbacks.Plus(count)
 		} else if to.rows.consumers[ref] == nil {
-			others = merge(others, count)
+			others = others.Plus(count)
 		}
 	}
 	l.collectCount(to.keepingZeros(true), callbacks, callbackLabels, true)
@@ -99,20 +99,6 @@ func (l Levels) secondsSince(at time.Time) float64 {
 		return 0
 	}
 	return max(0, l.Counts.At.Sub(at).Seconds())
-}
-
-func merge(a, b model.Count) model.Count {
-	return model.Count{
-		Waiting: a.Waiting + b.Waiting, Dead: a.Dead + b.Dead,
-		NextAt: earlier(a.NextAt, b.NextAt), OldestAt: earlier(a.OldestAt, b.OldestAt),
-	}
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 func (l Levels) collectNodes(to scrape) {
@@ -143,10 +129,12 @@ func (l Levels) collectStatus(to scrape) {
 		}
 	}
 	for _, consumer := range l.Status.Consumers {
-		if series := to.rows.consumers[model.ConsumerRef(consumer.ID, consumer.MessageName)]; series != nil {
-			of := series.labels
-			gauge(to, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
-			gauge(to.keepingZeros(to.rows.isFirst(series)), breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
+		for _, name := range append([]string{consumer.MessageName}, consumer.Names...) {
+			if series := to.rows.consumers[model.ConsumerRef(consumer.ID, name)]; series != nil {
+				of := series.labels
+				gauge(to, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
+				gauge(to.keepingZeros(to.rows.isFirst(series)), breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
+			}
 		}
 	}
 }

@@ -23,6 +23,8 @@ type NodeReport struct {
 	Stopped bool   `json:"stopped,omitempty"`
 	// Problems says what the node cannot record.
 	Problems []string `json:"problems,omitempty"`
+	// FirstRelease is set by Reports for a node of the first release.
+	FirstRelease bool `json:"-"`
 }
 
 // Nodes is where the processes that share a database tell each other of themselves.
@@ -84,10 +86,12 @@ func (s *Nodes) Reports(ctx context.Context, except model.ID) ([]NodeReport, err
 	}
 	reports := make([]NodeReport, len(rows))
 	for i, row := range rows {
-		if err := json.Unmarshal(row.Report, &reports[i]); err != nil {
+		var stored storedReport
+		if err := json.Unmarshal(row.Report, &stored); err != nil {
 			return nil, fmt.Errorf("reading a node's report: %w", err)
 		}
-		reports[i].Status.SeenAt = fromMicros(row.SeenAt)
+		reports[i] = stored.NodeReport
+		reports[i].Status.SeenAt, reports[i].FirstRelease = fromMicros(row.SeenAt), stored.Format <= formatFirst
 	}
 	return reports, nil
 }

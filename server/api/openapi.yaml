@@ -1163,7 +1163,7 @@ components:
       description: "A null field has its default. Times are in seconds."
       properties:
         id: {type: integer, format: int64}
-        messageName: {type: string}
+        messageName: {type: string, description: "A name, or a pattern in which * matches anything."}
         url: {type: string, description: "A password is read back as xxxxx."}
         timeOut: {type: integer, format: int64, nullable: true}
         paused: {type: boolean, nullable: true}
@@ -1324,8 +1324,9 @@ components:
       properties:
         id: {type: integer, format: int64}
         messageName: {type: string}
+        names: {type: array, items: {type: string}, description: "Only if messageName is a pattern: the names that the row gets."}
         url: {type: string}
-        queue: {type: string}
+        queue: {type: string, description: "Of a pattern's queues, the one that is worst off."}
         paused: {type: boolean}
         waiting: {type: integer, format: int64}
         dead: {type: integer, format: int64}
