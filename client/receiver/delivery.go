@@ -13,7 +13,7 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Delivery is one attempt to hand a message over. A signature covers its ID and Body only.
+// Delivery is one attempt to hand a message over. A signature covers its ID and Body only, and in a batch all but Header.
 type Delivery struct {
 	// ID is the same in every repeat of the message.
 	ID   string
@@ -37,6 +37,9 @@ func deliveryOf(header http.Header, body []byte) (Delivery, error) {
 		ContentType: header.Get("Content-Type"), ContentEncoding: header.Get("Content-Encoding"),
 		TraceParent: header.Get(model.HeaderTraceParent), TraceState: header.Get(model.HeaderTraceState),
 		Meta: map[string]string{},
+	}
+	if isBatch(header) {
+		return d, errors.New("this is a batch: use receiver.NewBatch, or clear the consumer's BatchSize")
 	}
 	if d.ID == "" {
 		return d, errors.New("this is not a jmsg delivery: it has no " + model.HeaderID)

@@ -28,7 +28,9 @@ func (v verifier) verify(header http.Header, body []byte, now time.Time) error {
 		return errors.New("the request is not signed; set the consumer's Secret column")
 	case now.Sub(time.Unix(seconds, 0)).Abs() > v.tolerance:
 		return errors.New("the signature's time is too far from now; check the clocks")
-	case id != header.Get(model.HeaderID):
+	case isBatch(header) != strings.HasPrefix(id, model.BatchIDPrefix):
+		return errors.New("the signed ID is not of this kind of request")
+	case !isBatch(header) && id != header.Get(model.HeaderID):
 		return errors.New("the signed ID is not the message's")
 	}
 	for _, secret := range v.secrets {

@@ -43,11 +43,15 @@ func answer(w http.ResponseWriter, err error) {
 		w.WriteHeader(http.StatusNoContent)
 		return
 	}
-	status := http.StatusInternalServerError
-	if v, ok := errors.AsType[*verdict](err); ok {
-		if status = v.status; v.wait > 0 {
-			w.Header().Set("Retry-After", strconv.FormatFloat(math.Ceil(v.wait.Seconds()), 'f', 0, 64))
-		}
+	if v, ok := errors.AsType[*verdict](err); ok && v.wait > 0 {
+		w.Header().Set("Retry-After", strconv.FormatFloat(math.Ceil(v.wait.Seconds()), 'f', 0, 64))
 	}
-	http.Error(w, err.Error(), status)
+	http.Error(w, err.Error(), statusOf(err))
+}
+
+func statusOf(err error) int {
+	if v, ok := errors.AsType[*verdict](err); ok {
+		return v.status
+	}
+	return http.StatusInternalServerError
 }

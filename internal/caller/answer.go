@@ -28,6 +28,8 @@ type Answer struct {
 	RetryAfter time.Duration
 	// CutOff says that the caller's context ended first, so the failure is not the consumer's.
 	CutOff bool
+	// Failed has the messages that the answer to a batch excepts from its success.
+	Failed map[model.ID]Answer
 }
 
 // Down reports whether the answer says that the URL, and not this message, is in trouble.

@@ -69,6 +69,9 @@ func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	}
 	defer response.Body.Close()
 
+	if call.Batch != nil && isSuccess(response.StatusCode) {
+		return judgeBatch(ctx, call, response)
+	}
 	successWhen := call.Consumer.SuccessWhen
 	if successWhen == nil || !isSuccess(response.StatusCode) {
 		if response.ContentLength != 0 {

@@ -21,6 +21,8 @@ type Call struct {
 	URL             string
 	Attempt, Replay int
 	Deadline        time.Time
+	// Batch, unless it is nil, is sent in place of Message.
+	Batch []Part
 }
 
 func (c Call) request(ctx context.Context) (*http.Request, error) {
@@ -35,8 +37,9 @@ func (c Call) request(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := (&http.Request{Method: http.MethodPost, URL: to, Header: c.header()}).WithContext(ctx)
-	setBody(request, c.Message.Body)
+	header, body := c.content()
+	request := (&http.Request{Method: http.MethodPost, URL: to, Header: header}).WithContext(ctx)
+	setBody(request, body)
 	if to.User != nil {
 		password, _ := to.User.Password()
 		request.SetBasicAuth(to.User.Username(), password)
@@ -54,6 +57,13 @@ func setBody(request *http.Request, body []byte) {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
+}
+
+func (c Call) content() (http.Header, []byte) {
+	if c.Batch != nil {
+		return c.batchContent()
+	}
+	return c.header(), c.Message.Body
 }
 
 func (c Call) header() http.Header {
@@ -81,12 +91,7 @@ func (c Call) header() http.Header {
 	for name, value := range m.Meta {
 		header.Set(model.HeaderMetaPrefix+name, value)
 	}
-	if len(c.Consumer.Secrets) > 0 {
-		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
-		set(model.HeaderWebhookID, id)
-		set(model.HeaderWebhookTimestamp, timestamp)
-		set(model.HeaderWebhookSignature, signatures(c.Consumer.Secrets, id, timestamp, m.Body))
-	}
+	sign(header, c.Consumer.Secrets, id, m.Body)
 	if c.Consumer.CloudEvents {
 		set("Ce-Specversion", "1.0")
 		set("Ce-Id", id)
@@ -96,6 +101,15 @@ func (c Call) header() http.Header {
 		set("Ce-Partitionkey", escapeAttribute(m.OrderKey))
 	}
 	return header
+}
+
+func sign(header http.Header, secrets [][]byte, id string, body []byte) {
+	if len(secrets) > 0 {
+		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+		header.Set(model.HeaderWebhookID, id)
+		header.Set(model.HeaderWebhookTimestamp, timestamp)
+		header.Set(model.HeaderWebhookSignature, signatures(secrets, id, timestamp, body))
+	}
 }
 
 func signatures(secrets [][]byte, id, timestamp string, body []byte) string {
