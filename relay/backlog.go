@@ -105,6 +105,11 @@ func (l *lane) considerClaimLocked(now time.Time) time.Duration {
 		return 0
 	}
 	due, ahead := l.firstDueLocked(), min(l.finishesInLocked(claimAhead), maxClaimAhead)
+	// ahead, waiting and the claim's limit count requests at first.
+	waiting, perRequest := len(l.claimed), 1
+	if size := l.relay.consumerLocked(due.Ref).BatchSize; size > 0 {
+		ahead, waiting, perRequest = max(1, min(ahead, maxClaimAhead/size)), l.claimedBatchesLocked(), size
+	}
 	wait := l.gate.ReadyIn(now)
 	if ahead > 0 && l.gate.Barred(now) == "" {
 		wait = 0
@@ -112,11 +117,11 @@ func (l *lane) considerClaimLocked(now time.Time) time.Duration {
 	if wait = max(wait, due.At.Sub(l.relay.store.Now())); wait > 0 {
 		return wait
 	}
-	claim := model.Claim{Ref: due.Ref, Limit: l.freeSlotsLocked(now) + ahead - len(l.claimed)}
+	claim := model.Claim{Ref: due.Ref, Limit: l.freeSlotsLocked(now) + ahead - waiting}
 	switch {
 	case l.gate.BreakerOpen():
 		claim.Limit, claim.LeastTried = min(l.freeSlotsLocked(now), 1), true
-	case len(l.claimed) > ahead/2:
+	case waiting > ahead/2:
 		return 0
 	case l.gate.RateLimited():
 		claim.Limit = min(claim.Limit, 1+int(2*claimAhead.Seconds()*l.gate.PerSecond()))
@@ -126,6 +131,8 @@ func (l *lane) considerClaimLocked(now time.Time) time.Duration {
 	}
 	if claim.LeastTried {
 		l.gate.ExpectProbe(now)
+	} else if perRequest > 1 {
+		claim.Limit = min(claim.Limit*perRequest, model.MaxBatchSize)
 	}
 	delete(l.due, due.Ref)
 	l.claiming = true

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/budget"
-	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/internal/recorder"
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -71,10 +70,10 @@ type delivery struct {
 	// journaled says that its row went to the journal, so the store may not have it yet.
 	journaled bool
 	lane      *lane
-	// since is when it joined its lane.
+	// since is when it joined its lane, or when its batch started.
 	since time.Time
-	// cutOff ends its open request.
-	cutOff context.CancelCauseFunc
+	// request is set while that is open.
+	request *post
 }
 
 // charge is a body's part of the budget, which goes back when the last of its users is through.
@@ -118,13 +117,13 @@ func (r *Relay) offerLocked(d *delivery) {
 	}
 	now := time.Now()
 	d.lane, d.since, l.offeredAt = l, now, now
-	switch next, reason := l.admissionLocked(d.unacked.MaybeSeen && !d.unacked.record.Reserved, now); next {
-	case stateQueued:
-		d.moveLocked(stateQueued)
-		l.fresh = append(l.fresh, d)
+	switch next, reason := l.admissionLocked(d, now); next {
+	case stateQueued, stateLeasedQueued:
+		d.moveLocked(next)
+		l.enqueueLocked(d, &l.fresh)
 		l.pumpLocked()
 	case stateRunning:
-		l.startLocked(d, now)
+		l.startLocked(requestFor(d), now)
 		if l.slow {
 			d.runSlowLocked()
 		}
@@ -141,63 +140,82 @@ func (l *lane) pumpLocked() {
 		return
 	}
 	now := time.Now()
-	for d := l.takeNextLocked(now); d != nil; d = l.takeNextLocked(now) {
-		l.startLocked(d, now)
+	for next := l.takeNextLocked(now); next != nil; next = l.takeNextLocked(now) {
+		l.startLocked(next, now)
 	}
 	l.setTimerLocked(l.considerClaimLocked(now), now)
 }
 
-func (l *lane) startLocked(d *delivery, now time.Time) {
+func (l *lane) startLocked(rq *post, now time.Time) {
 	r := l.relay
 	startedAt := r.store.Now()
+	rq.deliveries = slices.DeleteFunc(rq.deliveries, func(d *delivery) bool { return !r.beginAttemptLocked(d, startedAt) })
+	if len(rq.deliveries) == 0 {
+		return
+	}
+	ctx, cutOff := context.WithCancelCause(r.calling)
+	rq.cutOff = cutOff
+	for _, d := range rq.deliveries {
+		if d.request = rq; d.batched() {
+			d.since = now // the time that it took to fill does not make the consumer slow
+		}
+	}
+	l.occupySlotLocked(rq, now)
+	// The deadline counts from the check of the lease, so a node that freezes now sends nothing when it thaws.
+	call := rq.call(now)
+	r.working.Go(func() {
+		defer cutOff(nil)
+		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: rq.first().origin == asProbe}
+		for _, attempted := range l.finish(rq, a) {
+			r.options.OnAttempt(attempted)
+		}
+	})
+}
+
+// beginAttemptLocked reports whether the delivery may be sent. If not, it has given it an outcome.
+func (r *Relay) beginAttemptLocked(d *delivery, now time.Time) bool {
 	switch {
-	case d.holdIsAging(startedAt):
+	case d.holdIsAging(now):
 		// The store was slow or this node was frozen, and the delivery may soon be another's.
 		r.deferToBacklogLocked(d, model.ReasonBusy)
-		return
-	case hasExpired(&d.row, d.consumer, startedAt):
-		end(&d.row, model.StateDead, model.ReasonExpired, startedAt)
+		return false
+	case hasExpired(&d.row, d.consumer, now):
+		end(&d.row, model.StateDead, model.ReasonExpired, now)
 		r.concludeLocked(d)
-		return
+		return false
 	case d.state.holdsPrefetch():
 		d.moveLocked(stateRunning)
 	default:
 		d.moveLocked(stateLeasedRunning)
 	}
-	l.occupySlotLocked(d, now)
 	if !d.row.Ref.IsCallback() {
 		d.row.URL = d.consumer.ShownURL
 	}
-	// The deadline counts from the check of the lease, so a node that freezes now sends nothing when it thaws.
-	call := caller.Call{
-		Message: d.message, Consumer: d.consumer, URL: d.row.URL,
-		Attempt: d.row.Tries + 1, Replay: d.row.Replays, Deadline: now.Add(d.consumer.TimeOut),
-	}
-	ctx, cutOff := context.WithCancelCause(r.calling)
-	d.cutOff = cutOff
-	r.working.Go(func() {
-		defer cutOff(nil)
-		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: d.origin == asProbe}
-		row := l.finish(d, a)
-		if r.options.OnAttempt != nil {
-			r.options.OnAttempt(Attempted{Message: call.Message, Delivery: row, Failure: a.Failure, Duration: a.duration})
-		}
-	})
+	return true
 }
 
-// Step 3: the answer gives the delivery its outcome, and frees the slot for the next.
+// Step 3: the answer gives each delivery its outcome, and frees the slot for the next request.
 
-func (l *lane) finish(d *delivery, a answer) model.Delivery {
+// finish returns the attempts that Options.OnAttempt is to be told of.
+func (l *lane) finish(rq *post, a answer) (attempts []Attempted) {
 	r := l.relay
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	consumer := d.consumer
-	if today := r.consumerLocked(d.row.Ref); today != nil && !today.Invalid {
-		consumer = today
+	others, barred := l.vacateSlotLocked(rq, a)
+	// With one jitter, what failed together is retried together.
+	now, jitter := r.store.Now(), rand.Float64()
+	for _, d := range rq.deliveries {
+		consumer, own := d.consumer, a.of(d)
+		if today := r.consumerLocked(d.row.Ref); today != nil && !today.Invalid {
+			consumer = today
+		}
+		judge(&d.row, own, consumer, r.options.Node, now, jitter)
+		if r.options.OnAttempt != nil {
+			attempts = append(attempts, Attempted{Message: d.message, Delivery: d.row, Failure: own.Failure, Duration: a.duration})
+		}
+		d.request = nil
+		r.concludeLocked(d)
 	}
-	judge(&d.row, a, consumer, r.options.Node, r.store.Now(), rand.Float64())
-	others, barred := l.vacateSlotLocked(d, a)
-	r.concludeLocked(d)
 	// The other lanes to the URL go first, or this one would keep every slot that they share.
 	for _, next := range append(others, l) {
 		if barred != "" {
@@ -205,7 +223,7 @@ func (l *lane) finish(d *delivery, a answer) model.Delivery {
 		}
 		next.pumpLocked()
 	}
-	return d.row
+	return attempts
 }
 
 // deferToBacklogLocked gives a delivery that has not started the outcome "waiting", due at once.
@@ -350,9 +368,9 @@ func (l *lane) queueLeasedLocked(d *delivery) {
 	case reason != "":
 		l.relay.deferToBacklogLocked(d, reason)
 	case l.gate.BreakerOpen():
-		l.startLocked(d, d.since) // it is the probe
+		l.startLocked(requestFor(d), d.since) // it is the probe
 	default:
-		l.claimed = append(l.claimed, d)
+		l.enqueueLocked(d, &l.claimed)
 	}
 }
 
@@ -368,6 +386,9 @@ func (d *delivery) runSlowLocked() {
 // runUnderLeaseLocked has an open request release the prefetch.
 func (d *delivery) runUnderLeaseLocked() { d.moveLocked(stateLeasedRunning) }
 
+// waitUnderLeaseLocked has a delivery release the prefetch, and keep its place in its batch.
+func (d *delivery) waitUnderLeaseLocked() { d.moveLocked(stateLeasedQueued) }
+
 // deferQueuedLocked defers each delivery that waits for a slot and for which there is a reason.
 func (l *lane) deferQueuedLocked(reasonFor func(*delivery) model.Reason) {
 	deferred := func(d *delivery) bool {
@@ -378,6 +399,10 @@ func (l *lane) deferQueuedLocked(reasonFor func(*delivery) model.Reason) {
 		return reason != ""
 	}
 	l.fresh, l.claimed = slices.DeleteFunc(l.fresh, deferred), slices.DeleteFunc(l.claimed, deferred)
+	l.batches = slices.DeleteFunc(l.batches, func(b *batch) bool {
+		b.deliveries = slices.DeleteFunc(b.deliveries, deferred)
+		return len(b.deliveries) == 0
+	})
 }
 
 func (l *lane) deferAllLocked(reason model.Reason) {

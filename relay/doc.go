@@ -11,6 +11,8 @@
 // On the way it asks these, which answer and change no delivery's state:
 //
 //   - lane.go: may this delivery wait or start, and which starts next?
+//   - batch.go, for a consumer with a BatchSize: which batch does it wait in, and when is that ready?
+//   - request.go: what is sent for the deliveries that start together? Without batches, that is one.
 //   - outcome.go: what does an answer make of a delivery's row?
 //   - package caller makes the request, and package recorder writes to the store or the journal, and reports back.
 //
@@ -26,17 +28,17 @@
 //
 //	State          Holds the  Means                                      Goes on to
 //	               prefetch
-//	New            yes        just made from a message                   Queued, Running, Done
-//	Queued         yes        waits for a slot in its lane               Running, Done
+//	New            yes        just made from a message                   Queued, Running, LeasedQueued, Done
+//	Queued         yes        waits for a slot, or its batch to fill     Running, LeasedQueued, Done
 //	Running        yes        its request is open                        RunningSlow, LeasedRunning, Done
 //	RunningSlow    yes        the same, on a place lent to slow lanes    LeasedRunning, Done
-//	LeasedQueued   no         claimed, and waits for a slot              LeasedRunning, Concluded
+//	LeasedQueued   no         waits as Queued does, under a lease        LeasedRunning, Concluded, Done
 //	LeasedRunning  no         its request is open                        Concluded, Done
 //	Concluded      no         has an outcome that its row lacks          Done
 //	Done           no         nothing is left to do on this node
 //
 // An outcome is "delivered", "dead", or "waiting" with a due time: a retry, or a delivery that is deferred to the backlog.
-// A claimed delivery begins as LeasedQueued.
+// A claimed delivery begins as LeasedQueued. One in a batch becomes that when it would hold up others, and keeps its place.
 //
 // # Locks
 //

@@ -18,17 +18,26 @@ type endpoint struct {
 	lastError string
 }
 
-func (e *endpoint) learnLocked(row *model.Delivery, a answer, now time.Time) {
+func (e *endpoint) learnLocked(rq *post, a answer, now time.Time) {
 	if a.CutOff {
 		e.gate.Abandoned()
 		return
 	}
+	for _, d := range rq.deliveries {
+		own := a.For(d.row.MessageID)
+		e.trend.Add(flow.Outcome{Message: d.row.MessageID, At: a.at, Failure: own.Failure, Error: own.Detail})
+	}
 	e.lastError = a.Detail
-	e.trend.Add(flow.Outcome{Message: row.MessageID, At: a.at, Failure: a.Failure, Error: a.Detail})
+	row := &rq.first().row
 	if row.Ref.IsCallback() {
 		a.RetryAfter = 0 // it speaks for one URL, and this endpoint is a whole host
 	}
 	e.gate.Finished(row.MessageID, a.Down(), a.duration, a.RetryAfter, now)
+	if a.Down() {
+		for _, d := range rq.deliveries[1:] {
+			e.gate.AlsoDown(d.row.MessageID, now)
+		}
+	}
 }
 
 // Health describes the consumers that this node serves. A row with a pattern has an entry for each of its queues.

@@ -19,8 +19,10 @@ type lane struct {
 
 	// fresh deliveries came from the broker, and claimed ones from the backlog. Both wait for a slot.
 	fresh, claimed []*delivery
-	// running has the open requests. runningFresh counts those from the broker, and runningBytes their bodies.
-	running      map[*delivery]struct{}
+	// batches are where the deliveries of a consumer with a BatchSize wait, in place of those two.
+	batches []*batch
+	// running has the open requests. runningFresh counts those from the broker, and runningBytes their bodies and the batches'.
+	running      map[*post]struct{}
 	runningFresh int
 	runningBytes int64
 	offeredAt    time.Time
@@ -29,7 +31,7 @@ type lane struct {
 	// pace is a moving average of the attempts' durations, and a guess until the lane has attempted one.
 	pace      time.Duration
 	attempted bool
-	// timer pumps when a row falls due or the gate lets more through.
+	// timer pumps when a row falls due, a batch has waited enough, or the gate lets more through.
 	timer *time.Timer
 
 	// due has, for each consumer that may have a backlog, when to claim from it, by the store's clock.
@@ -45,7 +47,7 @@ type lane struct {
 func newLane(q *queue, e *endpoint) *lane {
 	l := &lane{
 		relay: q.relay, queue: q, endpoint: e, gate: &e.gate, pace: 20 * time.Millisecond,
-		running: map[*delivery]struct{}{}, due: map[model.Ref]time.Time{}, account: q.relay.budget.NewAccount(),
+		running: map[*post]struct{}{}, due: map[model.Ref]time.Time{}, account: q.relay.budget.NewAccount(),
 	}
 	l.timer = time.AfterFunc(time.Hour, func() {
 		l.relay.mu.Lock()
@@ -58,11 +60,13 @@ func newLane(q *queue, e *endpoint) *lane {
 
 // admissionLocked returns the next state of a delivery that has just come from the broker.
 // With stateDone it is to be deferred to the backlog, for the reason given.
-func (l *lane) admissionLocked(mayBeRepeat bool, now time.Time) (state, model.Reason) {
+func (l *lane) admissionLocked(d *delivery, now time.Time) (state, model.Reason) {
 	switch reason := l.barredLocked(now); {
 	case reason != "":
 		return stateDone, reason
-	case mayBeRepeat:
+	case d.unacked.MaybeSeen && !d.unacked.record.Reserved: // it may be a repeat
+	case d.batched():
+		return l.batchAdmissionLocked(now)
 	case !l.slow && !l.gate.RateLimited():
 		return stateQueued, ""
 	case len(l.fresh) == 0 && l.startsAtOnceLocked(now):
@@ -93,6 +97,7 @@ func (l *lane) refusesLeasedLocked(d *delivery, now time.Time) model.Reason {
 
 // revalidateLocked gives the delivery today's consumer, and says why that is not to be attempted in this lane, if so.
 func (l *lane) revalidateLocked(d *delivery) model.Reason {
+	before := d.consumer
 	d.consumer = l.relay.consumerLocked(d.row.Ref)
 	if reason := heldByConfig(d.consumer); reason != "" {
 		return reason
@@ -100,13 +105,30 @@ func (l *lane) revalidateLocked(d *delivery) model.Reason {
 	if !d.row.Ref.IsCallback() && l.relay.endpoints[d.consumer.ShownURL] != l.endpoint {
 		return model.ReasonBusy
 	}
+	if before != nil && (before.BatchSize != d.consumer.BatchSize || before.BatchWait != d.consumer.BatchWait) {
+		return model.ReasonBusy
+	}
 	return ""
 }
 
-// takeNextLocked removes and returns the delivery to start now, or nil. Claimed and fresh ones share the slots evenly.
-func (l *lane) takeNextLocked(now time.Time) *delivery {
-	if len(l.fresh)+len(l.claimed) == 0 || l.freeSlotsLocked(now) == 0 || l.gate.Barred(now) != "" || l.gate.ReadyIn(now) > 0 {
+// enqueueLocked has a delivery wait for a slot: in a batch, or else in the given line.
+func (l *lane) enqueueLocked(d *delivery, line *[]*delivery) {
+	if d.batched() {
+		l.joinBatchLocked(d)
+	} else {
+		*line = append(*line, d)
+	}
+}
+
+func (l *lane) hasQueuedLocked() bool { return len(l.fresh)+len(l.claimed)+len(l.batches) > 0 }
+
+// takeNextLocked removes and returns the request to start now, or nil. Claimed and fresh deliveries share the slots evenly.
+func (l *lane) takeNextLocked(now time.Time) *post {
+	if !l.hasQueuedLocked() || l.freeSlotsLocked(now) == 0 || l.gate.Barred(now) != "" || l.gate.ReadyIn(now) > 0 {
 		return nil
+	}
+	if batch := l.takeBatchLocked(now); batch != nil {
+		return batch
 	}
 	waiting := &l.claimed
 	if len(l.fresh) > 0 && l.mayStartFreshLocked(now) && (len(l.claimed) == 0 || len(l.running) > 2*l.runningFresh) {
@@ -117,7 +139,7 @@ func (l *lane) takeNextLocked(now time.Time) *delivery {
 	}
 	d := (*waiting)[0]
 	(*waiting)[0], *waiting = nil, (*waiting)[1:]
-	return d
+	return requestFor(d)
 }
 
 func (l *lane) slotsLocked() int {
@@ -153,20 +175,38 @@ func (l *lane) finishesInLocked(span time.Duration) int {
 	return int(span.Seconds() * min(float64(l.usableSlotsLocked())/l.pace.Seconds(), l.gate.PerSecond()))
 }
 
-func (l *lane) occupySlotLocked(d *delivery, now time.Time) {
-	l.running[d] = struct{}{}
-	if d.origin == fromBroker {
-		l.runningFresh, l.runningBytes = l.runningFresh+1, l.runningBytes+d.charge.bytes
+func (l *lane) occupySlotLocked(rq *post, now time.Time) {
+	l.running[rq] = struct{}{}
+	l.countRunningLocked(rq, 1)
+	l.gate.Started(rq.first().origin == asProbe, now)
+}
+
+// countRunningLocked counts a request in with 1, and out with -1. A batch's body is a copy, so it has a charge of its own.
+func (l *lane) countRunningLocked(rq *post, sign int64) {
+	if d := rq.first(); rq.batchBytes > 0 {
+		cost := l.relay.budget.CostOf(rq.batchBytes)
+		l.relay.acked.Add(sign * cost)
+		l.runningBytes += sign * 2 * cost
+	} else if d.origin == fromBroker {
+		l.runningFresh, l.runningBytes = l.runningFresh+int(sign), l.runningBytes+sign*d.charge.bytes
 	}
-	l.gate.Started(d.origin == asProbe, now)
+}
+
+// eachRunningLocked yields the deliveries of the open requests.
+func (l *lane) eachRunningLocked(yield func(*delivery) bool) {
+	for rq := range l.running {
+		for _, d := range rq.deliveries {
+			if !yield(d) {
+				return
+			}
+		}
+	}
 }
 
 // vacateSlotLocked learns from an answer. It returns the URL's other lanes that this concerns, and why the URL is barred now, if it is.
-func (l *lane) vacateSlotLocked(d *delivery, a answer) (others []*lane, barred model.Reason) {
-	delete(l.running, d)
-	if d.origin == fromBroker {
-		l.runningFresh, l.runningBytes = l.runningFresh-1, l.runningBytes-d.charge.bytes
-	}
+func (l *lane) vacateSlotLocked(rq *post, a answer) (others []*lane, barred model.Reason) {
+	delete(l.running, rq)
+	l.countRunningLocked(rq, -1)
 	if !l.attempted {
 		l.pace, l.attempted = a.duration, true
 	}
@@ -175,7 +215,7 @@ func (l *lane) vacateSlotLocked(d *delivery, a answer) (others []*lane, barred m
 
 	now := time.Now()
 	before, shared := l.gate.Barred(now), l.gate.Width(now) < flow.Unlimited
-	l.endpoint.learnLocked(&d.row, a, now)
+	l.endpoint.learnLocked(rq, a, now)
 	if barred = l.gate.Barred(now); barred != before {
 		l.relay.log.Info("a consumer's state changed", "url", l.endpoint.url, "state", cmp.Or(barred, "available"), "error", l.endpoint.lastError)
 	}
@@ -185,9 +225,9 @@ func (l *lane) vacateSlotLocked(d *delivery, a answer) (others []*lane, barred m
 	return others, barred
 }
 
-// setTimerLocked wakes the lane for the first thing that only time keeps it from: a claim, its rate, or the ramp.
+// setTimerLocked wakes the lane for the first thing that only time keeps it from: a claim, its rate, the ramp, or a batch.
 func (l *lane) setTimerLocked(claimIn time.Duration, now time.Time) {
-	queued, first := len(l.fresh)+len(l.claimed) > 0, claimIn
+	queued, first := l.hasQueuedLocked(), claimIn
 	sooner := func(wait time.Duration) {
 		if wait > 0 && (first == 0 || wait < first) {
 			first = wait
@@ -198,6 +238,9 @@ func (l *lane) setTimerLocked(claimIn time.Duration, now time.Time) {
 	}
 	if queued || len(l.due) > 0 {
 		sooner(l.gate.WidensIn(now))
+	}
+	for _, b := range l.batches {
+		sooner(l.readyInLocked(b, now))
 	}
 	if first > 0 {
 		l.timer.Reset(first)

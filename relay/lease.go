@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/waits"
@@ -32,6 +33,8 @@ var (
 type lease struct {
 	token int64
 	until time.Time
+	// lost says that the row has another lease, or none.
+	lost bool
 }
 
 func newToken() int64 { return 1 + rand.Int64N(math.MaxInt64) }
@@ -41,11 +44,12 @@ func newLease(now time.Time) lease { return lease{token: newToken(), until: now.
 func (l lease) aging(now time.Time) bool { return l.until.Sub(now) < leaseTerm-renewAge }
 
 // holdIsAging reports whether the delivery's lease, or else its message's reservation, is too old to start a request on.
+// A row in the journal can be no other node's while the store is away.
 func (d *delivery) holdIsAging(now time.Time) bool {
-	if d.state.holdsPrefetch() {
+	if d.unacked != nil && d.lease.token == 0 {
 		return d.unacked.MaybeSeen && d.unacked.reservation.aging(now)
 	}
-	return d.lease.aging(now)
+	return d.lease.aging(now) && (!d.journaled || d.lane.relay.writable())
 }
 
 // allowRenewal is for a lease that has just been written. The recorder started it anew, however long it had waited.
@@ -55,7 +59,7 @@ func (l *lease) allowRenewal(now time.Time) {
 	}
 }
 
-// renewLeases extends the leases of open requests and of unwritten outcomes. No other is kept long enough to need it.
+// renewLeases extends the leases of open requests, of batches that wait, and of unwritten outcomes. No other is kept long enough to need it.
 func (r *Relay) renewLeases(ctx context.Context) {
 	for waits.Pause(ctx, renewInterval) {
 		now := r.store.Now()
@@ -86,7 +90,15 @@ func (r *Relay) leasesToCheck(now time.Time) (aging, open heldRows) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for d := range r.leased {
-		if d.unacked != nil || d.state == stateLeasedQueued {
+		if d.unacked != nil || d.state == stateLeasedQueued && (!d.batched() || d.journaled) {
+			continue
+		}
+		if d.state == stateLeasedQueued {
+			// Its lease must stay young enough to start on. An older one may have lapsed, and is given back.
+			if !d.lease.aging(now) && d.lease.aging(now.Add(3*renewInterval)) {
+				aging.addLocked(d)
+			}
+			open.addLocked(d)
 			continue
 		}
 		if d.lease.aging(now) {
@@ -119,8 +131,19 @@ func (r *Relay) cutOffLost(ctx context.Context, held heldRows) error {
 		return nil
 	}
 	lost, err := r.options.LostLeases(ctx, held.rows)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lanes := map[*lane]bool{}
 	for _, id := range lost {
-		held.deliveries[id].cutOff(errLeaseLost)
+		d := held.deliveries[id]
+		d.lease.lost, lanes[d.lane] = true, true
+		// A batch goes on for as long as one of its deliveries is wanted.
+		if d.request != nil && !slices.ContainsFunc(d.request.deliveries, func(d *delivery) bool { return !d.lease.lost }) {
+			d.request.cutOff(errLeaseLost)
+		}
+	}
+	for l := range lanes {
+		l.deferStaleLocked(time.Now())
 	}
 	return err
 }
@@ -130,20 +153,31 @@ func (r *Relay) watchLeases(ctx context.Context) {
 	for waits.Pause(ctx, watchInterval) {
 		r.mu.Lock()
 		now := time.Now()
-		r.eachLaneLocked(func(l *lane) { l.deferStaleLocked(now) })
+		r.eachLaneLocked(func(l *lane) {
+			if l.deferStaleLocked(now); len(l.batches) > 0 {
+				l.pumpLocked() // the budget may have run short
+			}
+		})
 		r.cutOffLapsingLocked(now)
 		r.mu.Unlock()
 	}
 }
 
 // deferStaleLocked gives back the leased deliveries that the lane took in the belief that it would soon start them.
+// One in a batch stays for as long as its lease is good.
 func (l *lane) deferStaleLocked(now time.Time) {
 	l.deferQueuedLocked(func(d *delivery) model.Reason {
-		if d.state != stateLeasedQueued || now.Sub(d.since) < 2*fastPathLimit {
-			return ""
+		switch {
+		case d.state != stateLeasedQueued:
+		case d.batched():
+			if d.lease.lost || d.holdIsAging(l.relay.store.Now()) {
+				return model.ReasonBusy
+			}
+		case now.Sub(d.since) >= 2*fastPathLimit:
+			l.slow = true
+			return model.ReasonBusy
 		}
-		l.slow = true
-		return model.ReasonBusy
+		return ""
 	})
 }
 
@@ -155,7 +189,7 @@ func (r *Relay) cutOffLapsingLocked(now time.Time) {
 		if d.unacked == nil && !d.journaled && d.lease.until.Before(soon) {
 			d.lane.troubleAt = now
 			if d.state == stateLeasedRunning {
-				d.cutOff(errLeaseLapsed)
+				d.request.cutOff(errLeaseLapsed)
 			}
 		}
 	}

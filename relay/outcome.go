@@ -17,6 +17,12 @@ type answer struct {
 	probe bool
 }
 
+// of is the answer as it concerns one of the request's deliveries.
+func (a answer) of(d *delivery) answer {
+	a.Answer = a.For(d.row.MessageID)
+	return a
+}
+
 // spared reports whether the failure costs the delivery none of its retries.
 func (a answer) spared() bool { return a.CutOff || a.probe && a.Down() }
 

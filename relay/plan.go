@@ -101,10 +101,16 @@ func (r *Relay) planQueuesLocked(plan Plan) {
 	for _, source := range plan.Sources {
 		keep(source.Queue)
 	}
+	places := map[*queue]int{}
 	for _, consumer := range plan.Config.Consumers {
 		if !consumer.Invalid {
-			keep(consumer.Route.Queue).laneLocked(r.endpoints[consumer.ShownURL])
+			q := keep(consumer.Route.Queue)
+			q.laneLocked(r.endpoints[consumer.ShownURL])
+			places[q] = max(places[q], batchPlaces(consumer))
 		}
+	}
+	for q, more := range places {
+		q.plain.size = min(q.settings.QOS+more, model.MaxQOS)
 	}
 }
 
@@ -139,7 +145,7 @@ func (r *Relay) reviewLocked(l *lane) {
 	maps.DeleteFunc(l.due, func(ref model.Ref, _ time.Time) bool { return r.backlogLaneLocked(ref) != l })
 	if r.endpoints[l.endpoint.url] != l.endpoint || r.queues[l.queue.key] != l.queue {
 		// No sweep will see this lane again.
-		for d := range l.running {
+		for d := range l.eachRunningLocked {
 			d.runUnderLeaseLocked()
 		}
 		l.queue.dropLaneLocked(l)

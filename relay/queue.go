@@ -102,7 +102,7 @@ func (q *queue) holdLimitLocked() time.Duration {
 	if !q.shared {
 		return fastPathLimit
 	}
-	return min(max(time.Duration(q.settings.QOS)*time.Second/2000, 10*time.Millisecond), fastPathLimit)
+	return min(max(time.Duration(q.plain.size)*time.Second/2000, 10*time.Millisecond), fastPathLimit)
 }
 
 func (q *queue) setSweepLocked() {
@@ -127,10 +127,11 @@ func (q *queue) sweep() {
 		return held > fastPathLimit || starving && held > q.holdLimitLocked() && d.unacked.prefetch.runsOutLocked()
 	}
 	for _, l := range q.lanes {
+		l.releaseFillingLocked(late, now)
 		if l.hasLocked(late) {
 			l.turnSlowLocked()
 		}
-		for d := range l.running {
+		for d := range l.eachRunningLocked {
 			if now.Sub(d.since) > fastPathLimit {
 				d.runUnderLeaseLocked()
 			}
@@ -151,13 +152,30 @@ func (q *queue) surveyLocked(now time.Time) (inUse int, starving bool) {
 	return inUse, starving
 }
 
+// releaseFillingLocked sees to it that a batch which is slow to fill holds up nobody. That does not make its lane slow.
+func (l *lane) releaseFillingLocked(late func(*delivery) bool, now time.Time) {
+	for _, b := range l.batches {
+		for _, d := range b.deliveries {
+			if !b.full && d.state == stateQueued && (late(d) || now.Sub(d.since) > fastPathLimit/10 && d.unacked.isAwaitedLocked()) {
+				d.waitUnderLeaseLocked()
+			}
+		}
+	}
+}
+
+// isAwaitedLocked reports whether one of the message's deliveries, such as a retry, cannot go on until it is recorded.
+func (m *unacked) isAwaitedLocked() bool {
+	return slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.state >= stateConcluded && !d.row.State.Finished() })
+}
+
 func (l *lane) hasLocked(matches func(*delivery) bool) bool {
-	for d := range l.running {
+	for d := range l.eachRunningLocked {
 		if matches(d) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(l.fresh, matches)
+	return slices.ContainsFunc(l.fresh, matches) ||
+		slices.ContainsFunc(l.batches, func(b *batch) bool { return slices.ContainsFunc(b.deliveries, matches) })
 }
 
 // turnSlowLocked gives the prefetch back to the neighbours.
@@ -169,7 +187,7 @@ func (l *lane) turnSlowLocked() {
 		}
 		return ""
 	})
-	for d := range l.running {
+	for d := range l.eachRunningLocked {
 		d.runSlowLocked()
 	}
 }

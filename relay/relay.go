@@ -118,7 +118,7 @@ type Relay struct {
 	// The ordered ones have no journal, since later ones would overtake them from there.
 	messages, ordered *recorder.Recorder[*unacked]
 	changes           *recorder.Recorder[*delivery]
-	// budget is charged for each body in memory. acked holds those that outlast their acknowledgement.
+	// budget is charged for each body in memory. acked holds those that outlast their acknowledgement, and those of batches.
 	budget *budget.Budget
 	acked  *budget.Account
 

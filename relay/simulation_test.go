@@ -54,7 +54,9 @@ type queuedMessage struct {
 	acked      bool
 }
 
+// request is a request as one of its messages saw it. In a batch, part is that message's place.
 type request struct {
+	part       int
 	call       caller.Call
 	start, end time.Time
 	answer     caller.Answer
@@ -169,6 +171,11 @@ func (s *simulation) sent(host string) (found []request) {
 		}
 	})
 	return found
+}
+
+// posts is sent with each batch only once.
+func (s *simulation) posts(host string) []request {
+	return slices.DeleteFunc(s.sent(host), func(r request) bool { return r.part > 0 })
 }
 
 // The broker.
@@ -303,7 +310,7 @@ func (s *simulation) reserve(_ context.Context, records []*model.Record, until t
 		for _, record := range records {
 			_, seen := s.messages[record.Message.ID]
 			if _, held := s.reserved[record.Message.ID]; !held {
-				s.reserved[record.Message.ID], record.Reserved = lease{record.Token, until}, !seen
+				s.reserved[record.Message.ID], record.Reserved = lease{token: record.Token, until: until}, !seen
 			}
 		}
 	})
@@ -392,15 +399,30 @@ func (s *simulation) Amend(context.Context, model.Ref, func(*model.Delivery) boo
 // The consumers.
 
 func (s *simulation) Post(ctx context.Context, call caller.Call) caller.Answer {
-	r := &request{call: call, start: time.Now()}
+	var sent []*request
+	if call.Batch == nil {
+		sent = append(sent, &request{call: call, start: time.Now()})
+	}
+	for i, part := range call.Batch {
+		own := call
+		own.Message, own.Attempt, own.Replay = part.Message, part.Attempt, part.Replay
+		sent = append(sent, &request{part: i, call: own, start: time.Now()})
+	}
+	if len(call.Batch) > call.Consumer.BatchSize || call.Consumer.BatchSize > 0 && call.Batch == nil {
+		s.t.Errorf("a batch of %d goes to a consumer whose BatchSize is %d", len(call.Batch), call.Consumer.BatchSize)
+	}
 	s.mu.Lock()
 	takes, answer := s.answer(call)
-	s.requests = append(s.requests, r)
+	s.requests = append(s.requests, sent...)
 	s.mu.Unlock()
 	if !waits.Pause(ctx, takes) {
 		answer = caller.Answer{Failure: model.ReasonNoConnection, Detail: fmt.Sprint(context.Cause(ctx)), CutOff: true}
 	}
-	s.with(func() { r.end, r.answer = time.Now(), answer })
+	s.with(func() {
+		for _, r := range sent {
+			r.end, r.answer = time.Now(), answer.For(r.call.Message.ID)
+		}
+	})
 	return answer
 }
 

@@ -37,7 +37,10 @@ func New(limit int64) *Budget {
 func (b *Budget) Free() int64 { return b.free.Load() }
 
 // Cost is what a body is charged. It is capped, so that one of any size gets its turn.
-func (b *Budget) Cost(body []byte) int64 { return min(int64(len(body)), b.limit/4) }
+func (b *Budget) Cost(body []byte) int64 { return b.CostOf(int64(len(body))) }
+
+// CostOf is Cost for a body of that size.
+func (b *Budget) CostOf(bytes int64) int64 { return min(bytes, b.limit/4) }
 
 // Account is one holder's part.
 type Account struct {
@@ -100,13 +103,16 @@ func (a *Account) Take(ctx context.Context, bytes int64) {
 	}
 }
 
-// Release gives bytes back.
-func (a *Account) Release(bytes int64) {
+// Add takes the bytes, whether there is room or not. A negative number gives them back.
+func (a *Account) Add(bytes int64) {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
-	a.addLocked(-bytes)
+	a.addLocked(bytes)
 	a.budget.grantLocked()
 }
+
+// Release gives bytes back.
+func (a *Account) Release(bytes int64) { a.Add(-bytes) }
 
 // Move passes bytes on to another account, whatever that holds.
 func (a *Account) Move(bytes int64, to *Account) {

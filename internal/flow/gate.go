@@ -179,9 +179,16 @@ func (g *Gate) Finished(message model.ID, down bool, took, retryAfter time.Durat
 		g.window.rest(until)
 	}
 	wasOpen := g.breaker.open
-	// While a consumer works on other requests, a refusal is for an adaptive window to answer.
-	g.breaker.observe(message, down, !g.window.adaptive || g.open == 0, now)
+	g.observe(message, down, now)
 	if wasOpen && !g.breaker.open {
 		g.window.ramp(now)
 	}
+}
+
+// AlsoDown counts one more message of a finished request that found the URL down.
+func (g *Gate) AlsoDown(message model.ID, now time.Time) { g.observe(message, true, now) }
+
+// observe tells the breaker. While a consumer works on other requests, a refusal is for an adaptive window to answer.
+func (g *Gate) observe(message model.ID, down bool, now time.Time) {
+	g.breaker.observe(message, down, !g.window.adaptive || g.open == 0, now)
 }

@@ -14,12 +14,16 @@ type drain struct {
 	failuresOnly, keyed, crowded, random bool
 	consumers                            int // of each message; 0 is 1
 	times                                int // -size; 0 is 1
+	batchSize                            int64
 }
 
 func (d drain) run(b *bench) (result, error) {
 	config := b.baseConfig(cmp.Or(d.consumers, 1))
 	if d.crowded {
 		config = b.crowdedConfig()
+	}
+	if d.batchSize > 0 {
+		config.Consumers[0].BatchSize = &d.batchSize
 	}
 	if d.failuresOnly {
 		config.Messages[0].History = new("failures")

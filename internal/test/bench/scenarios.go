@@ -26,6 +26,7 @@ var (
 	randomDrain   = &trial{name: "drain, random bodies", run: drain{random: true}.run}
 	failuresDrain = &trial{name: "drain, failures only", run: drain{failuresOnly: true}.run}
 	keyedDrain    = &trial{name: "drain, keyed", run: drain{keyed: true}.run}
+	batchedDrain  = &trial{name: "drain, batches of 500", run: drain{batchSize: 500}.run}
 	fanOutDrain   = &trial{name: "drain, three consumers", run: drain{consumers: 3}.run}
 	crowdedDrain  = &trial{name: "drain, large configuration", run: drain{crowded: true}.run}
 	crowdedIdle   = &trial{name: "idle, large configuration", run: idleCrowded}
@@ -81,6 +82,10 @@ var scenarios = []scenario{
 	}},
 	{"keyed", "the same with an idempotency key on every message", []target{
 		{"Drain, idempotency keys", keyedDrain, bareLoop, rate, ratioAtLeast(0.45)},
+	}},
+	{"batches", "the same with BatchSize 500", []target{
+		{"Drain, batches of 500", batchedDrain, fullDrain, rate, ratioAtLeast(1.5)},
+		{"Memory, batches of 500", batchedDrain, nil, memory, under(100)},
 	}},
 	{"fanout", "the same with three consumers, in deliveries", []target{
 		{"Drain, three consumers", fanOutDrain, bareLoop, rate, ratioAtLeast(0.6)},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/jmsg-relay/jmsg/model"
 )
 
 // The consumers that misbehave. A healthy one's path is its number, from 0.
@@ -66,7 +69,14 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case failingPath:
 		http.Error(w, "out of stock", http.StatusInternalServerError)
 	default:
-		s.tally.Load().add(r.URL.Path[1:], body)
+		if r.Header.Get(model.HeaderBatch) == "" {
+			s.tally.Load().add(r.URL.Path[1:], body)
+			return
+		}
+		// The sink parses no message, in a batch or outside one.
+		for _, rest := range bytes.Split(body, []byte(`,"body":`))[1:] {
+			s.tally.Load().add(r.URL.Path[1:], rest[:min(len(rest), bodyBytes)])
+		}
 	}
 }
 
