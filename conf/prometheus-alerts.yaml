@@ -57,6 +57,13 @@ groups:
         annotations:
           summary: "Deliveries to consumer {{ $labels.consumer }} were given up. jmsg dead says why."
 
+      - alert: JmsgOrderKeysHeld
+        expr: max by (job, name, consumer, host) (jmsg_held_order_keys) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} order keys of consumer {{ $labels.consumer }} wait for a dead delivery. jmsg held lists them."
+
       - alert: JmsgConsumerFailing
         expr: |
           sum by (job, name, consumer, host) (rate(jmsg_attempts_total{outcome!="delivered"}[5m]))

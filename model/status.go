@@ -15,6 +15,8 @@ type Status struct {
 	Problems  []Problem        `json:"problems"`
 	// LostNodes has the latest first. It is nil while the node cannot tell which others live, and Nodes may then lack some.
 	LostNodes []LostNode `json:"lostNodes,omitzero"`
+	// HeldKeys has the first MaxHeldKeysInStatus of them.
+	HeldKeys []HeldKey `json:"heldKeys,omitempty"`
 }
 
 // BackEndStatus says whether a node reaches the broker or the database.
@@ -98,6 +100,10 @@ type ConsumerStatus struct {
 	// Waiting counts the backlog, and Dead the dead deliveries that the history still has.
 	Waiting int64 `json:"waiting"`
 	Dead    int64 `json:"dead"`
+	// HeldKeys counts the order keys that wait for one of the dead.
+	HeldKeys int64 `json:"heldKeys,omitempty"`
+	// Adaptive says that Health.Slots follows the answers of the consumer's URL.
+	Adaptive bool `json:"adaptive,omitempty"`
 	// CountsUnknown says that Waiting and Dead are 0 only because the database has not given them.
 	CountsUnknown bool `json:"countsUnknown,omitempty"`
 	// NextAt is the earliest due time in the backlog. One in the past says how far the consumer is behind.
@@ -113,7 +119,7 @@ type ConsumerStatus struct {
 // Plus sums up two counts.
 func (c Count) Plus(other Count) Count {
 	return Count{
-		Waiting: c.Waiting + other.Waiting, Dead: c.Dead + other.Dead,
+		Waiting: c.Waiting + other.Waiting, Dead: c.Dead + other.Dead, HeldKeys: c.HeldKeys + other.HeldKeys,
 		NextAt: earlier(c.NextAt, other.NextAt), OldestAt: earlier(c.OldestAt, other.OldestAt),
 	}
 }

@@ -54,3 +54,11 @@ func TestAnAdaptiveConsumerRunsNearItsCapacityAndSeldomRefuses(t *testing.T) {
 		})
 	}
 }
+
+// checkSlots holds that a consumer can always be sent one request, and never more than its usual limit.
+func checkSlots(t *testing.T, s *simulation) {
+	for _, health := range s.relay.Health() {
+		assert.GreaterOrEqual(t, health.Slots, 1)
+		assert.LessOrEqual(t, health.Slots, mostParallel)
+	}
+}

@@ -53,6 +53,12 @@ func runScenario(t *testing.T, seed uint64) {
 		}
 		rows.Consumers[0].MaxParallel, rows.Consumers[3].RateLimit = new(int64(narrowLimit)), new(float64(pacedLimit))
 		rows.Consumers[1].BreakAfter = new(int64(3))
+		if seed%3 == 1 {
+			rows.Messages[1].ExpireAfter, rows.Consumers[1].ExpireAfter = new(int64(8)), new(int64(2))
+		}
+		for i := range rows.Consumers {
+			rows.Consumers[i].Adaptive = new(seed%5 < 2)
+		}
 	})
 	events, answers, writes := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2)), rand.New(rand.NewPCG(seed, 3))
 	// Every other scenario has no fault but the consumers', and so must repeat nothing.
@@ -65,6 +71,7 @@ func runScenario(t *testing.T, seed uint64) {
 		randomEvent(s, events, faulty)
 		time.Sleep(time.Duration(events.ExpFloat64() * float64(300*time.Millisecond)))
 		assert.GreaterOrEqual(t, s.relay.budget.Free(), -int64(simulatedBudget), "only a reader that leaves may overdraw")
+		checkSlots(t, s)
 	}
 	s.with(func() { s.answer, s.fault = healthy, nil })
 	s.configure(func(rows *model.Rows) {
@@ -80,6 +87,7 @@ func runScenario(t *testing.T, seed uint64) {
 	time.Sleep(time.Minute)
 	checkOutcomes(t, s, faulty)
 	checkLimits(t, s)
+	checkExpiry(t, s)
 	checkOrder(t, s.sent("narrow"))
 	checkOrder(t, s.sent("paced"))
 	checkNothingIsLeftInMemory(t, s.relay)
@@ -174,6 +182,8 @@ func checkOutcomes(t *testing.T, s *simulation, faulty bool) {
 	for _, d := range s.deliveries {
 		p := pair{d.MessageID, d.ConsumerID}
 		switch outcomes[p] = true; {
+		case d.Reason == model.ReasonExpired:
+			assert.True(t, faulty || successes[p] == 0, "expired after a success")
 		case d.State == model.StateDead:
 			assert.Equal(t, 3, d.Spent, "dead before its retries were spent")
 		case faulty:

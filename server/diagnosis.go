@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/model"
@@ -42,6 +43,9 @@ func diagnose(s symptoms) (model.Condition, string) {
 	}
 	if s.Dead > 0 {
 		parts = append(parts, humanize.Comma(s.Dead)+" dead")
+	}
+	if s.HeldKeys > 0 {
+		parts = append(parts, english.Plural(int(s.HeldKeys), "order key", "")+" held")
 	}
 	if next := s.next(); next != "" && condition != model.ConditionPaused && condition != model.ConditionBlocked {
 		parts = append(parts, next)
@@ -78,6 +82,8 @@ func (s symptoms) cause() (model.Condition, string) {
 	case overdue > behindAfter:
 		return model.ConditionBehind, fmt.Sprintf("%s behind, with %d of %d requests open that take %s ms each",
 			spanInWords(overdue), health.Running, health.Slots, humanize.Comma(health.AttemptMs))
+	case s.HeldKeys > 0:
+		return model.ConditionBehind, "waiting for a dead delivery to be replayed or cancelled"
 	case s.CountsUnknown:
 		return model.ConditionOK, "no failure is known, and its backlog is not counted yet"
 	case s.Waiting > 0:

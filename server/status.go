@@ -101,7 +101,7 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	reports := append([]store.NodeReport{own}, g.others...)
 	status := model.Status{
 		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: database,
-		Nodes: nodeStatuses(reports), LostNodes: g.lost,
+		Nodes: nodeStatuses(reports), LostNodes: g.lost, HeldKeys: g.counts.HeldKeys,
 	}
 	status.Queues = queueStatuses(config, o.declarer.reconciler.Sources(), status.Nodes, g.depths)
 	healths := mergeHealths(reports)

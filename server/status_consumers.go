@@ -20,11 +20,17 @@ func consumerStatuses(config *model.Config, status model.Status, healths map[int
 		now: status.At, databaseAway: !status.Database.Up, databaseReadOnly: status.Database.ReadOnly,
 		brokerAway: !slices.ContainsFunc(status.Nodes, func(node model.NodeStatus) bool { return node.Broker.Up }),
 	}
+	adaptive := map[string]bool{}
+	for _, consumer := range config.Consumers {
+		if consumer.Adaptive && !consumer.Invalid {
+			adaptive[consumer.ShownURL] = true
+		}
+	}
 	consumers := []model.ConsumerStatus{}
 	for row := range model.ByRow(config.Consumers) {
 		s := shared
 		s.ConsumerStatus, s.rateLimit = describeRow(row, counts), row[0].RateLimit
-		s.Health = healths[s.ID]
+		s.Health, s.Adaptive = healths[s.ID], adaptive[s.URL]
 		s.Health.ConsumerID = s.ID
 		// A pattern's names may differ in their queues and their own rows. The worst off speaks for all.
 		var worst model.ConsumerStatus
@@ -62,7 +68,7 @@ func describeRow(row []*model.Consumer, counts model.Counts) model.ConsumerStatu
 			c.Names = append(c.Names, consumer.Route.Name)
 		}
 	}
-	c.Waiting, c.Dead, c.NextAt, c.OldestAt = sum.Waiting, sum.Dead, sum.NextAt, sum.OldestAt
+	c.Waiting, c.Dead, c.HeldKeys, c.NextAt, c.OldestAt = sum.Waiting, sum.Dead, sum.HeldKeys, sum.NextAt, sum.OldestAt
 	return c
 }
 

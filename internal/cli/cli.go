@@ -15,7 +15,7 @@ import (
 // Commands returns the commands, for the root command to add.
 func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
-		sendCommand(), statusCommand(), dismissCommand(), showCommand(), tailCommand(), deadCommand(), replayCommand(), cancelCommand(),
+		sendCommand(), statusCommand(), dismissCommand(), showCommand(), tailCommand(), deadCommand(), heldCommand(), replayCommand(), cancelCommand(),
 		pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tokenCommand(), taskCommand(),
 	}
 	for _, command := range commands {

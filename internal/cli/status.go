@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,10 @@ func printStatus(out printer, status model.Status) {
 		}
 		return []string{number(c.ID), c.MessageName, c.URL, waiting, dead, conditionOf(c)}
 	}))
+	out.section("ADAPTIVE CONSUMER\tOPEN\tPRESENT LIMIT", rowsOf(slices.DeleteFunc(slices.Clone(status.Consumers), lacksAdaptiveLimit), func(c model.ConsumerStatus) []string {
+		return []string{number(c.ID), number(c.Health.Running), number(c.Health.Slots)}
+	}))
+	printHeldKeys(out, status.HeldKeys)
 	out.section("TABLE\tROW\tPROBLEM", rowsOf(status.Problems, func(p model.Problem) []string {
 		return []string{p.Table, numberIfAny(p.ID), p.Detail}
 	}))
@@ -62,6 +67,9 @@ func lostNodeRow(n model.LostNode) []string {
 	}
 	return []string{n.Name, n.ID.String(), moment(n.SeenAt), number(n.Sender.SpoolMessages), fate}
 }
+
+// lacksAdaptiveLimit is also true while no node sends to the consumer.
+func lacksAdaptiveLimit(c model.ConsumerStatus) bool { return !c.Adaptive || c.Health.Slots == 0 }
 
 func conditionOf(c model.ConsumerStatus) string {
 	switch condition := string(c.Condition); {

@@ -33,6 +33,8 @@ var (
 	backlogAgeDesc  = describe("backlog_age_seconds", "Time since the oldest message in the backlog was sent.", "name", "consumer", "host")
 	overdueDesc     = describe("backlog_overdue_seconds", "Time for which the first delivery in the backlog has been due.", "name", "consumer", "host")
 	deadKeptDesc    = describe("dead_deliveries", "Dead deliveries that the history holds.", "name", "consumer", "host")
+	heldKeysDesc    = describe("held_order_keys", "Order keys that wait for a dead delivery.", "name", "consumer", "host")
+	adaptiveDesc    = describe("consumer_adaptive_limit", "The present limit on an adaptive consumer's requests at once.", "name", "consumer", "host")
 	pausedDesc      = describe("consumer_paused", "1 while the consumer is paused, or its queue is held.", "name", "consumer", "host")
 	breakerDesc     = describe("consumer_breaker_open", "1 while the consumer's breaker is open on a node.", "name", "consumer", "host")
 	queueDepthDesc  = describe("queue_depth", "Messages in a queue that no node has taken.", "queue")
@@ -91,6 +93,7 @@ func (l Levels) collectCount(to scrape, count model.Count, of consumerLabels, fi
 	gauge(to, backlogAgeDesc, l.secondsSince(count.OldestAt), of.name, of.consumer, of.host)
 	gauge(to, overdueDesc, l.secondsSince(count.NextAt), of.name, of.consumer, of.host)
 	gauge(to.keepingZeros(firstOfName), deadKeptDesc, count.Dead, of.name, of.consumer, of.host)
+	gauge(to.keepingZeros(false), heldKeysDesc, count.HeldKeys, of.name, of.consumer, of.host)
 }
 
 // secondsSince measures up to the time of the count, so that an old count does not look like a stuck backlog.
@@ -132,6 +135,9 @@ func (l Levels) collectStatus(to scrape) {
 		for _, name := range append([]string{consumer.MessageName}, consumer.Names...) {
 			if series := to.rows.consumers[model.ConsumerRef(consumer.ID, name)]; series != nil {
 				of := series.labels
+				if consumer.Adaptive {
+					gauge(to, adaptiveDesc, consumer.Health.Slots, of.name, of.consumer, of.host)
+				}
 				gauge(to, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
 				gauge(to.keepingZeros(to.rows.isFirst(series)), breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
 			}

@@ -56,6 +56,17 @@ func (a *API) listDead(r *request) error {
 	})
 }
 
+func (a *API) listHeldKeys(r *request) error {
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "consumer")
+	if err != nil {
+		return err
+	}
+	asked := model.HeldKeyQuery{Consumer: model.ConsumerChoice(query.Get("consumer")), Limit: query.limit, Cursor: query.cursor}
+	return lookUp(r, func(config *model.Config) (model.Page[model.HeldKey], error) {
+		return a.Store.Holds.List(r.ctx(), asked, config)
+	})
+}
+
 func (a *API) showMessage(r *request) error {
 	id, err := model.ParseID(r.param("id"))
 	if err != nil {

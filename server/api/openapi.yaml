@@ -151,6 +151,22 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/DeadGroups"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/held-keys:
+    get:
+      operationId: listHeldKeys
+      tags: [History]
+      summary: List the order keys that wait for a dead delivery
+      x-access: reader
+      parameters:
+        - $ref: "#/components/parameters/ByConsumer"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: The oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/HeldKeyPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/replay:
     post:
       operationId: replay
@@ -1074,6 +1090,26 @@ components:
         response: {type: string, description: "The first 1 KiB of a failed answer."}
         durationMs: {type: integer, format: int64}
         node: {type: string}
+    HeldKeyPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/HeldKey"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    HeldKey:
+      type: object
+      description: "An order key, and the first of its deliveries that is dead for a consumer with holdOnDead."
+      required: [orderKey, messageId, name, consumerId, url, reason, diedAt, dead, waiting]
+      properties:
+        orderKey: {type: string}
+        messageId: {type: string}
+        name: {type: string}
+        consumerId: {type: integer, format: int64}
+        url: {type: string}
+        reason: {$ref: "#/components/schemas/Reason"}
+        diedAt: {type: string, format: date-time}
+        dead: {type: integer, format: int64, description: "The key's deliveries that hold it, this one included."}
+        waiting: {type: integer, format: int64}
     DeadGroups:
       type: object
       required: [items]
@@ -1260,6 +1296,7 @@ components:
         queues: {type: array, items: {$ref: "#/components/schemas/QueueStatus"}}
         consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerStatus"}}
         problems: {type: array, items: {$ref: "#/components/schemas/RowProblem"}}
+        heldKeys: {type: array, items: {$ref: "#/components/schemas/HeldKey"}, description: "The oldest 20. Left out if none is held or counted."}
         lostNodes:
           type: array
           items: {$ref: "#/components/schemas/LostNode"}
@@ -1332,6 +1369,8 @@ components:
         dead: {type: integer, format: int64}
         nextAt: {type: string, format: date-time}
         oldestAt: {type: string, format: date-time}
+        heldKeys: {type: integer, format: int64, description: "The order keys that wait for one of the dead. Left out if 0."}
+        adaptive: {type: boolean, description: "health.slots is the present limit, which follows the answers of the URL."}
         countsUnknown: {type: boolean, description: "waiting and dead are 0 only because the database has not given them."}
         health: {$ref: "#/components/schemas/ConsumerHealth"}
         condition: {type: string, enum: [ok, behind, failing, paused, blocked]}

@@ -217,6 +217,7 @@ func (e *examiner) history() {
 		groups := decoded[model.DeadGroups](e, e.call(200, "groupDead", "", ""))
 		return len(groups.Items) == 1 && groups.Items[0].Count == 2
 	})
+	e.call(200, "listHeldKeys", "?consumer=1&limit=1", "")
 	e.call(200, "getMessage", id, "")
 	e.call(200, "getBody", id, "")
 	e.call(200, "listMessages", "?name=order&key=k&state=dead&limit=1&since=2020-01-01T00:00:00Z", "")

@@ -27,6 +27,7 @@ func Routes() []Route {
 		{del, "/v1/messages/:id", Admin, withDatabase((*API).cancelMessage)},
 		{get, "/v1/deliveries", Reader, withDatabase((*API).listDeliveries)},
 		{get, "/v1/dead", Reader, withDatabase((*API).listDead)},
+		{get, "/v1/held-keys", Reader, withDatabase((*API).listHeldKeys)},
 		{post, "/v1/replay", Admin, withDatabase((*API).replay)},
 		{post, "/v1/cancel", Admin, withDatabase((*API).cancel)},
 

@@ -12,6 +12,7 @@ import { clock, milliseconds } from "../lib/time.js";
 import { capitalized, number, reasonText, shortURL } from "../lib/words.js";
 import { explanation, lastFailure } from "../ui/attempts.js";
 import { adminButton } from "../ui/buttons.js";
+import { heldKeysCard } from "../ui/held.js";
 import { badge, callout, card, empty, facts, figures, heading, link, mono, muted, tally, toneOf } from "../ui/parts.js";
 import { pager, searchGoesOn, table, tabs } from "../ui/table.js";
 
@@ -25,8 +26,12 @@ export function consumerPage(id, { state, reason, cursor }) {
       const entry = await get(consumerURL(id)).catch(nullIf("not_found"));
       const filters = { consumer: id, state, reason, cursor, limit: deliveriesShown };
       if (!entry) return null;
-      const [list, config] = await Promise.all([get("v1/deliveries", filters), get("v1/config")]);
-      return { entry, list, config };
+      const [list, config, held] = await Promise.all([
+        get("v1/deliveries", filters),
+        get("v1/config"),
+        entry.holdOnDead && get("v1/held-keys", { consumer: id, limit: deliveriesShown }),
+      ]);
+      return { entry, list, config, held };
     },
     render: (data, status) => (data ? render(data, status, reason) : gone(id)),
   };
@@ -37,7 +42,7 @@ const gone = (id) => [
   card("", empty("consumers", "No such consumer", "Its row may have been deleted.")),
 ];
 
-function render({ entry, list, config }, status, reason) {
+function render({ entry, list, config, held }, status, reason) {
   // A row that is too wrong to count as a consumer has no status, only problems.
   const consumer = status.consumers.find(({ id }) => id === entry.id);
   const problems = status.problems.filter(
@@ -64,6 +69,7 @@ function render({ entry, list, config }, status, reason) {
     problems.map(({ detail }) => callout("bad", "This row has a problem", capitalized(detail))),
     consumerCaps(entry, status.queues, config.consumers).map((reason) => callout("neutral", "A limit is capped", reason)),
     consumer && card("", workload(consumer)),
+    held && heldKeysCard(held),
     h(
       "div.columns.wide-first",
       h("div.column", deliveryCard(list, reason)),
@@ -84,12 +90,12 @@ function diagnosis({ id, url, condition, diagnosis: text, health, waiting, dead 
   ]);
 }
 
-function workload({ waiting, dead, countsUnknown, health }) {
+function workload({ waiting, dead, countsUnknown, adaptive, health }) {
   const count = (value) => (countsUnknown ? muted("Unknown") : number(value));
   return figures([
     ["Waiting", count(waiting), waiting > 0 && "warn"],
     ["Dead", count(dead), dead > 0 && "bad"],
-    ["Open requests", [number(health.running), health.slots > 0 && muted(` of ${number(health.slots)}`)]],
+    [adaptive ? "Open, of its present limit" : "Open requests", [number(health.running), health.slots > 0 && muted(` of ${number(health.slots)}`)]],
     ["An attempt takes", health.attemptMs ? milliseconds(health.attemptMs) : "–"],
   ]);
 }

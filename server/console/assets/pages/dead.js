@@ -10,6 +10,7 @@ import { isAdmin } from "../lib/viewer.js";
 import { counted, deliveries, reasonText, sameName, shortURL, sum } from "../lib/words.js";
 import { lastFailure } from "../ui/attempts.js";
 import { adminButton } from "../ui/buttons.js";
+import { heldKeysCard } from "../ui/held.js";
 import { badge, card, empty, heading, link, mono, muted, tally } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 
@@ -18,17 +19,21 @@ const keyOf = ({ name, consumerId, url, reason }) => JSON.stringify([name, consu
 const selectionOf = ({ name, consumerId, url, reason }) => ({ name, consumer: consumerId || url || 0, reason });
 
 export function deadPage() {
-  return { title: "Dead", load: () => get("v1/dead"), render };
+  return { title: "Dead", load: () => Promise.all([get("v1/dead"), get("v1/held-keys")]), render };
 }
 
-function render({ at: countedAt, items: groups }, status) {
+function render([{ at: countedAt, items: groups }, held], status) {
   const about = groups.length
     ? `${deliveries(sum(groups, "count"))} in ${counted(groups.length, "group")}. Mend the cause, then replay.`
     : "Deliveries that ran out of retries, or that had nowhere to go.";
   const nothing = countedAt
     ? empty("check", "No dead deliveries", "Everything that was sent is delivered, cancelled or still on its way.")
     : empty("dead", "Still counting", "The node is going through the history for the first time since its start.");
-  return [heading({ title: "Dead deliveries", about }), card("", groups.length ? groupTable(groups, status) : nothing)];
+  return [
+    heading({ title: "Dead deliveries", about }),
+    card("", groups.length ? groupTable(groups, status) : nothing),
+    heldKeysCard(held),
+  ];
 }
 
 function cause({ reason, example }) {
