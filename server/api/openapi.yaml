@@ -1220,7 +1220,16 @@ components:
         batchWait: {type: number, nullable: true, description: "The longest wait to fill a batch."}
         holdOnDead: {type: boolean, nullable: true, description: "A dead delivery holds its order key."}
         adaptive: {type: boolean, nullable: true, description: "Requests at once follow what the consumer can take."}
-        oauth: {type: string, nullable: true, description: "Read back as xxxxx. Left out it stays, and null clears it."}
+        oauth:
+          type: object
+          nullable: true
+          description: "Client credentials, whose token each request carries. Left out it stays, and null clears it."
+          properties:
+            tokenUrl: {type: string}
+            clientId: {type: string}
+            clientSecret: {type: string, description: "Read back as xxxxx, which keeps it while clientId and the host of tokenUrl stay."}
+            scopes: {type: string, description: "Separated by spaces. A request may give a list."}
+            audience: {type: string}
         headers: {type: object, additionalProperties: {type: string}, nullable: true, description: "Values are read back as xxxxx. Left out they stay, and null clears them."}
         secret: {type: string, nullable: true, description: "Never read back. Left out it stays, and null clears it."}
         hasSecret: {type: boolean}
