@@ -29,14 +29,21 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} does not reach the database, so its deliveries wait."
+          summary: "{{ $labels.instance }} does not reach the database, so retries and scheduled, ordered and keyed messages wait."
 
       - alert: JmsgDatabaseReadOnly
         expr: jmsg_database_read_only == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "The database of {{ $labels.instance }} is read-only, so its deliveries wait."
+          summary: "The database of {{ $labels.instance }} is read-only, so retries and scheduled, ordered and keyed messages wait."
+
+      - alert: JmsgHistoryBehind
+        expr: max by (job) (jmsg_history_behind) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Outcomes wait in the journal, which takes up the broker's disk. jmsg status says why."
 
       - alert: JmsgSendsNotKept
         expr: sum by (job, instance) (increase(jmsg_sends_total{outcome="unavailable"}[5m])) > 0

@@ -10,6 +10,9 @@ import (
 // EntryExchange is the exchange that senders publish to, with the NameKey as routing key.
 const EntryExchange = "jmsg"
 
+// JournalQueue is the queue whose ordered twin is the journal.
+const JournalQueue = "jmsg.journal"
+
 // Route is what a row of MessageConfig means: the way of one name, and its consumers.
 type Route struct {
 	ID      int64
@@ -94,6 +97,8 @@ func checkQueueName(name string) error {
 		return errors.New("is empty")
 	case strings.HasPrefix(name, "amq."):
 		return errors.New(`starts with "amq.", which RabbitMQ keeps for itself`)
+	case NameKey(name) == JournalQueue:
+		return errors.New("is kept for jmsg's journal")
 	case strings.HasSuffix(NameKey(name), OrderedSuffix):
 		return errors.New(`ends in ".ordered", which is kept for the twins of ordered queues`)
 	}

@@ -9,6 +9,7 @@ type Status struct {
 	At        time.Time        `json:"at"`
 	Broker    BackEndStatus    `json:"broker"`
 	Database  BackEndStatus    `json:"database"`
+	Journal   *JournalStatus   `json:"journal,omitempty"` // nil on the embedded back ends
 	Nodes     []NodeStatus     `json:"nodes"`
 	Queues    []QueueStatus    `json:"queues"`
 	Consumers []ConsumerStatus `json:"consumers"`
@@ -24,11 +25,21 @@ type BackEndStatus struct {
 	// Kind is rabbitmq or embedded for the broker, and mysql or sqlite for the database.
 	Kind string `json:"kind"`
 	Up   bool   `json:"up"`
-	// ReadOnly says that the database refuses writes, so that deliveries wait.
+	// ReadOnly says that the database refuses writes.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// Since is when Up last changed, or when a database that is up began to refuse writes.
 	Since time.Time `json:"since"`
 	Error string    `json:"error,omitempty"`
+}
+
+// JournalStatus describes the queue in which outcomes wait while the database takes no writes.
+type JournalStatus struct {
+	// Depth counts its entries, each a batch of messages or outcomes. It is null while the broker does not say.
+	Depth *int64 `json:"depth"`
+	// Behind says that the history and the counts lack what is in the journal.
+	Behind bool `json:"behind"`
+	// Ready says that this node can deliver new messages without the database.
+	Ready bool `json:"ready"`
 }
 
 // NodeStatus describes one live process. Several may have the same name.

@@ -52,4 +52,7 @@ func (n *Node) boot() {
 		_, _ = n.store.Nodes.CheckFormats(n.life)
 	}
 	n.declarer.declare(n.life)
+	if n.journal != nil && n.declarer.brokerStatus().Up {
+		n.journal.check(n.life)
+	}
 }

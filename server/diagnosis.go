@@ -20,12 +20,12 @@ const behindAfter = 5 * time.Second
 // symptoms are what a diagnosis is made from.
 type symptoms struct {
 	model.ConsumerStatus
-	now                      time.Time
-	queue                    model.QueueStatus
-	badRow                   string
-	rateLimit                float64
-	databaseAway, brokerAway bool
-	databaseReadOnly         bool
+	now                            time.Time
+	queue                          model.QueueStatus
+	badRow                         string
+	rateLimit                      float64
+	databaseAway, brokerAway       bool
+	databaseReadOnly, journalReady bool
 }
 
 // diagnose answers "why is this consumer behind?": the cause, how much waits, and what happens next.
@@ -56,6 +56,7 @@ func diagnose(s symptoms) (model.Condition, string) {
 // cause goes from what stops every delivery to what only slows them.
 func (s symptoms) cause() (model.Condition, string) {
 	overdue := s.now.Sub(cmp.Or(s.NextAt, s.now))
+	noWrites := s.databaseAway || s.databaseReadOnly
 	switch health := s.Health; {
 	case s.badRow != "":
 		return model.ConditionBlocked, s.badRow
@@ -65,11 +66,11 @@ func (s symptoms) cause() (model.Condition, string) {
 		return model.ConditionOK, "its pattern gets no name yet: none matches, or other rows take them to its URL"
 	case s.queue.Held:
 		return model.ConditionPaused, fmt.Sprintf("the queue %s is held, as its ParallelCount is 0", s.Queue)
-	case s.databaseReadOnly:
-		return model.ConditionBlocked, "the database is read-only, so messages wait in the broker"
-	case s.databaseAway:
-		return model.ConditionBlocked, "the database is away, so messages wait in the broker"
-	case len(s.queue.Nodes) == 0:
+	case noWrites && !s.journalReady:
+		return model.ConditionBlocked, s.databaseInWords() + ", so messages wait in the broker"
+	case noWrites && health.FailingSince.IsZero():
+		return model.ConditionBehind, s.databaseInWords() + ", so retries and scheduled, ordered and keyed messages wait, while others arrive"
+	case len(s.queue.Nodes) == 0 && !noWrites:
 		return model.ConditionBlocked, "no live node serves the queue " + s.Queue
 	case !health.FailingSince.IsZero():
 		return model.ConditionFailing, failureInWords(health) + " since " + timeInWords(health.FailingSince, s.now)
@@ -90,6 +91,13 @@ func (s symptoms) cause() (model.Condition, string) {
 		return model.ConditionOK, "keeping up"
 	}
 	return model.ConditionOK, "nothing is waiting"
+}
+
+func (s symptoms) databaseInWords() string {
+	if s.databaseReadOnly {
+		return "the database is read-only"
+	}
+	return "the database is away"
 }
 
 func (s symptoms) next() string {

@@ -54,6 +54,7 @@ type Node struct {
 	plan      *plan
 	observers *observers
 	levels    *levels
+	journal   *journaling
 
 	store     *store.Store
 	keyring   *access.Keyring
@@ -88,7 +89,8 @@ func Start(options Options) (*Node, error) {
 	n := &Node{options: options, settings: options.Settings, log: options.Logger, booted: make(booted), fatal: make(chan error, 1)}
 	n.life, n.end = context.WithCancel(context.Background())
 	for _, open := range []func() error{
-		n.lockDataDir, n.listen, n.openDatabase, n.openObservers, n.openConfiguration, n.openBroker, n.openSender, n.openTasks, n.openRelay,
+		n.lockDataDir, n.listen, n.openDatabase, n.openObservers, n.openConfiguration, n.openBroker, n.openSender, n.openTasks,
+		n.openJournal, n.openRelay,
 	} {
 		if err := open(); err != nil {
 			n.end()
@@ -100,6 +102,9 @@ func Start(options Options) (*Node, error) {
 	n.background.Go(func() { n.declarer.run(n.life) })
 	n.background.Go(n.boot)
 	n.background.Go(func() { n.levels.gather(n.life) })
+	if n.journal != nil {
+		n.background.Go(func() { n.journal.Run(n.life) })
+	}
 	n.startJobs()
 	n.log.Info("serving", "url", n.url, "node", n.settings.Node, "version", options.Version, "broker", n.declarer.brokerKind, "database", n.database.kind)
 	return n, nil

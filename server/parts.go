@@ -227,14 +227,18 @@ func (n *Node) openRelay() error {
 	if n.consumerCertificate != nil {
 		clientCertificate = n.consumerCertificate.current.Load
 	}
-	n.relay = relay.New(relay.Options{
+	options := relay.Options{
 		Broker: n.metrics.Broker(n.broker), Store: n.metrics.Store(n.store.Deliveries),
 		Node: n.settings.Node, RootCAs: authorities, DenyNetworks: n.settings.DenyNetworks,
 		ClientCertificate: clientCertificate, Proxy: n.settings.ConsumerProxy, NoProxy: n.settings.ConsumerNoProxy,
 		MaxBodyBytes: n.settings.MaxInflightBytes, Writable: n.database.writable, LostLeases: n.store.Deliveries.LostLeases,
 		Reserve: n.store.Deliveries.Reserve,
 		Reload:  n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
-	})
+	}
+	if n.journal != nil {
+		options.Journal, options.JournalBehind = n.journal.Append, n.journal.Behind
+	}
+	n.relay = relay.New(options)
 	n.plan.relay = n.relay
 	return nil
 }
@@ -245,6 +249,7 @@ func (n *Node) joinReports(startedAt time.Time) {
 		id: model.NewID(), alone: n.settings.Embedded(),
 		identity: model.NodeStatus{Name: n.settings.Node, Version: n.options.Version, URL: n.url, StartedAt: startedAt},
 		store:    n.store.Nodes, database: n.database, declarer: n.declarer, plan: n.plan, relay: n.relay, sender: n.sending.sender, pool: n.pool,
+		journal: n.journal,
 	}
 	if !n.presence.alone {
 		n.presence.folder = folderID(n.settings.DataDir)

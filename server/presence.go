@@ -31,6 +31,7 @@ type presence struct {
 	declarer *declarer
 	plan     *plan
 	relay    *relay.Relay
+	journal  *journaling
 	sender   *spool.Sender
 	pool     *publish.Pool // nil on the embedded broker
 
@@ -100,7 +101,7 @@ func (p *presence) ownReport() store.NodeReport {
 	for _, held := range spooled.Held {
 		status.Sender.HeldNames = append(status.Sender.HeldNames, held.Name)
 	}
-	return store.NodeReport{Status: status, Folder: p.folder, Health: p.relay.Health(), Problems: p.relay.Problems()}
+	return store.NodeReport{Status: status, Folder: p.folder, Health: p.relay.Health(), Problems: append(p.relay.Problems(), p.journal.problems()...)}
 }
 
 // refusal says what a broker that is there does not let this node do, as at its limit on connections.

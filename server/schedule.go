@@ -32,6 +32,7 @@ func (n *Node) startJobs() {
 		j.everyWithStore(time.Second, newWatch(n.log, "reading the tokens"), n.keyring.Refresh)
 	}
 	if !s.Embedded() {
+		j.repeat(time.Second, func() { n.journal.check(n.life) })
 		j.everyWithStore(time.Second, newWatch(n.log, "looking for older nodes"), (&formatCheck{nodes: n.store.Nodes, log: n.log}).run)
 		j.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.lastGood.save)
 	}

@@ -100,7 +100,7 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	own.Status.SeenAt = now
 	reports := append([]store.NodeReport{own}, g.others...)
 	status := model.Status{
-		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: database,
+		Node: own.Status.Name, At: now, Broker: own.Status.Broker, Database: database, Journal: o.presence.journal.status(),
 		Nodes: nodeStatuses(reports), LostNodes: g.lost, HeldKeys: g.counts.HeldKeys,
 	}
 	status.Queues = queueStatuses(config, o.declarer.reconciler.Sources(), status.Nodes, g.depths)

@@ -18,7 +18,8 @@ func consumerStatuses(config *model.Config, status model.Status, healths map[int
 	}
 	shared := symptoms{
 		now: status.At, databaseAway: !status.Database.Up, databaseReadOnly: status.Database.ReadOnly,
-		brokerAway: !slices.ContainsFunc(status.Nodes, func(node model.NodeStatus) bool { return node.Broker.Up }),
+		journalReady: status.Journal != nil && status.Journal.Ready,
+		brokerAway:   !slices.ContainsFunc(status.Nodes, func(node model.NodeStatus) bool { return node.Broker.Up }),
 	}
 	adaptive := map[string]bool{}
 	for _, consumer := range config.Consumers {

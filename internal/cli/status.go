@@ -27,7 +27,11 @@ func statusCommand() *cobra.Command {
 }
 
 func printStatus(out printer, status model.Status) {
-	out.fields("Broker", status.Broker.Kind+", "+upOrDown(status.Broker), "Database", status.Database.Kind+", "+upOrDown(status.Database))
+	fields := []string{"Broker", status.Broker.Kind + ", " + upOrDown(status.Broker), "Database", status.Database.Kind + ", " + upOrDown(status.Database)}
+	if status.Journal != nil {
+		fields = append(fields, "Journal", journalInWords(*status.Journal))
+	}
+	out.fields(fields...)
 	out.section("NODE\tVERSION\tSTARTED\tSPOOLED\tBROKER", rowsOf(status.Nodes, func(n model.NodeStatus) []string {
 		return []string{n.Name, n.Version, moment(n.StartedAt), number(n.Sender.SpoolMessages), upOrDown(n.Broker)}
 	}))
@@ -60,6 +64,17 @@ func printStatus(out printer, status model.Status) {
 	}
 }
 
+func journalInWords(journal model.JournalStatus) string {
+	depth := "depth unknown"
+	if journal.Depth != nil {
+		depth = "depth " + number(*journal.Depth)
+	}
+	if journal.Behind {
+		return depth + ", so the history is behind"
+	}
+	return depth
+}
+
 func lostNodeRow(n model.LostNode) []string {
 	fate := "died, or is cut off"
 	if n.Stopped {
@@ -84,7 +99,7 @@ func conditionOf(c model.ConsumerStatus) string {
 
 func upOrDown(backEnd model.BackEndStatus) string {
 	if backEnd.Up && backEnd.ReadOnly {
-		return "read-only since " + moment(backEnd.Since) + ", so deliveries wait"
+		return "read-only since " + moment(backEnd.Since)
 	}
 	if backEnd.Up {
 		return "up"

@@ -39,6 +39,8 @@ var (
 	breakerDesc     = describe("consumer_breaker_open", "1 while the consumer's breaker is open on a node.", "name", "consumer", "host")
 	queueDepthDesc  = describe("queue_depth", "Messages in a queue that no node has taken.", "queue")
 	queueHeldDesc   = describe("queue_held", "1 while a queue is held.", "queue")
+	journalDesc     = describe("journal_depth", "Batches of outcomes that wait in the journal for the database.")
+	behindDesc      = describe("history_behind", "1 while the history lacks what is in the journal.")
 	problemsDesc    = describe("config_problems", "Problems with the configuration, as /v1/status lists them.")
 	livingNodesDesc = describe("nodes", "Live nodes.")
 	lostNodesDesc   = describe("lost_nodes", "Nodes that died, or stopped with messages in their spools, and are neither back nor dismissed.")
@@ -122,6 +124,10 @@ func (l Levels) collectNodes(to scrape) {
 func (l Levels) collectStatus(to scrape) {
 	always := to.keepingZeros(true)
 	gauge(always, problemsDesc, len(l.Status.Problems))
+	if journal := l.Status.Journal; journal != nil && journal.Depth != nil {
+		gauge(always, journalDesc, *journal.Depth)
+		gauge(always, behindDesc, bit(journal.Behind))
+	}
 	if l.DatabaseUp && l.Status.LostNodes != nil {
 		l.collectNodes(always)
 	}

@@ -1301,6 +1301,7 @@ components:
         at: {type: string, format: date-time}
         broker: {$ref: "#/components/schemas/BackEnd"}
         database: {$ref: "#/components/schemas/BackEnd"}
+        journal: {$ref: "#/components/schemas/Journal"}
         nodes: {type: array, items: {$ref: "#/components/schemas/NodeStatus"}}
         queues: {type: array, items: {$ref: "#/components/schemas/QueueStatus"}}
         consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerStatus"}}
@@ -1310,6 +1311,14 @@ components:
           type: array
           items: {$ref: "#/components/schemas/LostNode"}
           description: "The latest first, and at most 100. Left out while the node cannot tell which others live; nodes may then lack some."
+    Journal:
+      type: object
+      description: "The queue in which outcomes wait while the database takes no writes. The embedded back ends have none."
+      required: [depth, behind, ready]
+      properties:
+        depth: {type: integer, nullable: true, description: "Its entries, each a batch of messages or outcomes. Null while the broker does not say."}
+        behind: {type: boolean, description: "The history and the counts lack what is in the journal."}
+        ready: {type: boolean, description: "This node can deliver new messages without the database."}
     LostNode:
       type: object
       description: "A process that died, or stopped with messages in its spool, as it last described itself."

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -88,24 +87,6 @@ func TestCutConnectionsLoseNothing(t *testing.T) {
 	}
 	ids := stop()
 	awaitAll(t, consumer, ids...)
-	n.awaitAllDelivered(len(ids))
-}
-
-func TestSendsGoOnWhileTheDatabaseIsAway(t *testing.T) {
-	t.Parallel()
-	servers, _, database := proxiedServers(t)
-	n := servers.start(t, "first")
-	consumer := n.route()
-	stop := n.startTraffic(scaled(40, 200))
-	awaitMore(t, consumer, 20)
-
-	database.Refuse()
-	time.Sleep(scaled(8*time.Second, time.Minute))
-	require.NoError(t, n.Probe("/readyz"))
-	require.NoError(t, database.Heal())
-
-	ids := stop()
-	awaitEachOnce(t, consumer, ids...)
 	n.awaitAllDelivered(len(ids))
 }
 

@@ -8,7 +8,7 @@ import { announceLogin } from "./lib/tabs.js";
 import { switchTheme } from "./lib/theme.js";
 import { clock } from "./lib/time.js";
 import { mayRead, viewer } from "./lib/viewer.js";
-import { capitalized, compact } from "./lib/words.js";
+import { capitalized, compact, counted } from "./lib/words.js";
 import { openSections } from "./sections.js";
 import { showShortcuts } from "./shortcuts.js";
 import { iconButton } from "./ui/buttons.js";
@@ -130,9 +130,10 @@ function banners(view) {
       backEndBanner(
         "database",
         status.database,
-        "Sends are still accepted. Deliveries wait, and the history cannot be read.",
+        `Sends are still accepted. ${withoutWrites(status.journal)} The history cannot be read.`,
       ),
-    !databaseAway && status?.database.readOnly && readOnlyBanner(status.database),
+    !databaseAway && status?.database.readOnly && readOnlyBanner(status.database, status.journal),
+    status?.journal?.behind && journalBanner(status.journal),
     status?.broker.up === false &&
       backEndBanner("broker", status.broker, "Sends go to the spool, if the node has one."),
     error &&
@@ -142,13 +143,31 @@ function banners(view) {
   ];
 }
 
-/** @param {{kind: string, since: string, error: string}} database */
-function readOnlyBanner(database) {
+/** @typedef {{depth: number | null, behind: boolean, ready: boolean}} Journal */
+
+/** @param {Journal} [journal] */
+function withoutWrites(journal) {
+  return journal?.ready
+    ? "Retries and scheduled, ordered and keyed messages wait, while others are delivered."
+    : "Deliveries wait.";
+}
+
+/** @param {Journal} journal */
+function journalBanner({ depth }) {
+  const held = depth ? `${counted(depth, "batch", "batches")} of outcomes` : "outcomes";
+  return callout("warn", "The history is behind", [`The journal holds ${held}, which lists and counts lack so far.`]);
+}
+
+/**
+ * @param {{kind: string, since: string, error: string}} database
+ * @param {Journal} [journal]
+ */
+function readOnlyBanner(database, journal) {
   const sends = database.kind === "sqlite" ? "Sends are refused." : "Sends are still accepted.";
   return callout(
     "bad",
     ["The database is read-only since ", clock(database.since)],
-    [`${sends} Deliveries wait, and nothing can be changed.`, h("span.mono.cause", database.error)],
+    [`${sends} ${withoutWrites(journal)} Nothing can be changed.`, h("span.mono.cause", database.error)],
   );
 }
 
