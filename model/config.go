@@ -36,6 +36,20 @@ type Transforms interface {
 // Transform returns the JSON that a consumer is sent in place of a message's body.
 type Transform func(*Message) ([]byte, error)
 
+// Apply returns a copy of the message with the new body, or with no Transform the message itself.
+func (t Transform) Apply(m *Message) (*Message, error) {
+	if t == nil {
+		return m, nil
+	}
+	body, err := t(m)
+	if err != nil {
+		return nil, err
+	}
+	transformed := *m
+	transformed.Body, transformed.ContentType, transformed.ContentEncoding = body, "application/json", ""
+	return &transformed, nil
+}
+
 // Filter reports whether a message is for a consumer.
 type Filter func(*Message) (bool, error)
 

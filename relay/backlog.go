@@ -153,6 +153,7 @@ func (l *lane) claim(claim model.Claim, credit int64) {
 		deliveries[i] = newClaimed(row, claim, l)
 		r.screen(deliveries[i], consumer)
 	}
+	r.transformClaimed(deliveries, consumer, l.account, credit)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -221,7 +222,10 @@ func (r *Relay) screen(d *delivery, consumer *model.Consumer) {
 	if heldByConfig(consumer) != "" {
 		return
 	}
-	d.message.Name = consumer.Route.Name
+	// A replay can give a pattern a message of a name that it does not get.
+	if consumer.Pattern == "" || row.NameKey == consumer.NameKey {
+		d.message.Name = consumer.Route.Name
+	}
 	if hasExpired(row, consumer, now) {
 		end(row, model.StateDead, model.ReasonExpired, now)
 		return

@@ -64,6 +64,8 @@ type delivery struct {
 	message  *model.Message
 	charge   *charge
 	consumer *model.Consumer
+	// transformedFor is the consumer whose Transform made the body of message, if any did.
+	transformedFor *model.Consumer
 	// unacked is set until the message is recorded, and so until the row exists.
 	unacked *unacked
 	lease   lease

@@ -13,6 +13,7 @@
 //   - lane.go: may this delivery wait or start, and which starts next?
 //   - batch.go, for a consumer with a BatchSize: which batch does it wait in, and when is that ready?
 //   - request.go: what is sent for the deliveries that start together? Without batches, that is one.
+//   - transform.go: what body is this consumer to be sent?
 //   - outcome.go: what does an answer make of a delivery's row?
 //   - package caller makes the request, and package recorder writes to the store or the journal, and reports back.
 //

@@ -102,7 +102,7 @@ func (l *lane) revalidateLocked(d *delivery) model.Reason {
 	if reason := heldByConfig(d.consumer); reason != "" {
 		return reason
 	}
-	if !d.row.Ref.IsCallback() && l.relay.endpoints[d.consumer.ShownURL] != l.endpoint {
+	if !d.row.Ref.IsCallback() && l.relay.endpoints[d.consumer.ShownURL] != l.endpoint || d.hasWrongBody() {
 		return model.ReasonBusy
 	}
 	if before != nil && (before.BatchSize != d.consumer.BatchSize || before.BatchWait != d.consumer.BatchWait) {

@@ -72,6 +72,9 @@ func (q *queue) laneForLocked(d *delivery) (*lane, model.Reason) {
 	if !q.served {
 		return nil, model.ReasonQueueHeld
 	}
+	if d.hasWrongBody() {
+		return nil, model.ReasonBusy
+	}
 	return q.laneLocked(q.relay.endpoints[d.consumer.ShownURL]), ""
 }
 

@@ -112,6 +112,7 @@ func (rd *reader) intake(ctx context.Context, arrivals <-chan *unacked) {
 		for _, m := range messages {
 			m.tidy(now)
 			m.fanOut(config, r.options.Node, now)
+			m.transformAll(config, r.budget, r.options.Node, now)
 		}
 		r.reserve(messages, now)
 		r.dispatch(messages)
