@@ -55,6 +55,7 @@ type Findings struct {
 	Consumers int             `json:"consumers"`
 	Queues    []FoundQueue    `json:"queues"`
 	Bindings  []FoundBinding  `json:"bindings"`
+	Patterns  []FoundPattern  `json:"patterns"`
 	Problems  []model.Problem `json:"problems"`
 	// Warnings are about rows that are valid, but may not do what was meant.
 	Warnings []string `json:"warnings"`
@@ -75,6 +76,13 @@ type FoundBinding struct {
 	Queue    string `json:"queue"`
 }
 
+// FoundPattern is a consumer's row with a pattern, and the names that it gets.
+type FoundPattern struct {
+	ID      int64    `json:"id"`
+	Pattern string   `json:"pattern"`
+	Names   []string `json:"names"`
+}
+
 // Check reads the configuration tables, adopted or not, and changes nothing.
 func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 	if lacksFile(settings) {
@@ -86,9 +94,15 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 	}
 	config := relay.NewConfig(rows)
 	found := Findings{
-		Messages: len(config.Routes), Consumers: len(slices.Collect(model.ByRow(config.Consumers))),
+		Messages: len(config.Routes), Patterns: []FoundPattern{},
 		Queues: []FoundQueue{}, Bindings: []FoundBinding{}, Problems: append([]model.Problem{}, config.Problems...),
 		Warnings: splitOrders(config),
+	}
+	for row := range model.ByRow(config.Consumers) {
+		found.Consumers++
+		if c := describeRow(row, model.Counts{}); c.Names != nil {
+			found.Patterns = append(found.Patterns, FoundPattern{c.ID, c.MessageName, c.Names})
+		}
 	}
 	var sources []model.Source
 	for _, b := range topology.Bindings(config) {

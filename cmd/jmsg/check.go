@@ -64,6 +64,13 @@ func printFindings(out io.Writer, found server.Findings) error {
 	for _, b := range found.Bindings {
 		line(b.Exchange, b.Key, b.Queue)
 	}
+	if len(found.Patterns) > 0 {
+		line()
+		line("CONSUMER", "PATTERN", "NAMES")
+	}
+	for _, p := range found.Patterns {
+		line(strconv.FormatInt(p.ID, 10), p.Pattern, cmp.Or(strings.Join(p.Names, ", "), "none"))
+	}
 	if len(found.Problems) > 0 {
 		line()
 		line("TABLE", "ID", "PROBLEM")

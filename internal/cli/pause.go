@@ -51,8 +51,11 @@ func findConsumers(s *session, name string) ([]model.ConsumerEntry, error) {
 	consumers := slices.DeleteFunc(config.Consumers, func(c model.ConsumerEntry) bool {
 		return name != "" && model.NameKey(c.MessageName) != model.NameKey(name)
 	})
+	if name != "" && len(s.args) == 0 {
+		notePatterns(s, name)
+	}
 	if len(consumers) == 0 && name != "" {
-		return nil, fmt.Errorf("the name %q has no consumers", name)
+		return nil, fmt.Errorf("the name %q has no consumers of its own", name)
 	}
 	for _, arg := range s.args {
 		if !slices.ContainsFunc(consumers, func(c model.ConsumerEntry) bool { return isConsumer(c, arg) }) {
@@ -62,6 +65,16 @@ func findConsumers(s *session, name string) ([]model.ConsumerEntry, error) {
 	return slices.DeleteFunc(consumers, func(c model.ConsumerEntry) bool {
 		return len(s.args) > 0 && !slices.ContainsFunc(s.args, func(arg string) bool { return isConsumer(c, arg) })
 	}), nil
+}
+
+// notePatterns tells of the rows that get a name and are not picked by it, since they get other names too.
+func notePatterns(s *session, name string) {
+	status, _ := get[model.Status](s, "/v1/status") // the change itself reports a node in trouble
+	for _, c := range status.Consumers {
+		if slices.ContainsFunc(c.Names, func(own string) bool { return model.NameKey(own) == model.NameKey(name) }) {
+			s.notes.line(fmt.Sprintf("Consumer %d gets this name by the pattern %s, and is left as it is; give its ID to include it.", c.ID, c.MessageName))
+		}
+	}
 }
 
 func isConsumer(c model.ConsumerEntry, idOrURL string) bool {

@@ -119,7 +119,7 @@ func (p replay) countInPlace(ctx context.Context, s *Revisions, counted effects)
 
 // countRedirected counts each delivered message once, by what the other row has of it.
 func (p replay) countRedirected(ctx context.Context, s *Revisions, counted effects) error {
-	if p.state != model.StateDelivered || p.reason != "" {
+	if p.state != model.StateDelivered || p.reason != "" || len(p.toNames) > 1 {
 		return errNoForecast
 	}
 	now, nameKey := s.Now(), p.withConsumersName().nameKey

@@ -15,7 +15,9 @@ type replay struct {
 	selection
 	config *model.Config
 	// to is nil unless the messages go to another row.
-	to                    *model.Consumer
+	to *model.Consumer
+	// toNames has that row's consumer for each of its names.
+	toNames               []*model.Consumer
 	copies, skipDelivered bool
 }
 
@@ -65,10 +67,10 @@ func newReplay(request model.ReplayRequest, config *model.Config) (p replay, err
 	if err != nil || to.picksAll() {
 		return p, err
 	}
-	if len(to.today) != 1 {
-		return p, invalid("toConsumer", "toConsumer matches %d rows of %s; give the ID of one", len(to.today), model.TableConsumers)
+	if rows := len(slices.Collect(model.ByRow(to.today))); rows != 1 {
+		return p, invalid("toConsumer", "toConsumer matches %d rows of %s; give the ID of one", rows, model.TableConsumers)
 	}
-	p.to = to.today[0]
+	p.to, p.toNames = to.today[0], to.today
 	return p, nil
 }
 
@@ -89,6 +91,9 @@ func (p replay) apply(r *revision, e *entry, now time.Time) {
 	})
 	if len(picked) == 0 || e.isCut() {
 		return
+	}
+	if len(p.toNames) > 1 {
+		p.to = cmp.Or(consumerOf(p.toNames, model.NameKey(e.message.Name)), p.to)
 	}
 	switch {
 	case isForNobody(picked[0]):

@@ -11,10 +11,10 @@ import (
 
 // drain is a trial in which a node starts on a full queue and empties it.
 type drain struct {
-	failuresOnly, keyed, crowded, random bool
-	consumers                            int // of each message; 0 is 1
-	times                                int // -size; 0 is 1
-	batchSize                            int64
+	failuresOnly, keyed, patterned, crowded, random bool
+	consumers                                       int // of each message; 0 is 1
+	times                                           int // -size; 0 is 1
+	batchSize                                       int64
 }
 
 func (d drain) run(b *bench) (result, error) {
@@ -24,6 +24,9 @@ func (d drain) run(b *bench) (result, error) {
 	}
 	if d.batchSize > 0 {
 		config.Consumers[0].BatchSize = &d.batchSize
+	}
+	if d.patterned {
+		config = b.patternedConfig()
 	}
 	if d.failuresOnly {
 		config.Messages[0].History = new("failures")
@@ -42,6 +45,8 @@ func (d drain) on(s *site) (result, error) {
 	count, message := s.size*cmp.Or(d.times, 1)/consumers, plainMessage
 	if d.keyed {
 		message = keyedMessage
+	} else if d.patterned {
+		message = patternedMessage
 	} else if d.random {
 		message = randomMessage
 	}

@@ -29,6 +29,7 @@ var (
 	batchedDrain  = &trial{name: "drain, batches of 500", run: drain{batchSize: 500}.run}
 	fanOutDrain   = &trial{name: "drain, three consumers", run: drain{consumers: 3}.run}
 	crowdedDrain  = &trial{name: "drain, large configuration", run: drain{crowded: true}.run}
+	patternDrain  = &trial{name: "drain, patterns", run: drain{patterned: true}.run}
 	crowdedIdle   = &trial{name: "idle, large configuration", run: idleCrowded}
 	longDrain     = &trial{name: "drain, ten times as many", run: drain{times: 10}.run}
 
@@ -93,6 +94,9 @@ var scenarios = []scenario{
 	{"config", "the same with 400 names, 265 consumers and 50 queues; and idle", []target{
 		{"Drain, large configuration", crowdedDrain, fullDrain, rate, ratioAtLeast(0.9)},
 		{"Idle, large configuration", crowdedIdle, nil, load, under(2)},
+	}},
+	{"patterns", "the same over 2,000 names, which 200 patterns take to 200 URLs", []target{
+		{"Drain, 2,000 names and 200 patterns", patternDrain, fullDrain, rate, ratioAtLeast(0.9)},
 	}},
 	{"history", "the same with -large messages in the history", []target{
 		{"Drain, large history", historyDrain, fullDrain, rate, ratioAtLeast(0.8)},
