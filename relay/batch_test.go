@@ -253,6 +253,24 @@ func TestACancelTakesOneMessageFromABatchAndLeavesTheRest(t *testing.T) {
 	})
 }
 
+func TestABatchGoesOnTimeWhileTheStoreIsAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, func(o *Options) { withJournal(o, 100*time.Millisecond) }, "a1 bulk")
+		s.configure(func(rows *model.Rows) {
+			rows.Consumers[0].BatchSize, rows.Consumers[0].BatchWait = new(int64(100)), new(30.0)
+		})
+		time.Sleep(time.Second)
+		s.setAway(true)
+		s.sendMany(10, "a1")
+		time.Sleep(31 * time.Second)
+		assert.Equal(t, []int{10}, s.batchSizes("bulk"))
+		s.setAway(false)
+		time.Sleep(time.Minute)
+		assert.Len(t, s.sent("bulk"), 10)
+		assert.Equal(t, 10, s.countIn(model.StateDelivered))
+	})
+}
+
 func TestAnOutageOpensTheBreakerBeforeABatchHasSpentItsRetries(t *testing.T) {
 	withBatches(t, 100, 1, bulkAlone, func(t *testing.T, s *simulation) {
 		healthy := s.answer

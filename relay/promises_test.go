@@ -28,7 +28,7 @@ const (
 
 // The simulated broker itself fails the test if a message is acknowledged twice, or before it is recorded.
 func TestTheSchedulerKeepsItsPromisesWhateverHappens(t *testing.T) {
-	seeds := 40
+	seeds := 60
 	if testrig.Full() {
 		seeds = 2000
 	}
@@ -61,16 +61,21 @@ func runScenario(t *testing.T, seed uint64) {
 		}
 	})
 	events, answers, writes := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2)), rand.New(rand.NewPCG(seed, 3))
+	// Two scenarios in three have batches, for some rows of a URL and not for others.
+	batches := seed%3 > 0
+	for i := 0; batches && i < 6; i++ {
+		s.configure(func(rows *model.Rows) { randomBatching(&rows.Consumers[i], events) })
+	}
 	// Every other scenario has no fault but the consumers', and so must repeat nothing.
 	faulty, healthy := seed%2 == 0, s.answer
 	s.with(func() {
-		s.answer = func(caller.Call) (time.Duration, caller.Answer) { return randomAnswer(answers) }
+		s.answer = func(call caller.Call) (time.Duration, caller.Answer) { return randomAnswer(answers, call) }
 		s.fault = func(model.Batch) (time.Duration, error) { return randomWrite(writes, faulty) }
 	})
 	for range 60 {
-		randomEvent(s, events, faulty)
+		randomEvent(s, events, faulty, batches)
 		time.Sleep(time.Duration(events.ExpFloat64() * float64(300*time.Millisecond)))
-		assert.GreaterOrEqual(t, s.relay.budget.Free(), -int64(simulatedBudget), "only a reader that leaves may overdraw")
+		assert.GreaterOrEqual(t, s.relay.budget.Free(), -int64(simulatedBudget), "only a reader that leaves, or a lane's one batch, may overdraw")
 		checkSlots(t, s)
 	}
 	s.with(func() { s.answer, s.fault = healthy, nil })
@@ -93,7 +98,12 @@ func runScenario(t *testing.T, seed uint64) {
 	checkNothingIsLeftInMemory(t, s.relay)
 }
 
-func randomAnswer(chance *rand.Rand) (time.Duration, caller.Answer) {
+func randomBatching(row *model.ConsumerRow, chance *rand.Rand) {
+	row.BatchSize = []*int64{nil, new(int64(1)), new(int64(3)), new(int64(10)), new(int64(500))}[chance.IntN(5)]
+	row.BatchWait = new([]float64{0, 0.05, 1, 30}[chance.IntN(4)])
+}
+
+func randomAnswer(chance *rand.Rand, call caller.Call) (time.Duration, caller.Answer) {
 	takes := time.Duration(chance.ExpFloat64() * float64(30*time.Millisecond))
 	if chance.IntN(25) == 0 {
 		takes = time.Duration(chance.IntN(30_000)) * time.Millisecond
@@ -106,7 +116,7 @@ func randomAnswer(chance *rand.Rand) (time.Duration, caller.Answer) {
 	case 6:
 		return takes, caller.Answer{Status: 429, Failure: model.ReasonBadStatus, RetryAfter: time.Second}
 	}
-	return takes, caller.Answer{Status: 200}
+	return takes, failing(call, func(*model.Message) bool { return chance.IntN(10) == 0 })
 }
 
 func randomWrite(chance *rand.Rand, faulty bool) (time.Duration, error) {
@@ -117,7 +127,7 @@ func randomWrite(chance *rand.Rand, faulty bool) (time.Duration, error) {
 	return takes, nil
 }
 
-func randomEvent(s *simulation, chance *rand.Rand, faulty bool) {
+func randomEvent(s *simulation, chance *rand.Rand, faulty, batches bool) {
 	switch n := chance.IntN(30); {
 	case n < 2:
 		s.configure(func(rows *model.Rows) {
@@ -138,6 +148,8 @@ func randomEvent(s *simulation, chance *rand.Rand, faulty bool) {
 			randomSends(s, chance)
 		}
 		s.setAway(false)
+	case n == 8 && batches:
+		s.configure(func(rows *model.Rows) { randomBatching(&rows.Consumers[chance.IntN(len(rows.Consumers))], chance) })
 	default:
 		randomSends(s, chance)
 	}
@@ -197,16 +209,16 @@ func checkOutcomes(t *testing.T, s *simulation, faulty bool) {
 }
 
 func checkLimits(t *testing.T, s *simulation) {
-	assert.LessOrEqual(t, mostAtOnce(s.sent("narrow")), narrowLimit)
+	assert.LessOrEqual(t, mostAtOnce(s.posts("narrow")), narrowLimit)
 	byPath := map[string][]request{}
-	for _, r := range s.sent("wide") {
+	for _, r := range s.posts("wide") {
 		byPath[r.call.URL] = append(byPath[r.call.URL], r)
 	}
 	for _, requests := range byPath {
 		assert.LessOrEqual(t, mostAtOnce(requests), mostParallel)
 	}
 	const burst = 1 + pacedLimit/20
-	paced := s.sent("paced")
+	paced := s.posts("paced")
 	for i := pacedLimit + burst; i < len(paced); i++ {
 		assert.GreaterOrEqual(t, paced[i].start.Sub(paced[i-pacedLimit-burst].start), time.Second)
 	}
@@ -251,6 +263,6 @@ func checkNothingIsLeftInMemory(t *testing.T, r *Relay) {
 		assert.Zero(t, q.plain.unacked+q.plain.lent+q.ordered.unacked+q.ordered.lent)
 	}
 	r.eachLaneLocked(func(l *lane) {
-		assert.Zero(t, len(l.fresh)+len(l.claimed)+len(l.running)+l.runningFresh+int(l.runningBytes))
+		assert.Zero(t, len(l.fresh)+len(l.claimed)+len(l.batches)+len(l.running)+l.runningFresh+int(l.runningBytes))
 	})
 }

@@ -23,7 +23,7 @@ func newHistograms(of consumerLabels) *histograms {
 		})
 	}
 	return &histograms{
-		attempt: histogram("attempt_duration_seconds", "Time of a request to a consumer, from dial to the end of the answer.", attemptBuckets),
+		attempt: histogram("attempt_duration_seconds", "Time of an attempt's request, from dial to the end of the answer.", attemptBuckets),
 		delay:   histogram("delivery_delay_seconds", "Time from a message's send, or its scheduled time, to its delivery.", delayBuckets),
 	}
 }

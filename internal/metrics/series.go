@@ -14,7 +14,7 @@ var (
 	sendsDesc    = describe("sends_total", "Messages sent through this node's REST API.", "name", "outcome")
 	receivedDesc = describe("received_total", "Messages that this node read from its queues, from any sender.", "name")
 	repeatsDesc  = describe("repeats_total", "Of the messages read, those that the history had already, as for a repeated idempotency key.", "name")
-	attemptsDesc = describe("attempts_total", "Requests to consumers.", "name", "consumer", "host", "outcome")
+	attemptsDesc = describe("attempts_total", "Attempts at consumers. A batch is one for each of its messages.", "name", "consumer", "host", "outcome")
 	deadDesc     = describe("dead_total", "Deliveries that this node gave up.", "name", "consumer", "host")
 
 	sendOutcomes    = [...]string{"queued", "spooled", "unavailable", "refused"}
