@@ -6,23 +6,27 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// heldChanges locks the changes' rows, and returns the new content of those whose lease holds.
-// A change may be to a row that the same batch adds.
+// heldChanges writes the changes that only end their rows. It locks the rows of the others, and returns the
+// new content of those whose lease holds. A change may be to a row that the same batch adds.
 func (s *Deliveries) heldChanges(tx *gorm.DB, changes []model.Change, added []*model.Delivery) ([]*model.Delivery, error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	ids := make([]model.ID, len(changes))
-	for i := range changes {
-		ids[i] = changes[i].Delivery.ID
+	ends, others := splitEnds(changes, added)
+	if err := s.saveEnds(tx, ends); err != nil {
+		return nil, err
+	}
+	ids := make([]model.ID, len(others))
+	for i, change := range others {
+		ids[i] = change.Delivery.ID
 	}
 	leases, err := tokensByID(tx, "SELECT id, lease FROM jmsg_deliveries"+s.dialect.byID+" WHERE id IN ", ids, s.dialect.forUpdate)
 	for _, d := range added {
 		leases[d.ID] = d.Lease
 	}
 	var held []*model.Delivery
-	for i := range changes {
-		if change := &changes[i]; leases[change.Delivery.ID] == change.Lease {
+	for _, change := range others {
+		if leases[change.Delivery.ID] == change.Lease {
 			held = append(held, &change.Delivery)
 		}
 	}
