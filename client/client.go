@@ -19,7 +19,6 @@ import (
 type Client struct {
 	transport transport
 	sender    *spool.Sender
-	overHTTP  bool
 	maxBytes  int
 }
 
@@ -46,7 +45,7 @@ func New(config Config) (*Client, error) {
 		transport.Close(context.Background()) // it has no connection yet
 		return nil, err
 	}
-	return &Client{transport: transport, sender: sender, overHTTP: isHTTP(config.URLs[0]), maxBytes: config.MaxMessageBytes}, nil
+	return &Client{transport: transport, sender: sender, maxBytes: config.MaxMessageBytes}, nil
 }
 
 // Send returns once the message is confirmed or spooled. If ctx has a deadline, Send stops
@@ -110,8 +109,8 @@ func checkBatch(messages []Message) error {
 
 func (c *Client) prepare(message Message, now time.Time) (*model.Message, error) {
 	m := message.toModel()
-	if c.overHTTP && model.Trim(m.IdempotencyKey) == "" {
-		m.IdempotencyKey = generatedKey(model.NewID())
+	if n, overHTTP := c.transport.(*nodes); overHTTP && model.Trim(m.IdempotencyKey) == "" {
+		m.IdempotencyKey = n.newKey()
 	}
 	err := m.Prepare(now, c.maxBytes)
 	if err != nil {

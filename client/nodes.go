@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -31,6 +33,8 @@ type nodes struct {
 	timeout time.Duration
 	http    *http.Transport // used directly, since no redirect is to be followed
 	current atomic.Int64
+	// keyPrefix starts the idempotency keys that this client makes up, and no others.
+	keyPrefix string
 
 	closing context.Context
 	cut     context.CancelFunc
@@ -40,8 +44,9 @@ type nodes struct {
 
 func newNodes(config *Config) (*nodes, error) {
 	n := &nodes{
-		token:   config.Token,
-		timeout: cmp.Or(config.SendTimeout, publish.DefaultSendTimeout) + cmp.Or(config.ReceiveTimeout, publish.DefaultReceiveTimeout),
+		token:     config.Token,
+		keyPrefix: "jmsg-" + rand.Text()[:8] + "-",
+		timeout:   cmp.Or(config.SendTimeout, publish.DefaultSendTimeout) + cmp.Or(config.ReceiveTimeout, publish.DefaultReceiveTimeout),
 	}
 	for i, text := range config.URLs {
 		parsed, err := model.ParseURL(text)
@@ -98,7 +103,7 @@ func (n *nodes) Close(context.Context) {
 	n.http.CloseIdleConnections()
 }
 
-// onAnyNode goes from node to node until one is there. A repeat is harmless, as every message has a key.
+// onAnyNode goes from node to node until one is there. A repeat is known as one, as every message has a key.
 func (n *nodes) onAnyNode(ctx context.Context, call func(context.Context, *url.URL) error) (err error) {
 	n.inFlight.Add(1)
 	defer n.inFlight.Add(-1)
@@ -120,12 +125,32 @@ func (n *nodes) onAnyNode(ctx context.Context, call func(context.Context, *url.U
 
 // request returns the body of a 200 answer.
 func (n *nodes) request(ctx context.Context, method string, target *url.URL, body []byte) ([]byte, error) {
+	// The empty header lets net/http try again if a kept connection was closed.
+	return n.exchange(ctx, method, target, body, http.Header{model.HeaderIdempotencyKey: nil})
+}
+
+// firstRequest tells the node that this client's own keys are unused, which spares the relay looking for earlier copies.
+// That is true only once, so it is not left to net/http to try again if a kept connection was closed.
+func (n *nodes) firstRequest(ctx context.Context, method string, target *url.URL, body []byte) ([]byte, error) {
+	var kept, answered atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn:              func(conn httptrace.GotConnInfo) { kept.Store(conn.Reused) },
+		GotFirstResponseByte: func() { answered.Store(true) },
+	})
+	answer, err := n.exchange(traced, method, target, body, http.Header{model.HeaderUnusedKeys: {n.keyPrefix}})
+	if err != nil && kept.Load() && !answered.Load() && ctx.Err() == nil {
+		return n.request(ctx, method, target, body)
+	}
+	return answer, err
+}
+
+func (n *nodes) exchange(ctx context.Context, method string, target *url.URL, body []byte, header http.Header) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, publish.Unavailable("%s: %w", target, err)
 	}
+	request.Header = header
 	request.Header.Set("Content-Type", "application/json")
-	request.Header[model.HeaderIdempotencyKey] = nil // lets net/http try again if a kept connection was closed
 	if n.token != "" {
 		request.Header.Set("Authorization", "Bearer "+n.token)
 	}

@@ -15,9 +15,18 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// generatedKey stands in for a missing idempotency key over HTTP. The node derives the ID from
-// it, so the client knows the ID beforehand, and a resent copy has the same.
-func generatedKey(id model.ID) string { return "jmsg-" + id.String() }
+// newKey stands in for a missing idempotency key. Every node derives the ID from it,
+// so the client knows the ID beforehand, and a resent copy has the same.
+func (n *nodes) newKey() string { return n.keyPrefix + model.NewID().String() }
+
+// markSent reports whether this is the first request for all the messages.
+func markSent(messages []*model.Message) (first bool) {
+	first = true
+	for _, m := range messages {
+		first, m.Resent = first && !m.Resent, true
+	}
+	return first
+}
 
 func (n *nodes) Publish(ctx context.Context, m *model.Message) error {
 	return n.PublishBatch(ctx, []*model.Message{m})[0]
@@ -77,7 +86,11 @@ func (n *nodes) post(ctx context.Context, messages []*model.Message) (results []
 	}
 	err = n.onAnyNode(ctx, func(ctx context.Context, node *url.URL) error {
 		target := node.JoinPath("v1", "send")
-		answer, err := n.request(ctx, http.MethodPost, target, body)
+		request := n.request
+		if markSent(messages) {
+			request = n.firstRequest
+		}
+		answer, err := request(ctx, http.MethodPost, target, body)
 		if err != nil {
 			return err
 		}
@@ -100,7 +113,7 @@ func batchOf(messages []*model.Message) model.BatchRequest {
 		batch[i] = model.BatchMessage{
 			Name: m.Name, BodyBase64: base64.StdEncoding.EncodeToString(m.Body),
 			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding,
-			IdempotencyKey: cmp.Or(m.IdempotencyKey, generatedKey(m.ID)), OrderKey: m.OrderKey,
+			IdempotencyKey: cmp.Or(m.IdempotencyKey, "jmsg-"+m.ID.String()), OrderKey: m.OrderKey,
 			Meta: m.Meta, TraceParent: m.TraceParent, TraceState: m.TraceState,
 		}
 		if m.DeliverAt.Unix() > 0 {

@@ -2,15 +2,20 @@ package client_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/client"
@@ -29,6 +34,56 @@ func configure(t *testing.T, node *testrig.Node, method, path, body string) {
 	require.NoError(t, err)
 	defer response.Body.Close()
 	require.Less(t, response.StatusCode, 300)
+}
+
+// recordedKey waits until the history has the message, and returns its idempotency key.
+func recordedKey(t *testing.T, node *testrig.Node, id string) string {
+	var message struct{ IdempotencyKey string }
+	assert.True(t, testrig.Reached(func() bool {
+		request := httptest.NewRequest(http.MethodGet, node.URL+"/v1/messages/"+id, nil)
+		request.RequestURI, request.Header = "", http.Header{"Authorization": {"Bearer " + token}}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK && json.NewDecoder(response.Body).Decode(&message) == nil
+	}), "message %s is in the history", id)
+	return message.IdempotencyKey
+}
+
+// lossyFront passes requests on to a node. Told to, it drops the next connection once that message is in the history.
+type lossyFront struct {
+	*httptest.Server
+	lose atomic.Bool
+	// unmarked counts the sends without the header for unused keys.
+	unmarked atomic.Int64
+}
+
+func newLossyFront(t *testing.T, node *testrig.Node, dropHeader bool) *lossyFront {
+	target, err := url.Parse(node.URL)
+	require.NoError(t, err)
+	front, proxy := &lossyFront{}, httputil.NewSingleHostReverseProxy(target)
+	front.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && r.Header.Get(model.HeaderUnusedKeys) == "" {
+			front.unmarked.Add(1)
+		}
+		if dropHeader {
+			r.Header.Del(model.HeaderUnusedKeys)
+		}
+		if !front.lose.Swap(false) {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		var response model.BatchResponse
+		answer := httptest.NewRecorder()
+		if proxy.ServeHTTP(answer, r); assert.NoError(t, json.Unmarshal(answer.Body.Bytes(), &response)) {
+			recordedKey(t, node, response.Results[0].ID.String())
+		}
+		panic(http.ErrAbortHandler)
+	}))
+	t.Cleanup(front.Close)
+	return front
 }
 
 func TestOverHTTPToANodeAndOnToAReceiver(t *testing.T) {
@@ -69,14 +124,46 @@ func TestOverHTTPToANodeAndOnToAReceiver(t *testing.T) {
 		require.ErrorIs(t, err, client.ErrUnknownMessage)
 	})
 
-	t.Run("a lost answer is neither a loss nor a repeat", func(t *testing.T) {
+	t.Run("only the caller's own keys reach the relay", func(t *testing.T) {
+		c := newClient(t, client.Config{Token: token}, node.URL)
+		own := "jmsg-" + model.NewID().String()
+		results, err := c.SendBatch(t.Context(), []client.Message{order, {Name: name, IdempotencyKey: own}})
+		require.NoError(t, err)
+		require.ElementsMatch(t, []string{results[0].ID, results[1].ID}, []string{next(t).ID, next(t).ID})
+		require.Empty(t, recordedKey(t, node, results[0].ID))
+		require.Equal(t, own, recordedKey(t, node, results[1].ID))
+	})
+
+	t.Run("a send that is repeated after a lost answer is the same message", func(t *testing.T) {
+		for way, c := range map[string]struct {
+			nodes               int
+			kept, spool, oldOne bool
+		}{
+			"at the next node": {nodes: 2}, "on a new connection": {nodes: 1, kept: true}, "from the spool": {nodes: 1, spool: true},
+			"after a node that ignores the header": {nodes: 2, oldOne: true},
+		} {
+			front := newLossyFront(t, node, c.oldOne)
+			config := client.Config{Token: token, ResendInterval: 50 * time.Millisecond}
+			if c.spool {
+				config.FailedLogBaseDir = t.TempDir()
+			}
+			sender := newClient(t, config, slices.Repeat([]string{front.URL}, c.nodes)...)
+			if c.kept {
+				require.Equal(t, send(t, sender, order).ID, next(t).ID)
+			}
+			front.lose.Store(true)
+			receipt := send(t, sender, order)
+			require.Equal(t, c.spool, receipt.Spooled, way)
+			require.NoError(t, sender.Flush(patient(t)))
+			require.Equal(t, receipt.ID, next(t).ID, way)
+			require.Equal(t, send(t, sender, order).ID, next(t).ID, "%s: the copy is not delivered", way)
+			require.EqualValues(t, 1, front.unmarked.Load(), "%s: only the copy's request says nothing of unused keys", way)
+		}
+	})
+
+	t.Run("closing leaves no connection", func(t *testing.T) {
 		proxy, proxied := testrig.ProxyURL(t, node.URL)
-		c := newClient(t, client.Config{Token: token, FailedLogBaseDir: t.TempDir(), ResendInterval: 50 * time.Millisecond}, proxied)
-		proxy.LoseAnswerTo(name)
-		receipt := send(t, c, order)
-		require.True(t, receipt.Spooled)
-		require.NoError(t, c.Flush(patient(t)))
-		require.Equal(t, receipt.ID, next(t).ID)
+		c := newClient(t, client.Config{Token: token}, proxied)
 		require.Equal(t, send(t, c, order).ID, next(t).ID)
 		require.NoError(t, c.Close(patient(t)))
 		testrig.WaitFor(t, "no connection to be left", func() bool { return proxy.Open() == 0 })

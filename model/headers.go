@@ -11,6 +11,7 @@ const (
 	HeaderDelay          = "Jmsg-Delay"
 	HeaderDeliverAt      = "Jmsg-Deliver-At"
 	HeaderMetaPrefix     = "Jmsg-Meta-"
+	HeaderUnusedKeys     = "Jmsg-Unused-Keys"
 	HeaderIdempotencyKey = "Idempotency-Key"
 	HeaderTraceParent    = "Traceparent"
 	HeaderTraceState     = "Tracestate"

@@ -69,7 +69,14 @@ func (a *API) prepare(r *request, given *model.BatchMessage, now time.Time) (*mo
 	if m.DeliverAt, err = parseTime("deliverAt", given.DeliverAt); err != nil {
 		return nil, err
 	}
-	return m, m.Prepare(now, a.Settings.MaxMessageBytes)
+	if err := m.Prepare(now, a.Settings.MaxMessageBytes); err != nil {
+		return nil, err
+	}
+	// A key that was never sent before only gives the ID, so that the message takes the fast path. A repeat keeps its key.
+	if unused := r.GetHeader(model.HeaderUnusedKeys); unused != "" && strings.HasPrefix(m.IdempotencyKey, unused) {
+		m.IdempotencyKey = ""
+	}
+	return m, nil
 }
 
 // decodeBatch reads one message at a time, so that it stops at the first too many.

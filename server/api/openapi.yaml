@@ -47,6 +47,8 @@ paths:
       tags: [Sending]
       summary: Send many messages, with a result for each
       x-access: sender
+      parameters:
+        - {name: Jmsg-Unused-Keys, in: header, schema: {type: string}, description: "The idempotency keys that start with this text were never sent before. Each gives its message's ID, and is not kept. Leave it out of a repeat."}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
