@@ -416,7 +416,10 @@ func (r *Relay) recordChangeLocked(d *delivery) {
 	if consumer := r.consumerLocked(d.row.Ref); consumer != nil {
 		change.Delivery.HoldOnDead = consumer.HoldOnDead
 	}
-	r.changes.Add(recorder.Entry[*delivery]{Owner: d, Change: change, Queue: d.lane.queue.key, FollowsJournal: d.journaled})
+	r.changes.Add(recorder.Entry[*delivery]{
+		Owner: d, Change: change, Queue: d.lane.queue.key, FollowsJournal: d.journaled,
+		MayLinger: d.row.State == model.StateDelivered && d.row.Order.IsZero(),
+	})
 }
 
 func (r *Relay) changesRecorded(result recorder.Result[*delivery]) {

@@ -102,6 +102,25 @@ func (p *pending[T]) add(e Entry[T]) {
 	p.count++
 }
 
+func (p *pending[T]) full() bool { return p.count >= model.RoundBatches[0] }
+
+// linger is how long the entries may wait for more.
+func (p *pending[T]) linger() time.Duration {
+	if p.count == 0 || p.full() {
+		return 0
+	}
+	linger := changeLinger
+	for queue, entries := range p.entries {
+		if p.weights[queue] >= maxBatchWeight || slices.ContainsFunc(entries, func(e Entry[T]) bool { return !e.MayLinger }) {
+			return 0
+		}
+		if entries[0].Record != nil {
+			linger = messageLinger
+		}
+	}
+	return linger
+}
+
 // takeBatch serves the queues in turn until the batch is full. So a queue waits for at most one batch of each other.
 func (p *pending[T]) takeBatch() []Entry[T] {
 	batch, weight := make([]Entry[T], 0, roundDown(p.count)), 0
@@ -112,10 +131,12 @@ func (p *pending[T]) takeBatch() []Entry[T] {
 			batch, weight = append(batch, waiting[taken]), weight+waiting[taken].weight
 			taken++
 		}
-		if taken == 0 {
+		if p.count -= taken; taken < len(waiting) && taken < len(batch) {
+			// It got only what another left over, so it keeps its turn. Otherwise it might never get more.
+			p.entries[queue] = slices.Delete(waiting, 0, taken)
 			break
 		}
-		p.turns, p.count = slices.Delete(p.turns, 0, 1), p.count-taken
+		p.turns = slices.Delete(p.turns, 0, 1)
 		if taken < len(waiting) {
 			p.entries[queue], p.turns = slices.Delete(waiting, 0, taken), append(p.turns, queue)
 		} else {

@@ -24,8 +24,8 @@ import (
 const (
 	// RetryPause is the time between tries at a store that is away.
 	RetryPause = 250 * time.Millisecond
-	// linger is how long an entry that holds nothing up waits for others to share its commit.
-	linger = 10 * time.Millisecond
+	// An entry that holds nothing up waits for others to share its commit. A change can wait longer, as it has no place in a prefetch.
+	messageLinger, changeLinger = 10 * time.Millisecond, 50 * time.Millisecond
 )
 
 // Store is as in package relay.
@@ -86,9 +86,10 @@ func (r *Recorder[T]) Add(e Entry[T]) {
 	e.weight = e.weigh()
 	r.mu.Lock()
 	r.pending.add(e)
+	full := r.pending.full()
 	r.mu.Unlock()
 	waits.Wake(r.wake)
-	if !e.MayLinger {
+	if full || !e.MayLinger {
 		waits.Wake(r.hurry)
 	}
 }
@@ -140,12 +141,11 @@ func (r *Recorder[T]) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case <-r.wake:
-			r.gather()
 		case <-r.refused.due:
 			r.retryRefused(ctx)
 		case <-ctx.Done():
 		}
-		for ctx.Err() == nil && r.writeNext(ctx) {
+		for r.gather(); ctx.Err() == nil && r.writeNext(ctx); r.gather() {
 			select {
 			case <-r.refused.due:
 				r.retryRefused(ctx)
@@ -155,10 +155,20 @@ func (r *Recorder[T]) Run(ctx context.Context) {
 	}
 }
 
+// gather waits for more entries while all that are pending may linger.
 func (r *Recorder[T]) gather() {
+	r.mu.Lock()
 	select {
 	case <-r.hurry:
-	case <-time.After(linger):
+	default:
+	}
+	linger := r.pending.linger()
+	r.mu.Unlock()
+	if linger > 0 {
+		select {
+		case <-r.hurry:
+		case <-time.After(linger):
+		}
 	}
 }
 
