@@ -36,7 +36,7 @@ func TestEachRowOfABatchGetsItsOwnEnd(t *testing.T) {
 		writeBatch(t, s, model.Batch{Changes: changes})
 
 		for i, change := range changes {
-			message, err := s.History.Message(t.Context(), change.Delivery.MessageID, shop())
+			message, err := s.History.Message(t.Context(), change.Delivery.MessageID, &model.Config{})
 			require.NoError(t, err)
 			got, want := message.Deliveries[0], change.Delivery
 			if i == 0 {
@@ -54,7 +54,7 @@ func TestAStaleEndDoesNotHideALaterOneInItsBatch(t *testing.T) {
 		stale := ending(claimUntil(t, s, 1, s.Now())[0].Delivery, model.StateDead, "stale")
 		current := ending(claimUntil(t, s, 2, s.Now())[0].Delivery, model.StateDelivered, "current")
 		writeBatch(t, s, model.Batch{Changes: []model.Change{stale, current}})
-		message, err := s.History.Message(t.Context(), current.Delivery.MessageID, shop())
+		message, err := s.History.Message(t.Context(), current.Delivery.MessageID, &model.Config{})
 		require.NoError(t, err)
 		assert.Equal(t, model.StateDelivered, message.Deliveries[0].State)
 	})
