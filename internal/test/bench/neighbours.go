@@ -106,7 +106,7 @@ func (s *site) awaitRecorded(name string, messages int) error {
 
 // awaitCount waits until a count is reached, as long as it keeps rising.
 func awaitCount(what string, want int, count func() (int, error)) error {
-	const pause, patience = 250 * time.Millisecond, time.Minute
+	const pause, patience = 500 * time.Millisecond, time.Minute
 	for last, roseAt := 0, time.Now(); time.Since(roseAt) < patience; time.Sleep(pause) {
 		got, err := count()
 		if err != nil || got >= want {
