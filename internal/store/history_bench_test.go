@@ -101,6 +101,7 @@ func benchmarkUpkeep(b *testing.B, s *Store) {
 	}
 	delivered := model.Selection{Name: "order", State: model.StateDelivered}
 	replay("dry run of delivered", model.ReplayRequest{Selection: delivered, DryRun: true})
+	replay("dry run of a consumer with none", model.ReplayRequest{Selection: model.Selection{Consumer: "3", State: model.StateDelivered}, DryRun: true})
 	replay("dry run to another", model.ReplayRequest{Selection: delivered, ToConsumer: "3", DryRun: true})
 	replay("dry run", model.ReplayRequest{Selection: busy, DryRun: true})
 	replay("replay", model.ReplayRequest{Selection: busy})

@@ -91,7 +91,9 @@ func (s *Nodes) ForgetSucceeded(ctx context.Context, id model.ID, own NodeReport
 	live, err := s.Reports(ctx, id)
 	for _, report := range reports {
 		hasLapsed := report.Stopped || !report.SeenAt.After(lapsedAt)
-		gone := report.isSucceededBy(own) && (hasLapsed || report.folder != "") || hasLapsed && slices.ContainsFunc(live, report.isSucceededBy)
+		// One that still beats has only a copy of the folder.
+		hadFolder := report.folder != "" && report.SeenAt.Before(own.Status.StartedAt)
+		gone := report.isSucceededBy(own) && (hasLapsed || hadFolder) || hasLapsed && slices.ContainsFunc(live, report.isSucceededBy)
 		if gone && err == nil {
 			err = s.Remove(ctx, report.ID)
 		}

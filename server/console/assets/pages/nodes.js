@@ -16,7 +16,7 @@ import { table } from "../ui/table.js";
 export function fateOf({ seenAt, stopped, sender }) {
   const spool = sender.spoolMessages
     ? `with ${counted(sender.spoolMessages, "message")} in its spool, which only a start on its data folder sends on.`
-    : "with an empty spool. The other nodes have taken over its work.";
+    : "with an empty spool.";
   return [stopped ? "Stopped at " : "Last seen at ", clock(seenAt), ", ", spool];
 }
 
