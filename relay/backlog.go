@@ -33,11 +33,12 @@ func (r *Relay) pollBacklog(ctx context.Context) {
 		// The node reports a database that is away.
 		backlog, err := r.store.Backlog(ctx)
 		// An outcome in the journal may be that of a lease that looks lapsed.
-		troubled := err != nil || !r.writable() || r.options.JournalBehind != nil && r.options.JournalBehind()
+		claimable := err == nil && r.writable()
+		troubled := !claimable || r.options.JournalBehind != nil && r.options.JournalBehind()
 		now := time.Now()
 		r.mu.Lock()
 		r.dropIdleCallbackLanesLocked(now)
-		if err == nil {
+		if claimable {
 			r.noteDueLocked(backlog)
 			r.orphans.findLocked(backlog, r.config, now)
 		}

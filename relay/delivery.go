@@ -156,7 +156,7 @@ func (l *lane) startLocked(rq *post, now time.Time) {
 		return
 	}
 	ctx, cutOff := context.WithCancelCause(r.calling)
-	rq.cutOff = cutOff
+	rq.cutOff, rq.probe = cutOff, rq.first().origin == asProbe || l.gate.BreakerOpen()
 	for _, d := range rq.deliveries {
 		if d.request = rq; d.batched() {
 			d.since = now // the time that it took to fill does not make the consumer slow
@@ -167,7 +167,7 @@ func (l *lane) startLocked(rq *post, now time.Time) {
 	call := rq.call(now)
 	r.working.Go(func() {
 		defer cutOff(nil)
-		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: rq.first().origin == asProbe}
+		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: rq.probe}
 		for _, attempted := range l.finish(rq, a) {
 			r.options.OnAttempt(attempted)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jmsg-relay/jmsg/internal/caller"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -124,6 +125,30 @@ func TestALapsedLeaseIsLeftAloneWhileItsOutcomeMayBeInTheJournal(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		assert.True(t, s.finished())
 		assert.Len(t, s.sent("shop"), 1)
+	})
+}
+
+func TestABreakerClosesAgainWithoutTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulateJournal(t, time.Millisecond, "a1 shop")
+		s.configure(func(rows *model.Rows) { rows.Consumers[0].BreakAfter = new(int64(3)) })
+		s.setAway(true)
+		backAt := time.Now().Add(5 * time.Second)
+		s.with(func() {
+			s.answer = func(caller.Call) (time.Duration, caller.Answer) {
+				if time.Now().Before(backAt) {
+					return time.Millisecond, caller.Answer{Failure: model.ReasonNoConnection}
+				}
+				return time.Millisecond, caller.Answer{Status: 200}
+			}
+		})
+		for range 300 {
+			s.send("a1")
+			time.Sleep(100 * time.Millisecond)
+		}
+		sent := s.sent("shop")
+		assert.Less(t, slices.IndexFunc(sent, func(r request) bool { return r.answer.Failure == "" }), 10, "the breaker opened")
+		assert.Greater(t, len(sent), 150)
 	})
 }
 

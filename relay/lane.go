@@ -61,10 +61,13 @@ func newLane(q *queue, e *endpoint) *lane {
 // admissionLocked returns the next state of a delivery that has just come from the broker.
 // With stateDone it is to be deferred to the backlog, for the reason given.
 func (l *lane) admissionLocked(d *delivery, now time.Time) (state, model.Reason) {
+	mayBeRepeat := d.unacked.MaybeSeen && !d.unacked.record.Reserved
 	switch reason := l.barredLocked(now); {
+	case reason == model.ReasonBreakerOpen && !mayBeRepeat && l.gate.ReadyIn(now) == 0 && l.freeSlotsLocked(now) > 0 && !l.relay.writable():
+		return stateRunning, "" // no probe can come from the backlog
 	case reason != "":
 		return stateDone, reason
-	case d.unacked.MaybeSeen && !d.unacked.record.Reserved: // it may be a repeat
+	case mayBeRepeat:
 	case d.batched():
 		return l.batchAdmissionLocked(now)
 	case !l.slow && !l.gate.RateLimited():
@@ -178,7 +181,7 @@ func (l *lane) finishesInLocked(span time.Duration) int {
 func (l *lane) occupySlotLocked(rq *post, now time.Time) {
 	l.running[rq] = struct{}{}
 	l.countRunningLocked(rq, 1)
-	l.gate.Started(rq.first().origin == asProbe, now)
+	l.gate.Started(rq.probe, now)
 }
 
 // countRunningLocked counts a request in with 1, and out with -1. A batch's body is a copy, so it has a charge of its own.

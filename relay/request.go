@@ -12,6 +12,8 @@ type post struct {
 	deliveries []*delivery
 	// batchBytes is the most that a batch's body can have.
 	batchBytes int64
+	// probe says that it tests an open breaker.
+	probe bool
 	// cutOff ends it while it is open.
 	cutOff context.CancelCauseFunc
 }
