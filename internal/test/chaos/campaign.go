@@ -72,6 +72,7 @@ func (c *campaign) start(o options, p plan) (err error) {
 		func() error { return configure(c.db, c.serverURL+"/consumers/") },
 		c.awaitTopology,
 		c.startChildren,
+		surely(func() { go c.replayDead() }),
 		func() error { return c.await("the first deliveries", c.flowing) },
 	)
 }

@@ -30,24 +30,24 @@ type promise struct {
 }
 
 const (
-	// inHand bounds one node's unrecorded deliveries: a prefetch of the main queue, and one for
+	// unrecorded bounds one node's unrecorded deliveries: a prefetch of the main queue, and one for
 	// what is leased or comes from the other queues, which have a tenth of the load together.
-	inHand = 2 * prefetch
+	unrecorded = 2 * prefetch
 
 	afterReturn = 10 * time.Second
 	afterDeath  = 45 * time.Second
 )
 
 var (
-	nodeLoss = promise{resume: afterDeath, catchUp: afterDeath, repeats: inHand}
+	nodeLoss = promise{resume: afterDeath, catchUp: afterDeath, repeats: unrecorded}
 	// An outage meets both nodes.
-	outage     = promise{resume: afterReturn, repeats: 2 * inHand}
+	outage     = promise{resume: afterReturn, repeats: 2 * unrecorded}
 	senderLoss = promise{resume: afterReturn, repeats: largestBatch}
 	harmless   = promise{resume: afterReturn}
 	// While a name moves, both queues may get a message.
 	move = promise{resume: afterReturn, repeats: prefetch}
 	// An open breaker probes up to 30 s apart.
-	badConsumer = promise{resume: afterDeath, repeats: 2 * inHand}
+	badConsumer = promise{resume: afterDeath, repeats: 2 * unrecorded}
 )
 
 var catalogue = []*fault{
@@ -59,7 +59,7 @@ var catalogue = []*fault{
 	{"freeze-node-briefly", 3, false, outage, freezeNodeBriefly},
 	{"kill-node-25-times", 1, false, outage, killNodeOverOneMessage},
 	{"rolling-restart", 4, true, harmless, rollingRestart},
-	{"kill-sender", 9, true, senderLoss, killSender},
+	{"kill-sender", 7, true, senderLoss, killSender},
 	{"kill-spooling-sender", 3, false, outage, killSpoolingSender},
 	{"freeze-sender", 5, false, senderLoss, freezeSender},
 	{"kill-worker", 3, false, senderLoss, killWorker},
@@ -81,6 +81,8 @@ var catalogue = []*fault{
 	{"kill-mysql", 2, true, outage, killDatabase},
 	{"freeze-mysql", 2, false, outage, freezeDatabase},
 	{"mysql-away-2-minutes", 1, false, outage, databaseAway},
+	{"mysql-read-only-2-minutes", 1, false, outage, databaseReadOnly(2 * time.Minute)},
+	{"mysql-read-only", 1, true, outage, databaseReadOnly(12 * time.Second)},
 	{"cut-mysql", 3, false, outage, cut(databaseLine)},
 	{"stall-mysql", 2, false, outage, stall(databaseLine)},
 	{"slow-mysql", 3, false, outage, slow(databaseLine)},

@@ -24,11 +24,50 @@ type consumers struct {
 	upset, over atomic.Int64
 }
 
+const (
+	// One message in oneIn fails in its batch at the first attempt, or dies at the holding consumer.
+	oneIn      = 10
+	statusDead = http.StatusUnprocessableEntity
+)
+
+func (c *consumers) takeBatch(w http.ResponseWriter, body []byte) {
+	var batch struct {
+		Messages []struct {
+			ID      model.ID
+			Attempt int
+			Body    json.RawMessage
+			Packed  []byte `json:"bodyBase64"`
+		}
+	}
+	if err := json.Unmarshal(body, &batch); err != nil || len(batch.Messages) == 0 || len(batch.Messages) > batchSize {
+		c.ledger.flaw("%s got the batch %.300q", consumerBatched, body)
+		return
+	}
+	failed := []model.ID{}
+	for _, m := range batch.Messages {
+		switch n, intact := numberOf(append(m.Packed, m.Body...)); {
+		case !intact:
+			c.ledger.flaw("%s got the body %.300q", consumerBatched, append(m.Packed, m.Body...))
+		case n%oneIn == 0 && m.Attempt == 1:
+			failed = append(failed, m.ID)
+		default:
+			c.ledger.receive(n, consumerBatched, m.ID)
+		}
+	}
+	_ = json.NewEncoder(w).Encode(struct { // fails if the node was killed
+		Failed []model.ID `json:"failed"`
+	}{failed})
+}
+
 func (c *consumers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	consumer := r.PathValue("consumer")
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler) // the node was killed in mid-request
+	}
+	if consumer == consumerBatched {
+		c.takeBatch(w, body)
+		return
 	}
 	n, intact := numberOf(body)
 	if consumer == consumerSubmitter {
@@ -44,6 +83,8 @@ func (c *consumers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch misbehave := c.mood.Load(); {
 	case consumer == consumerPicky && r.Header.Get(model.HeaderAttempt) == "1":
 		w.WriteHeader(http.StatusInternalServerError)
+	case consumer == consumerHolding && n%oneIn == 0 && r.Header.Get(model.HeaderReplay) == "":
+		w.WriteHeader(statusDead)
 	case misbehave != nil && (consumer == consumerMoody || consumer == consumerOrdered):
 		c.upset.Add(1)
 		defer c.over.Add(1)

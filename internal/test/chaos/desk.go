@@ -96,7 +96,7 @@ func (d *desk) issue() order {
 	}
 	o := order{Name: r.name}
 	if r.ordered {
-		o.OrderKey = fmt.Sprintf("%s-%d", d.spec.name, d.random.IntN(orderKeysPerSender))
+		o.OrderKey = fmt.Sprintf("%s-%s-%d", r.consumers[0], d.spec.name, d.random.IntN(orderKeysPerSender))
 	}
 	o.N = d.ledger.open(r, o.OrderKey)
 	if r.keyed || r.ordered && d.spec.keysOrdered {

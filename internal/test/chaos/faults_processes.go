@@ -68,8 +68,8 @@ func killNodeOverOneMessage(t *trial) error {
 }
 
 func (t *trial) sendLone() error {
-	n := t.ledger.open(routeLone, "")
-	o := order{N: n, Name: routeLone.name, IdempotencyKey: fmt.Sprint(n)}
+	n := t.ledger.open(routeLone, routeLone.name)
+	o := order{N: n, Name: routeLone.name, IdempotencyKey: fmt.Sprint(n), OrderKey: routeLone.name}
 	sent := restAPI(t.apiURL).sendOne(t.ctx, o)
 	if !sent.Accepted {
 		t.ledger.refuse(n, false)

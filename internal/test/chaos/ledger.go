@@ -38,6 +38,7 @@ func (e *entry) settled() bool {
 // counters only rise, so a fault's share is a difference.
 type counters struct {
 	accepted, spooled, repeated int
+	keyedRepeats                int
 	// refused counts sends of messages. Tasks are left out, since submitting one needs the database.
 	refused int
 }
@@ -54,7 +55,10 @@ type ledger struct {
 	orderedReceipts []int
 	// resumed has the time of each route's first new receipt since watch.
 	resumed map[*route]time.Time
-	flaws   []string
+	// plainAt is the time of the latest new receipt of the plain route, and plainGap the longest between two since watch.
+	plainAt  time.Time
+	plainGap time.Duration
+	flaws    []string
 }
 
 func newLedger() *ledger { return &ledger{resumed: map[*route]time.Time{}} }
@@ -106,10 +110,38 @@ func (l *ledger) receive(n int, consumer string, id model.ID) {
 	bit := uint8(1) << slices.Index(e.route.consumers, consumer)
 	if e.received&bit != 0 {
 		l.counters.repeated++
-	} else if _, seen := l.resumed[e.route]; !seen {
-		l.resumed[e.route] = time.Now()
+		if e.route == routeKeyed {
+			l.counters.keyedRepeats++
+		}
+		return
 	}
 	e.received |= bit
+	now := time.Now()
+	if _, seen := l.resumed[e.route]; !seen {
+		l.resumed[e.route] = now
+	}
+	if e.route == routePlain {
+		l.plainAt, l.plainGap = now, max(l.plainGap, now.Sub(l.plainAt))
+	}
+}
+
+// longestPlainGap is the longest time since watch in which no new plain message arrived.
+func (l *ledger) longestPlainGap() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(l.plainGap, time.Since(l.plainAt))
+}
+
+// acceptedIDs lists the messages between two marks that the history must have.
+func (l *ledger) acceptedIDs(from, to mark) (ids []model.ID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries[from.next:to.next] {
+		if e.fate == fateAccepted && e.route != routeTask {
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
 }
 
 // identify holds the sender's receipt and every delivery to one ID. A task has none.
@@ -174,6 +206,7 @@ func (l *ledger) watch() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.resumed)
+	l.plainAt, l.plainGap = time.Now(), 0
 }
 
 // resumedAt says when the last of the routes had its first delivery since watch, or which has had none.

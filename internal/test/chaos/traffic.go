@@ -2,6 +2,7 @@ package main
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -24,32 +25,44 @@ const (
 	// consumerMoody and consumerOrdered are those that faults make misbehave.
 	consumerMoody   = "moody"
 	consumerOrdered = "ordered"
+	// consumerBatched has one row with a pattern, for two ordered names and a plain one, and takes batches.
+	consumerBatched = "batched"
+	// consumerHolding has HoldOnDead, and makes some messages dead until they are replayed.
+	consumerHolding = "holding"
 	// consumerWorker and consumerSubmitter stand for a task's run, and for its end callback.
 	consumerWorker    = "worker"
 	consumerSubmitter = "submitter"
 )
 
 var (
-	routePlain   = &route{name: "plain", share: 88, consumers: []string{"plain"}}
+	routePlain   = &route{name: "plain", share: 80, consumers: []string{"plain"}}
 	routeFanOut  = &route{name: "fanout", share: 3, consumers: []string{"first", "second", consumerMoody}}
 	routeRetried = &route{name: "retried", share: 2, consumers: []string{consumerPicky}}
 	routeKeyed   = &route{name: "keyed", share: 2, consumers: []string{"keyed"}, keyed: true}
 	routeMoved   = &route{name: "moved", share: 2, consumers: []string{"moved"}}
 	routeOrdered = &route{name: "ordered", share: 3, consumers: []string{consumerOrdered}, ordered: true}
-	// routeLone has a queue to itself, and no message but those that a fault sends.
-	routeLone = &route{name: "lone", consumers: []string{"lone"}, keyed: true}
+	routeHeld    = &route{name: "held", share: 2, consumers: []string{consumerHolding}, ordered: true}
+	// The ordered ones share their keys.
+	batchedRoutes = []*route{
+		{name: "shop.seen", share: 4, consumers: []string{consumerBatched}},
+		{name: "shop.made", share: 1, consumers: []string{consumerBatched}, ordered: true},
+		{name: "shop.paid", share: 1, consumers: []string{consumerBatched}, ordered: true},
+	}
+	// routeLone has a queue to itself, and no message but those that a fault sends. Being ordered, they never go to the journal.
+	routeLone = &route{name: "lone", consumers: []string{"lone"}, keyed: true, ordered: true}
 	routeTask = &route{name: "task", consumers: []string{consumerWorker, consumerSubmitter}, keyed: true}
 
-	mixedRoutes  = []*route{routePlain, routeFanOut, routeRetried, routeKeyed, routeMoved, routeOrdered}
+	mixedRoutes  = append([]*route{routePlain, routeFanOut, routeRetried, routeKeyed, routeMoved, routeOrdered, routeHeld}, batchedRoutes...)
 	loadedRoutes = append([]*route{routeTask}, mixedRoutes...)
 )
 
 const (
 	exchange           = "chaos"
 	mainQueue          = exchange + ".main"
-	loneQueue          = exchange + ".lone"
+	loneQueue          = exchange + ".lone.ordered"
 	prefetch           = 256
 	orderKeysPerSender = 32
+	batchSize          = 20
 )
 
 // pickRoute turns a number below 100 into a route.
@@ -62,7 +75,7 @@ func pickRoute(percent int) *route {
 	return routePlain
 }
 
-// configure fills the tables. There are so many retries that a dead delivery counts as a loss.
+// configure fills the tables. There are so many retries that a dead delivery counts as a loss, unless it is replayed.
 func configure(db *sql.DB, consumersURL string) error {
 	for _, r := range append([]*route{routeLone}, mixedRoutes...) {
 		priority := "main"
@@ -74,14 +87,19 @@ func configure(db *sql.DB, consumersURL string) error {
 			return err
 		}
 		for _, consumer := range r.consumers {
+			if consumer == consumerBatched {
+				continue
+			}
 			if _, err := db.Exec("INSERT INTO MessageConsumersConfig (MessageName, URL, TimeOut) VALUES (?, ?, ?)",
 				r.name, consumersURL+consumer, timeoutOf(consumer)); err != nil {
 				return err
 			}
 		}
 	}
-	_, err := db.Exec("INSERT INTO QueueSetting (QueueName, QOS) VALUES (?, ?)", mainQueue, prefetch)
-	return err
+	_, batched := db.Exec("INSERT INTO MessageConsumersConfig (MessageName, URL, BatchSize) VALUES ('shop.*', ?, ?)", consumersURL+consumerBatched, batchSize)
+	_, holding := db.Exec("UPDATE MessageConsumersConfig SET HoldOnDead = 1, NoRetryStatus = ? WHERE MessageName = ?", strconv.Itoa(statusDead), routeHeld.name)
+	_, queue := db.Exec("INSERT INTO QueueSetting (QueueName, QOS) VALUES (?, ?)", mainQueue, prefetch)
+	return errors.Join(batched, holding, queue)
 }
 
 // timeoutOf is in seconds. It is short where a brief fault has to outlast it.

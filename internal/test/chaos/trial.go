@@ -18,6 +18,8 @@ type trial struct {
 	resumed, caughtUp time.Duration
 	// straggler is the route that caught up last.
 	straggler string
+	// keyedOnce, if the fault sets it, allows no repeat of a keyed message.
+	keyedOnce bool
 	// broken are the promises that did not hold.
 	broken []string
 }
@@ -76,6 +78,7 @@ func (t *trial) run() (err error) {
 			t.to, err = t.settle()
 			return err
 		},
+		func() error { return t.awaitHistory(t.from, t.to) },
 	)
 	if err != nil {
 		// What is under way would count as lost.
@@ -84,6 +87,7 @@ func (t *trial) run() (err error) {
 		t.to = t.ledger.mark()
 		return err
 	}
+	t.expect(!t.keyedOnce || t.to.keyedRepeats == t.from.keyedRepeats, "%d keyed messages came twice", t.to.keyedRepeats-t.from.keyedRepeats)
 	t.broken = append(t.broken, t.troubles()...)
 	return nil
 }
