@@ -61,7 +61,7 @@ func (p *sharedPool) take(to *url.URL, maxAge time.Duration) *sharedConnection {
 	for _, conn := range slices.Clone(p.open[keyOf(to)]) {
 		if time.Since(conn.dialled) > maxAge || conn.client.Err() != nil {
 			conn.retireLocked()
-		} else if conn.client.Reserve() == nil {
+		} else if conn.hasRoomLocked() {
 			conn.requests++
 			return conn
 		}
@@ -102,14 +102,20 @@ func (c *sharedConnection) share() {
 	open := p.open[c.key]
 	switch {
 	case c.retired, slices.Contains(open, c):
-	case p.open == nil, slices.ContainsFunc(open, (*sharedConnection).hasRoom):
+	case p.open == nil, slices.ContainsFunc(open, (*sharedConnection).hasRoomLocked):
 		c.retireLocked()
 	default:
 		p.open[c.key] = append(open, c)
 	}
 }
 
-func (c *sharedConnection) hasRoom() bool { return c.client.Available() > 0 }
+// hasRoomLocked also counts the requests that have no stream yet. ClientConn.Reserve would too, but
+// if the consumer then lowers its limit, the reservations wait for each other for good.
+func (c *sharedConnection) hasRoomLocked() bool {
+	// In this order, a stream that starts meanwhile is not counted twice.
+	inFlight, available := c.client.InFlight(), c.client.Available()
+	return available > 0 && c.requests < inFlight+available
+}
 
 func (c *sharedConnection) retireLocked() {
 	p := c.pool
@@ -137,11 +143,15 @@ func (c *sharedConnection) release(failed bool) {
 // exchange sends a request for which there is room, and reads the head of its answer.
 func (c *sharedConnection) exchange(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	stopWatching := context.AfterFunc(ctx, func() { c.release(true) })
+	var once sync.Once
+	stopWatching := context.AfterFunc(ctx, func() { once.Do(func() { c.release(true) }) })
+	// end returns only after the release, so that the next request never takes a connection that this one found stalled.
+	end := func(failed bool) {
+		stopWatching()
+		once.Do(func() { c.release(failed || isOver(ctx)) })
+	}
 	written := make(chan error, 1)
 	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		// So the request that dialled is the first stream, which no limit on streams refuses.
-		WroteHeaders: c.share,
 		WroteRequest: func(info httptrace.WroteRequestInfo) { written <- info.Err },
 	}))
 	if request.URL.Scheme == model.SchemeH2C {
@@ -153,12 +163,12 @@ func (c *sharedConnection) exchange(request *http.Request) (*http.Response, erro
 		err = awaitWriting(ctx, written)
 	}
 	if err != nil {
-		if stopWatching() {
-			c.release(true)
-		}
+		end(true)
 		return nil, err
 	}
-	response.Body = &sharedBody{ReadCloser: response.Body, conn: c, stopWatching: stopWatching}
+	// Only after an answer is the consumer's limit on streams known.
+	c.share()
+	response.Body = &sharedBody{ReadCloser: response.Body, end: end}
 	return response, nil
 }
 
@@ -182,15 +192,12 @@ func needsHTTP1(err error) bool {
 // sharedBody ends its request when it is closed.
 type sharedBody struct {
 	io.ReadCloser
-	conn         *sharedConnection
-	stopWatching func() bool
+	end func(failed bool)
 }
 
 func (b *sharedBody) Close() error {
 	// This can wait for a stalled connection, so the context is still watched.
 	err := b.ReadCloser.Close()
-	if b.stopWatching() {
-		b.conn.release(false)
-	}
+	b.end(false)
 	return err
 }

@@ -135,18 +135,23 @@ func TestAStalledConnectionIsLeftAfterOneTimeOut(t *testing.T) {
 		},
 		"after an early success": func(framer *http2.Framer, stream uint32) { writeStatus(framer, stream, "200", true) },
 	} {
+		var stalled atomic.Bool
 		caller, call := serveFrames(t, func(framer *http2.Framer, stream uint32) {
 			if stream == 1 {
 				writeStatus(framer, stream, "200", true)
 				return
 			}
+			stalled.Store(true)
 			last(framer, stream)
 			<-t.Context().Done()
 		})
 		require.Empty(t, caller.Post(t.Context(), call).Failure, name)
 		large := largeCall(t, call.Consumer.ShownURL)
-		large.Deadline = time.Now().Add(300 * time.Millisecond)
-		assert.Equal(t, model.ReasonTimeout, caller.Post(t.Context(), large).Failure, name)
+		// On a busy machine, the time can be up before anything is sent.
+		for sent := false; !sent; sent = len(caller.pool.shared.open) == 0 || stalled.Load() {
+			large.Deadline = time.Now().Add(300 * time.Millisecond)
+			require.Equal(t, model.ReasonTimeout, caller.Post(t.Context(), large).Failure, name)
+		}
 		assert.Empty(t, caller.Post(t.Context(), call).Failure, name)
 	}
 }
@@ -184,20 +189,16 @@ func TestSharedConnectionsAreClosedOnceTheirRequestsEnd(t *testing.T) {
 		"when old": func(c *Caller) { c.pool.shared.closeOld(-1) }, "at the end": (*Caller).Close,
 	} {
 		var caller *Caller
-		conns := make(chan *sharedConnection, 1)
+		var warm atomic.Bool
 		caller, call := h2c.to(t, func(http.ResponseWriter, *http.Request) {
-			testrig.WaitFor(t, "the connection to be shared", func() bool {
-				caller.pool.shared.mu.Lock()
-				defer caller.pool.shared.mu.Unlock()
-				for _, open := range caller.pool.shared.open {
-					conns <- open[0]
-				}
-				return len(conns) > 0
-			})
-			closeThem(caller)
+			if warm.Swap(true) {
+				closeThem(caller)
+			}
 		})
 		require.Empty(t, caller.Post(t.Context(), call).Failure, name)
-		assert.Error(t, (<-conns).link.socket.SetDeadline(time.Time{}), name)
+		conn := caller.pool.shared.open[keyOf(call.Consumer.URL)][0]
+		require.Empty(t, caller.Post(t.Context(), call).Failure, name)
+		assert.Error(t, conn.link.socket.SetDeadline(time.Time{}), name)
 	}
 }
 
