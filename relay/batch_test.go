@@ -210,6 +210,20 @@ func TestRateLimitCountsBatchesAndABacklogFillsThem(t *testing.T) {
 	})
 }
 
+func TestAPatternBatchesAcrossItsNamesAlsoFromTheBacklog(t *testing.T) {
+	withBatches(t, 100, 1, []string{"a* bulk"}, func(t *testing.T, s *simulation) {
+		for _, paused := range []bool{false, true} {
+			s.configure(func(rows *model.Rows) { rows.Consumers[0].Paused = &paused })
+			s.sendMany(30, "a1")
+			s.sendMany(30, "a2")
+			time.Sleep(5 * time.Second)
+		}
+		s.configure(func(rows *model.Rows) { rows.Consumers[0].Paused = nil })
+		time.Sleep(time.Second)
+		assert.Equal(t, []int{60, 60}, s.batchSizes("bulk"))
+	})
+}
+
 func TestASlowConsumerWithOneSlotGetsFullBatches(t *testing.T) {
 	withBatches(t, 100, 1, bulkAlone, func(t *testing.T, s *simulation) {
 		s.configure(func(rows *model.Rows) { rows.Consumers[0].MaxParallel = new(int64(1)) })
