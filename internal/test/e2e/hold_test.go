@@ -26,8 +26,8 @@ type heldKey struct {
 
 func (n *node) awaitHeld(want ...heldKey) {
 	n.t.Helper()
-	testrig.Reached(func() bool { return slices.Equal(want, list[heldKey](n, "/v1/held-keys?limit=1")) })
-	require.Equal(n.t, want, list[heldKey](n, "/v1/held-keys?limit=1"))
+	testrig.Reached(func() bool { return slices.Equal(want, list[heldKey](n, "/v1/held-keys?consumer=1")) })
+	require.Equal(n.t, want, list[heldKey](n, "/v1/held-keys?consumer=1"))
 }
 
 func TestADeadDeliveryHoldsItsKeyUntilItsReplaySucceeds(t *testing.T) {
