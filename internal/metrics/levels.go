@@ -95,7 +95,7 @@ func (l Levels) collectCount(to scrape, count model.Count, of consumerLabels, fi
 	gauge(to, backlogAgeDesc, l.secondsSince(count.OldestAt), of.name, of.consumer, of.host)
 	gauge(to, overdueDesc, l.secondsSince(count.NextAt), of.name, of.consumer, of.host)
 	gauge(to.keepingZeros(firstOfName), deadKeptDesc, count.Dead, of.name, of.consumer, of.host)
-	gauge(to.keepingZeros(false), heldKeysDesc, count.HeldKeys, of.name, of.consumer, of.host)
+	gauge(to, heldKeysDesc, count.HeldKeys, of.name, of.consumer, of.host)
 }
 
 // secondsSince measures up to the time of the count, so that an old count does not look like a stuck backlog.
