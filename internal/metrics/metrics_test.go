@@ -109,6 +109,7 @@ func busyScrape(t *testing.T) string {
 	settings := nodetest.Servers(t)
 	n := nodetest.Start(t, settings)
 	n.Subscribe(`é"\`, testrig.NewConsumer(t).URL)
+	n.Call("PATCH /v1/config/consumers/1", `{"adaptive": true}`).Is(200)
 	n.Send("é%22%5C", "")
 	settings.Node, settings.DataDir, settings.AMQPURLs = "lost", t.TempDir(), []string{"amqp://" + testrig.FreeAddr()}
 	lost := nodetest.Start(t, settings)
