@@ -226,6 +226,21 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Applied"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/config/try:
+    post:
+      operationId: tryConsumer
+      tags: [Configuration]
+      summary: Show what a message would become for a consumer, saving and sending nothing
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TrialRequest"}}}
+      responses:
+        "200":
+          description: Tried.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Trial"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/config/messages:
     get:
       operationId: listMessageConfigs
@@ -1235,6 +1250,25 @@ components:
         headers: {type: object, additionalProperties: {type: string}, nullable: true, description: "Values are read back as xxxxx. Left out they stay, and null clears them."}
         secret: {type: string, nullable: true, description: "Never read back. Left out it stays, and null clears it."}
         hasSecret: {type: boolean}
+    TrialRequest:
+      type: object
+      description: "A consumer with an id is that row with the given fields changed. A new one needs no url. With neither message nor messageId, its latest message is tried."
+      required: [consumer]
+      properties:
+        consumer: {$ref: "#/components/schemas/ConsumerConfig"}
+        message: {type: object, description: "As one of POST /v1/send. Without a name, it has the consumer's first."}
+        messageId: {type: string, format: uuid}
+    Trial:
+      type: object
+      required: [name, reason]
+      properties:
+        messageId: {type: string, format: uuid, description: "For a message from the history."}
+        name: {type: string}
+        reason: {type: string, enum: ["", filtered, filter_error, transform_error], description: "Empty if a request would be made."}
+        error: {type: string}
+        contentType: {type: string}
+        body: {type: string, description: "The request's, if it is UTF-8. A batch has only this message."}
+        bodyBase64: {type: string, description: "The request's otherwise."}
     ConsumerConfigPage:
       type: object
       required: [items, next]

@@ -207,6 +207,7 @@ func (e *examiner) configuration() {
 	e.call(204, "deleteQueueRow", "2", "")
 	e.call(200, "applyConfig", "", `{"messages": [{"messageName": "order"}, {"messageName": "new"}], "prune": true, "dryRun": true}`)
 	e.call(200, "applyConfig", "", `{"messages": []}`)
+	e.call(200, "tryConsumer", "", `{"consumer": {"messageName": "order", "transform": "[body]"}, "message": {"body": 1}}`)
 }
 
 func (e *examiner) history() {

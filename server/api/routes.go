@@ -33,6 +33,7 @@ func Routes() []Route {
 
 		{get, "/v1/config", Reader, (*API).exportConfig},
 		{post, "/v1/config/apply", Admin, withDatabase((*API).applyConfig)},
+		{post, "/v1/config/try", Admin, (*API).tryConsumer},
 		{get, "/v1/config/messages", Reader, messageTable.list},
 		{get, "/v1/config/messages/:name", Reader, messageTable.show},
 		{put, "/v1/config/messages/:name", Admin, withDatabase(messageTable.replace)},

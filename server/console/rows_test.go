@@ -75,7 +75,7 @@ func TestBadRowsOfAdoptedTablesAreMendedOrDeletedOneByOne(t *testing.T) {
 	for _, id := range []int{2, 3} {
 		w.press(fmt.Sprint("Edit row ", id))
 		assert.Contains(t, w.errorAt("messageName"), "Message ")
-		eval[any](w, `document.querySelector("dialog select").value = "order"`)
+		w.fill("Message", "order")
 		w.save("Save")
 	}
 	w.open("#/consumers/1")

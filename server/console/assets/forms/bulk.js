@@ -2,12 +2,13 @@
 
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { counted, deliveries, number, sameName } from "../lib/words.js";
+import { gets } from "../lib/names.js";
+import { counted, deliveries, number } from "../lib/words.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import { checkField, choiceField, fieldRow, timeField } from "../ui/fields.js";
 import { callout } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
-import { inQueue } from "./queued.js";
+import { inQueuesOf } from "./queued.js";
 
 /**
  * @typedef {object} Selection What POST /v1/replay and POST /v1/cancel take.
@@ -131,7 +132,7 @@ export async function confirmDismiss(filters, target, note) {
 async function outOfReach({ id, consumer }) {
   if (id) return null;
   const status = await get("v1/status");
-  const queued = inQueue(status, status.consumers.find((row) => row.id === consumer)?.messageName ?? "");
+  const queued = inQueuesOf(status, status.consumers.find((row) => row.id === consumer));
   return [queued && `${queued}.`, "What is in the queue, or left it in the last second, is not cancelled."]
     .filter(Boolean)
     .join(" ");
@@ -176,7 +177,7 @@ export async function confirmCancel(filters, target) {
  * @param {string} name
  */
 export function redirectReplay(selection, name, { consumers }) {
-  const candidates = consumers.filter(({ messageName }) => sameName(messageName, name));
+  const candidates = consumers.filter((consumer) => gets(consumer, name));
   if (candidates.length === 0) {
     toast(`${name} has no consumer to replay to. Add one first.`, "neutral");
     return;
@@ -205,7 +206,7 @@ export function redirectReplay(selection, name, { consumers }) {
 }
 
 /** Asks which of a consumer's deliveries to replay, and then confirms with their count. */
-export function chooseReplay({ id, messageName, url }) {
+export function chooseReplay({ id, messageName, names, url }) {
   const kinds = [
     [{ state: "dead" }, "Dead"],
     [{ state: "waiting" }, "Waiting"],
@@ -221,6 +222,6 @@ export function chooseReplay({ id, messageName, url }) {
       h("p.hint", "Leave the times empty for all that the history has."),
     ],
     label: "Count them",
-    submit: ({ kind, ...times }) => confirmReplay({ ...kind, ...times, name: messageName, consumer: id }, url),
+    submit: ({ kind, ...times }) => confirmReplay({ ...kind, ...times, name: names ? undefined : messageName, consumer: id }, url),
   });
 }

@@ -4,7 +4,9 @@ import { get, path, post, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { consumerCaps } from "../lib/limits.js";
 import { refresh } from "../lib/live.js";
+import { messagesMatching, someNames } from "../lib/names.js";
 import { go, links } from "../lib/router.js";
+import { sameName } from "../lib/words.js";
 import { adminButton, button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import {
@@ -22,6 +24,8 @@ import { toast } from "../ui/toast.js";
 import { newMessage } from "./message.js";
 import { deletionEffects } from "./queued.js";
 import { hasProblem, loadRow, masked, rowDialog } from "./row.js";
+import { batchSection, oauthSection, retrySection } from "./terms.js";
+import { trialFields } from "./trial.js";
 
 export const consumerURL = (id) => path`v1/config/consumers/${id}`;
 
@@ -99,12 +103,32 @@ function requestFields(entry) {
   );
 }
 
-function nameField(config, value, isWrong) {
-  const names = config.messages.map(({ messageName }) => messageName).filter(Boolean);
-  const choices = names.sort().map((name) => [name, name]);
-  // A wrong name stays chosen until someone picks the right one.
-  if (isWrong) choices.unshift([value, value || "(none)"]);
-  return choiceField("messageName", "Message", choices, { value });
+function nameField({ messages }, value) {
+  const names = messages.map(({ messageName }) => messageName).filter(Boolean);
+  return textField("messageName", "Message", {
+    value: value ?? (names.length === 1 ? names[0] : ""),
+    required: true,
+    autofocus: value === undefined && names.length > 1,
+    suggestions: names.sort(),
+    hint: "A name, or a pattern such as order.* for all that match, also later ones.",
+  });
+}
+
+function patternRemarks({ messageName }, { messages }) {
+  const names = messagesMatching(messageName, messages).map((message) => message.messageName);
+  if (!messageName.includes("*") || sameName(names[0] ?? "", messageName)) return [];
+  return [names.length ? `Matches ${someNames(names)}.` : "Matches no name yet."];
+}
+
+function transformField(entry) {
+  return areaField("transform", "Transform", {
+    value: entry.transform ?? "",
+    rows: 3,
+    class: "mono",
+    placeholder: '{text: "Order " + string(body.order)}',
+    parse: (text) => text.trim() || null,
+    hint: "Its value is sent as the JSON body. It sees name, meta and body. If empty, the body goes as it was sent.",
+  });
 }
 
 function consumerForm(entry, name, config, { queues }) {
@@ -123,8 +147,25 @@ function consumerForm(entry, name, config, { queues }) {
   const caps = remarks([name, url, ...limits].filter(Boolean), (values) =>
     consumerCaps({ ...entry, ...values }, queues, config.consumers),
   );
-  const content = [name, url, fieldRow(limits), caps.element, ruleFields(entry), requestFields(entry)];
-  return { content, onEdit: caps.update };
+  const matched = name && remarks([name], (values) => patternRemarks(values, config));
+  const [retries, trial] = [retrySection(entry), trialFields(entry.id)];
+  return {
+    content: [
+      [name, matched && matched.element, url, fieldRow(limits), caps.element],
+      ruleFields(entry),
+      moreFields("Transform, and try before saving", transformField(entry), trial.content),
+      retries.element,
+      batchSection(entry),
+      requestFields(entry),
+      oauthSection(entry),
+    ],
+    onEdit() {
+      if (matched) matched.update();
+      caps.update();
+      retries.update(messagesMatching(name ? name.querySelector("input").value : entry.messageName, config.messages));
+      trial.forget();
+    },
+  };
 }
 
 export async function newConsumer(messageName) {
@@ -148,7 +189,8 @@ export async function newConsumer(messageName) {
 export async function editConsumer(id) {
   const [row, config] = await Promise.all([loadRow("MessageConsumersConfig", id), get("v1/config")]);
   const { entry } = row;
-  const name = hasProblem(row, "MessageName") && nameField(config, entry.messageName, true);
+  const isPattern = row.status.consumers.some((consumer) => consumer.id === entry.id && consumer.names);
+  const name = (isPattern || hasProblem(row, "MessageName")) && nameField(config, entry.messageName);
   rowDialog(row, {
     title: name ? `Edit consumer ${id}` : `Edit consumer ${id} of ${entry.messageName}`,
     ...consumerForm(entry, name, config, row.status),

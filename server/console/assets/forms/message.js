@@ -3,6 +3,7 @@
 import { get, path, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { retryCaps } from "../lib/limits.js";
+import { gets } from "../lib/names.js";
 import { patch } from "../lib/patch.js";
 import { counted, sameName } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
@@ -34,6 +35,13 @@ function previewOf(fields) {
   }
 }
 
+const expiryField = (entry) =>
+  numberField("expireAfter", "Expire after (s)", {
+    value: entry.expireAfter,
+    placeholder: "never",
+    hint: "Later than this, a message is not sent but dead. For what is useless when late, such as a login code.",
+  });
+
 function routingFields(entry) {
   const histories = [
     [null, "Every message"],
@@ -62,7 +70,7 @@ function messageForm(entry, name) {
   const preview = h("div.preview", { "aria-live": "polite" });
   const caps = remarks(retries.slice(1), retryCaps);
   return {
-    content: [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, routingFields(entry)],
+    content: [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, expiryField(entry), routingFields(entry)],
     onEdit() {
       caps.update();
       patch(preview, previewOf(retries));
@@ -97,7 +105,7 @@ export async function editMessage(id) {
   const { entry, status } = row;
   const ignored = hasProblem(row, "MessageName");
   // Renaming would cut a name's consumers off. One that has none may be misspelt.
-  const renamable = ignored || !status.consumers.some(({ messageName }) => sameName(messageName, entry.messageName));
+  const renamable = ignored || !status.consumers.some((consumer) => gets(consumer, entry.messageName));
   rowDialog(row, {
     title: ignored ? `Edit row ${id} of MessageConfig` : `Edit ${entry.messageName}`,
     ...messageForm(entry, renamable && nameField(entry.messageName)),

@@ -2,6 +2,7 @@
 
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { namesOf } from "../lib/names.js";
 import { counted, deliveries, sameName } from "../lib/words.js";
 
 /**
@@ -10,13 +11,21 @@ import { counted, deliveries, sameName } from "../lib/words.js";
  * @param {{queues: {name: string, depth: ?number, held: boolean, messages: string[]}[]}} status
  * @param {string} name
  */
-export function inQueue({ queues }, name) {
+function inQueue({ queues }, name) {
   const queue = queues.find(({ messages }) => messages.some((other) => sameName(other, name)));
   if (!queue || queue.depth === 0) return "";
   const place = `the ${queue.held ? "held " : ""}queue ${queue.name}`;
   if (queue.depth === null) return `An unknown number of messages is still in ${place}`;
   const count = `${counted(queue.depth, "message")} ${queue.depth === 1 ? "is" : "are"} still in ${place}`;
   return queue.messages.length > 1 ? `Up to ${count}, which other names share` : count;
+}
+
+/**
+ * inQueue for all the names of a consumer, which is undefined if its row does not count.
+ * @param {import("../lib/names.js").Subscriber} [consumer]
+ */
+export function inQueuesOf(status, consumer) {
+  return [...new Set((consumer ? namesOf(consumer) : []).map((name) => inQueue(status, name)))].filter(Boolean).join(". ");
 }
 
 /**
@@ -33,12 +42,13 @@ export async function deletionEffects(name, consumerID) {
     get("v1/status"),
     post("v1/cancel", { ...selection, alsoRunning: true, dryRun: true }),
   ]);
-  const queued = inQueue(status, name);
-  const othersStay =
-    consumerID && status.consumers.some(({ id, messageName }) => id !== consumerID && sameName(messageName, name));
-  const fate = othersStay
-    ? "Only the other consumers will get them."
-    : "They will be dead once they are read, and can then be replayed.";
+  const own = status.consumers.find(({ id }) => id === consumerID);
+  const queued = own ? inQueuesOf(status, own) : inQueue(status, name);
+  const others = new Set(status.consumers.filter((other) => other !== own).flatMap(namesOf));
+  const kept = consumerID ? (own ? namesOf(own) : [name]).map((one) => others.has(one)) : [false];
+  const dead = "will be dead once they are read, and can then be replayed.";
+  const someKept = kept.includes(true) ? `Those that no other consumer gets ${dead}` : `They ${dead}`;
+  const fate = kept.includes(false) ? someKept : "Only the other consumers will get them.";
   return [
     queued && h("p", `${queued}. ${fate}`),
     waiting > 0 &&

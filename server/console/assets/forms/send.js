@@ -19,7 +19,7 @@ export function sendFields(name, names) {
   ];
 }
 
-const base64 = (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));
+export const base64 = (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));
 
 function checkJSON(body) {
   try {

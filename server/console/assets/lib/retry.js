@@ -23,3 +23,18 @@ export function timeOfRetry(retry, nth) {
   const growing = Math.min(nth, Math.ceil(Math.log(maxDelay / delay) / Math.log(backoff)));
   return (delay * (backoff ** growing - 1)) / (backoff - 1) + (nth - growing) * maxDelay;
 }
+
+/**
+ * A consumer's retries, in the form of a message's entry: its own fields, and its name's for the rest.
+ * @param {object} own the consumer's entry
+ * @param {object} name the message's entry
+ */
+export function retryFieldsOf(own, name) {
+  const isCutShort = own.delayTime != null && name.maxDelayTime != null && name.maxDelayTime < own.delayTime;
+  return {
+    maxRetryCount: own.maxRetryCount ?? (name.useDelayRetry === false ? 0 : name.maxRetryCount),
+    delayTime: own.delayTime ?? name.delayTime,
+    backoff: own.backoff ?? name.backoff,
+    maxDelayTime: own.maxDelayTime ?? (isCutShort ? own.delayTime : name.maxDelayTime),
+  };
+}

@@ -4,11 +4,13 @@ import { chooseReplay, confirmCancel, confirmReplay } from "../forms/bulk.js";
 import { consumerURL, editConsumer, pauseButton } from "../forms/consumer.js";
 import { unreadableCells } from "../forms/row.js";
 import { sendTest } from "../forms/send.js";
+import { retrySummaries } from "../forms/terms.js";
 import { get, nullIf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { consumerCaps } from "../lib/limits.js";
+import { namesOf, someNames } from "../lib/names.js";
 import { here, links } from "../lib/router.js";
-import { clock, milliseconds } from "../lib/time.js";
+import { clock, duration, milliseconds } from "../lib/time.js";
 import { capitalized, number, reasonText, shortURL } from "../lib/words.js";
 import { explanation, lastFailure } from "../ui/attempts.js";
 import { adminButton } from "../ui/buttons.js";
@@ -18,6 +20,7 @@ import { pager, searchGoesOn, table, tabs } from "../ui/table.js";
 
 const parent = ["Consumers", "#/consumers"];
 const deliveriesShown = 20;
+const retryColumns = ["maxRetryCount", "delayTime", "backoff", "maxDelayTime"];
 
 export function consumerPage(id, { state, reason, cursor }) {
   return {
@@ -53,14 +56,10 @@ function render({ entry, list, config, held }, status, reason) {
       parent,
       title: shortURL(entry.url) || `Consumer ${entry.id}`,
       state: consumer?.condition ?? "invalid",
-      about: [
-        "Gets ",
-        link(links.search({ name: entry.messageName }), entry.messageName),
-        consumer?.queue && ` from the queue ${consumer.queue}`,
-      ],
+      about: about(entry, consumer),
       actions: [
-        adminButton("Send a test", () => sendTest(entry.messageName)),
-        adminButton("Replay…", () => chooseReplay(entry)),
+        adminButton("Send a test", () => sendTest(namesOf(consumer ?? entry)[0])),
+        adminButton("Replay…", () => chooseReplay(consumer ?? entry)),
         pauseButton(entry),
         adminButton("Edit", () => editConsumer(entry.id)),
       ],
@@ -72,10 +71,20 @@ function render({ entry, list, config, held }, status, reason) {
     held && heldKeysCard(held),
     h(
       "div.columns.wide-first",
-      h("div.column", deliveryCard(list, reason)),
-      h("div.column", card("Settings", settings(entry, unreadableCells(problems)))),
+      h("div.column", deliveryCard(list, reason, Boolean(consumer?.names))),
+      h("div.column", card("Settings", settings(entry, unreadableCells(problems), messagesOf(consumer ?? entry, config)))),
     ),
   ];
+}
+
+function about({ messageName }, consumer) {
+  if (consumer?.names) return `Gets ${messageName}, which today is ${someNames(consumer.names) || "no name"}`;
+  return ["Gets ", link(links.search({ name: messageName }), messageName), consumer?.queue && ` from the queue ${consumer.queue}`];
+}
+
+function messagesOf(consumer, { messages }) {
+  const names = new Set(namesOf(consumer));
+  return messages.filter(({ messageName }) => names.has(messageName));
 }
 
 function diagnosis({ id, url, condition, diagnosis: text, health, waiting, dead }) {
@@ -100,7 +109,7 @@ function workload({ waiting, dead, countsUnknown, adaptive, health }) {
   ]);
 }
 
-function deliveryCard(list, reason) {
+function deliveryCard(list, reason, withNames) {
   const states = [
     ["", "All"],
     ["waiting", "Waiting"],
@@ -117,14 +126,14 @@ function deliveryCard(list, reason) {
           `Only with the cause "${reasonText(reason)}". `,
           link(here({ reason: null, cursor: null }), "Show all causes"),
         ),
-      list.items.length ? deliveryTable(list.items) : searchGoesOn(list) || empty("send", "No deliveries here"),
+      list.items.length ? deliveryTable(list.items, withNames) : searchGoesOn(list) || empty("send", "No deliveries here"),
       pager(list),
     ],
     tabs("state", states),
   );
 }
 
-function deliveryTable(items) {
+function deliveryTable(items, withNames) {
   const outcome = (delivery) =>
     h("div.stack", h("span", explanation(delivery)), lastFailure(delivery) && muted(lastFailure(delivery)));
   return table({
@@ -133,6 +142,7 @@ function deliveryTable(items) {
     href: ({ messageId }) => links.message(messageId),
     columns: [
       ["Sent", ({ messageId, sentAt }) => link(links.message(messageId), clock(sentAt))],
+      withNames && ["Name", ({ name }) => name],
       ["State", ({ state }) => badge(state)],
       ["Outcome", outcome, "wide"],
       ["Attempts", ({ attempts }) => tally(attempts.length), "count"],
@@ -140,9 +150,15 @@ function deliveryTable(items) {
   });
 }
 
-function settings(entry, unreadable) {
+function expiry({ expireAfter }, messages) {
+  const times = [...new Set(messages.map((name) => expireAfter ?? name.expireAfter ?? 0))];
+  return times.some(Boolean) && times.map((time) => (time ? `After ${duration(time)}` : "Never")).join(" or ");
+}
+
+function settings(entry, unreadable, messages) {
   const bad = (field) => unreadable[field] && h("span.error", unreadable[field]);
   const breaker = entry.breakAfter === 0 ? "Never opens" : `Opens after ${entry.breakAfter ?? 20} messages`;
+  const batches = entry.batchSize && `Up to ${number(entry.batchSize)}, filled for at most ${entry.batchWait ?? 1} s`;
   return facts([
     ["ID", entry.id],
     ["URL", mono(entry.url)],
@@ -150,9 +166,16 @@ function settings(entry, unreadable) {
     ["At once", bad("maxParallel") ?? (entry.maxParallel || "As its queue")],
     ["Rate limit", bad("rateLimit") ?? (entry.rateLimit ? `${entry.rateLimit} a second` : "None")],
     ["Breaker", bad("breakAfter") ?? breaker],
+    ["Adapts", bad("adaptive") ?? (entry.adaptive && "Requests at once follow its answers")],
+    ["Retries", retryColumns.map(bad).find(Boolean) ?? retrySummaries(entry, messages).join(", or ")],
+    ["Expires", bad("expireAfter") ?? expiry(entry, messages)],
+    ["A dead delivery", bad("holdOnDead") ?? (entry.holdOnDead && "Holds its order key")],
+    ["Batches", bad("batchSize") ?? bad("batchWait") ?? batches],
     ["Never retries", entry.noRetryStatus],
     ["Filter", entry.filter && mono(entry.filter)],
     ["Success when", entry.successWhen && mono(entry.successWhen)],
+    ["Transform", entry.transform && mono(entry.transform)],
+    ["OAuth", entry.oauth && [entry.oauth.clientId, " at ", mono(entry.oauth.tokenUrl)]],
     ["Headers", Object.keys(entry.headers ?? {}).join(", ")],
     ["Signed", entry.hasSecret ? "Yes" : "No"],
     ["Format", entry.format],

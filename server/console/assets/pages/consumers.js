@@ -19,7 +19,7 @@ function rowsToMend({ consumers, problems }) {
 export function consumersPage() {
   const narrow = narrowing(
     "Filter by URL or name",
-    ({ url, messageName, condition }) => `${url} ${messageName} ${condition}`,
+    ({ url, messageName, names = [], condition }) => `${url} ${messageName} ${names.join(" ")} ${condition}`,
   );
   const controls = isAdmin() && ((consumer) => pauseButton(consumer, "small"));
   return {
@@ -38,7 +38,7 @@ export function consumersPage() {
           : empty(
               "consumers",
               "No consumers yet",
-              "A consumer is a URL that gets a POST for each message of one name.",
+              "A consumer is a URL that gets a POST for each message of a name, or of all that match a pattern.",
             ),
       ),
     ],

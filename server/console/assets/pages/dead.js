@@ -4,10 +4,11 @@ import { confirmDismiss, confirmReplay, redirectReplay } from "../forms/bulk.js"
 import { editConsumer } from "../forms/consumer.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
 import { relative } from "../lib/time.js";
 import { isAdmin } from "../lib/viewer.js";
-import { counted, deliveries, reasonText, sameName, shortURL, sum } from "../lib/words.js";
+import { counted, deliveries, reasonText, shortURL, sum } from "../lib/words.js";
 import { lastFailure } from "../ui/attempts.js";
 import { adminButton } from "../ui/buttons.js";
 import { heldKeysCard } from "../ui/held.js";
@@ -43,7 +44,7 @@ function cause({ reason, example }) {
 
 function groupTable(groups, status) {
   const consumerOf = ({ consumerId, name }) =>
-    status.consumers.find(({ id, messageName }) => id === consumerId && sameName(messageName, name));
+    status.consumers.find((consumer) => consumer.id === consumerId && gets(consumer, name));
   const urlOf = (group) => consumerOf(group)?.url ?? group.url;
   const href = (group) =>
     consumerOf(group)

@@ -6,9 +6,10 @@ import { newMessage } from "../forms/message.js";
 import { get, nullIf, path, request } from "../lib/api.js";
 import { readableBody } from "../lib/body.js";
 import { h } from "../lib/dom.js";
+import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
 import { clock, now, relative } from "../lib/time.js";
-import { capitalized, counted, sameName, size } from "../lib/words.js";
+import { capitalized, counted, size } from "../lib/words.js";
 import { explanation, timeline } from "../ui/attempts.js";
 import { adminButton, copyButton } from "../ui/buttons.js";
 import { badge, card, empty, facts, heading, link, mono, muted, toneOf } from "../ui/parts.js";
@@ -103,7 +104,7 @@ const replayLabels = { dead: "Replay…", cancelled: "Replay…", waiting: "Retr
 function deliveryCard(delivery, status) {
   const { messageId, name, consumerId, url, state, reason, replays } = delivery;
   // IDs are reused, so the row must also be of this name.
-  const consumer = status.consumers.find((row) => row.id === consumerId && sameName(row.messageName, name));
+  const consumer = status.consumers.find((row) => row.id === consumerId && gets(row, name));
   const unfinished = state !== "delivered";
   const scheduled = state === "waiting" && reason === "scheduled";
   const selection = { id: messageId, consumer: consumerId || url, state, ...(scheduled && { reason }) };

@@ -5,6 +5,7 @@ import { editMessage, newMessage } from "../forms/message.js";
 import { sendTest } from "../forms/send.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
 import { isAdmin } from "../lib/viewer.js";
 import { capitalized, sameName, shortURL } from "../lib/words.js";
@@ -63,7 +64,7 @@ function nameCell({ id, messageName, ordered, history }, { problems, queues }) {
 
 function consumersCell({ messageName }, { consumers }) {
   const chips = consumers
-    .filter((consumer) => sameName(consumer.messageName, messageName))
+    .filter((consumer) => gets(consumer, messageName))
     .map(({ id, url, condition }) =>
       h(
         "a.chip",

@@ -4,6 +4,7 @@ import { newConsumer } from "../forms/consumer.js";
 import { newMessage } from "../forms/message.js";
 import { sendTest } from "../forms/send.js";
 import { h } from "../lib/dom.js";
+import { namesOf } from "../lib/names.js";
 import { viewer } from "../lib/viewer.js";
 import { adminButton } from "../ui/buttons.js";
 import { icon } from "../ui/icons.js";
@@ -22,7 +23,7 @@ function curl(method, route, body) {
 }
 
 export function firstSteps(firstName, firstConsumer) {
-  const name = firstConsumer?.messageName ?? firstName ?? "order.created";
+  const name = (firstConsumer && namesOf(firstConsumer)[0]) ?? firstName ?? "order.created";
   const steps = [
     {
       title: "Name a message",

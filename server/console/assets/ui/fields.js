@@ -114,6 +114,23 @@ export function remarks(fields, sentencesOf) {
   return { element, update };
 }
 
+/** Fields that are read together as one object, without those that are empty. With all empty, it is null. */
+export function fieldGroup(name, label, content) {
+  const element = h(
+    "div.field",
+    { "data-name": name, role: "group", "aria-label": label },
+    h("label", { hidden: true }, label),
+    h("p.error", { role: "alert" }),
+    h("div.fields.group", content),
+  );
+  const read = () => {
+    const parts = [...element.querySelectorAll(".field")].map((part) => [part.dataset.name, part.read()]);
+    const given = parts.filter(([, value]) => value !== null);
+    return given.length ? Object.fromEntries(given) : null;
+  };
+  return Object.assign(element, { read });
+}
+
 export const fieldRow = (...fields) => h("div.field-row", fields);
 
 export const moreFields = (title, ...fields) => h("details.more", h("summary", title), h("div.fields", fields));

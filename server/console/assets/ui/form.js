@@ -9,9 +9,9 @@ import { toastError } from "./toast.js";
 /** A refusal of what was typed, in the form of the API's own. */
 export const invalid = (field, detail) => new ApiError({ code: "invalid", field, detail });
 
-// Throws if a field cannot be read.
-function valuesOf(element) {
-  const fields = [...element.querySelectorAll(".field")];
+/** Throws if a field cannot be read. */
+export function valuesOf(element) {
+  const fields = [...element.querySelectorAll(".field:not(.field .field)")];
   return Object.fromEntries(fields.map((field) => [field.dataset.name, field.read()]));
 }
 
@@ -35,14 +35,14 @@ export function form({ content, label, danger, buttons, submit, onEdit }) {
     );
   };
   element.oninput = (event) => {
-    clearErrors(event.target.closest(".field"));
+    clearErrors(event.target.closest(".field:not(.field .field)"));
     onEdit?.(element);
   };
   onEdit?.(element);
   return element;
 }
 
-function clearErrors(scope) {
+export function clearErrors(scope) {
   for (const place of scope.querySelectorAll(".error")) place.replaceChildren();
   for (const control of scope.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
 }
