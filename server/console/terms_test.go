@@ -59,8 +59,8 @@ func TestAConsumerIsTriedAndSavedOnItsOwnTerms(t *testing.T) {
 	w.inspect("consumer-pattern")
 
 	w.press("Edit")
-	assert.Equal(t, model.Masked, w.valueOf("clientSecret"))
 	w.press("Login with OAuth")
+	assert.Equal(t, model.Masked, w.valueOf("clientSecret"))
 	w.fill("Scopes", "orders")
 	w.save("Save")
 	saved := nodetest.Get[model.ConsumerEntry](n, "/v1/config/consumers/1").OAuth.Value
