@@ -137,6 +137,7 @@ func TestWhatAnAnswerToABatchTakes(t *testing.T) {
 		{200, `{"ok": true, "failed": ["$B"]}`, "body.ok", "A"},
 		{200, `{"ok": false, "failed": ["$B"]}`, "body.ok", ""},
 		{500, `{"failed": ["$A"]}`, "", ""},
+		{409, "", "status < 300 || status == 409", ""},
 		// None of these says clearly what was taken.
 		{200, `{"failed": 1}`, "", ""},
 		{200, `{"failed": "$A"}`, "", ""},

@@ -63,16 +63,23 @@ func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	if err != nil {
 		return failed(model.ReasonNoConnection, err.Error())
 	}
-	response, err := c.roundTrip(request, call.Consumer.OAuth)
+	response, sent, err := c.roundTrip(request, call.Consumer.OAuth)
 	if err != nil {
-		return broken(ctx, call, err)
+		return broken(ctx, call, err).without(sent)
 	}
 	defer response.Body.Close()
+	return judge(ctx, call, response, cancel).without(sent)
+}
 
-	if call.Batch != nil && isSuccess(response.StatusCode) {
-		return judgeBatch(ctx, call, response)
-	}
+// judge reads an answer. It calls cancel to give up on a body that it does not need.
+func judge(ctx context.Context, call Call, response *http.Response, cancel context.CancelFunc) Answer {
 	successWhen := call.Consumer.SuccessWhen
+	if call.Batch != nil {
+		if isSuccess(response.StatusCode) {
+			return judgeBatch(ctx, call, response)
+		}
+		successWhen = nil // a 409 may mean "I have it" of one message, but cannot speak for all
+	}
 	if successWhen == nil || !isSuccess(response.StatusCode) {
 		if response.ContentLength != 0 {
 			defer time.AfterFunc(bodyWait, cancel).Stop()
@@ -91,9 +98,11 @@ func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	return a
 }
 
-func (c *Caller) roundTrip(request *http.Request, oauth *model.OAuth) (*http.Response, error) {
+// roundTrip also returns the tokens that it sent.
+func (c *Caller) roundTrip(request *http.Request, oauth *model.OAuth) (*http.Response, []*token, error) {
 	if oauth != nil {
 		return c.tokens.roundTrip(request, *oauth)
 	}
-	return c.pool.RoundTrip(request)
+	response, err := c.pool.RoundTrip(request)
+	return response, nil, err
 }

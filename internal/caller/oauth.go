@@ -65,23 +65,23 @@ func (t *tokens) forgetUnused() {
 	maps.DeleteFunc(t.sources, func(_ model.OAuth, source *tokenSource) bool { return time.Since(source.askedAt) > maxTokenLife })
 }
 
-// roundTrip sends a request with a token, and after a 401 once more with a new one.
-func (t *tokens) roundTrip(request *http.Request, oauth model.OAuth) (*http.Response, error) {
+// roundTrip sends a request with a token, and after a 401 once more with a new one. It returns those it sent.
+func (t *tokens) roundTrip(request *http.Request, oauth model.OAuth) (*http.Response, []*token, error) {
 	source, err := t.source(oauth)
 	if err != nil {
-		return nil, &stepError{stepToken, err}
+		return nil, nil, &stepError{stepToken, err}
 	}
 	response, used, err := t.send(request, source, nil)
 	if err != nil || response.StatusCode != http.StatusUnauthorized || !source.mayReplace(used) {
-		return response, err
+		return response, []*token{used}, err
 	}
 	// Closing can wait for a stalled connection.
 	go response.Body.Close()
-	response, _, err = t.send(request, source, used)
+	response, next, err := t.send(request, source, used)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
 		source.pauseReplacing()
 	}
-	return response, err
+	return response, []*token{used, next}, err
 }
 
 // send leaves the request as it is, since an earlier copy may still be being written.
