@@ -55,6 +55,27 @@ func TestAnAdaptiveConsumerRunsNearItsCapacityAndSeldomRefuses(t *testing.T) {
 	}
 }
 
+func TestAPatternsQueuesShareTheLimitsOfItsURL(t *testing.T) {
+	for _, limit := range []model.ConsumerRow{{Adaptive: new(true)}, {MaxParallel: new(int64(3))}} {
+		synctest.Test(t, func(t *testing.T) {
+			s := simulate(t, nil, "a1 limited")
+			s.refuseBeyond(3, 200*time.Millisecond)
+			s.configure(func(rows *model.Rows) {
+				row := &rows.Consumers[0]
+				row.MessageName, row.Adaptive, row.MaxParallel = "*", limit.Adaptive, limit.MaxParallel
+			})
+			s.sendMany(200, "a1")
+			s.sendMany(200, "b1")
+			time.Sleep(10 * time.Second)
+			slots := 0
+			for _, health := range s.relay.Health() {
+				slots += health.Slots
+			}
+			assert.InDelta(t, 3, slots, 1)
+		})
+	}
+}
+
 // checkSlots holds that a consumer can always be sent one request, and never more than its usual limit.
 func checkSlots(t *testing.T, s *simulation) {
 	for _, health := range s.relay.Health() {

@@ -1,6 +1,8 @@
 package relay
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,7 +42,7 @@ func (e *endpoint) learnLocked(rq *post, a answer, now time.Time) {
 	}
 }
 
-// Health describes the consumers that this node serves. A row with a pattern has an entry for each of its queues.
+// Health describes the consumers that this node serves. Each row has one entry.
 func (r *Relay) Health() []model.Health {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -49,15 +51,30 @@ func (r *Relay) Health() []model.Health {
 	}
 	var health []model.Health
 	now := time.Now()
-	described := map[*lane]int64{}
-	for _, consumer := range r.config.Consumers {
-		if l := r.backlogLaneLocked(consumer.Ref); l != nil {
-			if id, seen := described[l]; !seen || id != consumer.ID {
-				health, described[l] = append(health, l.healthLocked(consumer.ID, now)), consumer.ID
+	for row := range model.ByRow(r.config.Consumers) {
+		var lanes []*lane
+		for _, consumer := range row {
+			if l := r.backlogLaneLocked(consumer.Ref); l != nil && !slices.Contains(lanes, l) {
+				lanes = append(lanes, l)
 			}
+		}
+		if len(lanes) > 0 {
+			health = append(health, rowHealthLocked(row[0].ID, lanes, now))
 		}
 	}
 	return health
+}
+
+// rowHealthLocked sums up a row's lanes, of which a pattern has one for each queue. They share their gate's limits.
+func rowHealthLocked(consumerID int64, lanes []*lane, now time.Time) model.Health {
+	sum, gate := lanes[0].healthLocked(consumerID, now), lanes[0].gate
+	for _, l := range lanes[1:] {
+		next := l.healthLocked(consumerID, now)
+		sum.Running, sum.Slots = sum.Running+next.Running, sum.Slots+next.Slots
+		sum.Slow, sum.AttemptMs, sum.Waits = sum.Slow || next.Slow, max(sum.AttemptMs, next.AttemptMs), cmp.Or(sum.Waits, next.Waits)
+	}
+	sum.Slots = min(sum.Slots, gate.Adapted(), cmp.Or(gate.MaxParallel(), sum.Slots))
+	return sum
 }
 
 func (l *lane) healthLocked(consumerID int64, now time.Time) model.Health {

@@ -29,8 +29,9 @@ type symptoms struct {
 }
 
 // diagnose answers "why is this consumer behind?": the cause, how much waits, and what happens next.
-func diagnose(s symptoms) (model.Condition, string) {
-	condition, cause := s.cause()
+// The cause goes by inQueue, the counts of the row's names in s.Queue. The figures are the whole row's.
+func diagnose(s symptoms, inQueue model.Count) (model.Condition, string) {
+	condition, cause := s.cause(inQueue)
 	parts := []string{cause}
 	if s.Health.Tried > 0 && condition == model.ConditionFailing {
 		parts = append(parts, fmt.Sprintf("%d of its latest %d messages failed", s.Health.Failed, s.Health.Tried))
@@ -54,8 +55,8 @@ func diagnose(s symptoms) (model.Condition, string) {
 }
 
 // cause goes from what stops every delivery to what only slows them.
-func (s symptoms) cause() (model.Condition, string) {
-	overdue := s.now.Sub(cmp.Or(s.NextAt, s.now))
+func (s symptoms) cause(inQueue model.Count) (model.Condition, string) {
+	overdue := s.now.Sub(cmp.Or(inQueue.NextAt, s.now))
 	noWrites := s.databaseAway || s.databaseReadOnly
 	switch health := s.Health; {
 	case s.badRow != "":
@@ -83,7 +84,7 @@ func (s symptoms) cause() (model.Condition, string) {
 	case overdue > behindAfter:
 		return model.ConditionBehind, fmt.Sprintf("%s behind, with %d of %d requests open that take %s ms each",
 			spanInWords(overdue), health.Running, health.Slots, humanize.Comma(health.AttemptMs))
-	case s.HeldKeys > 0:
+	case inQueue.HeldKeys > 0:
 		return model.ConditionBehind, "waiting for a dead delivery to be replayed or cancelled"
 	case s.CountsUnknown:
 		return model.ConditionOK, "no failure is known, and its backlog is not counted yet"
@@ -124,8 +125,10 @@ func failureInWords(health model.Health) string {
 		return "not answering in time"
 	case health.Failure == model.ReasonBadStatus:
 		return strings.Replace(health.Error, "answered", "answering", 1)
-	case health.Failure == model.ReasonRejected:
+	case health.Failure == model.ReasonRejected && strings.HasPrefix(health.Error, "SuccessWhen"):
 		return "giving answers that SuccessWhen rejects"
+	case health.Failure == model.ReasonRejected:
+		return "not taking messages of its batches (" + health.Error + ")"
 	case health.Failure == model.ReasonDenied:
 		return "at an address that jmsg may not call"
 	}

@@ -35,6 +35,7 @@ func consumerStatuses(config *model.Config, status model.Status, healths map[int
 		s.Health.ConsumerID = s.ID
 		// A pattern's names may differ in their queues and their own rows. The worst off speaks for all.
 		var worst model.ConsumerStatus
+		inQueue := countsByQueue(row, counts)
 		for i, consumer := range row {
 			if i > 0 && !consumer.Invalid && consumer.Route.Queue == s.Queue {
 				continue
@@ -43,7 +44,7 @@ func consumerStatuses(config *model.Config, status model.Status, healths map[int
 				s.Queue = consumer.Route.Queue
 			}
 			s.queue, s.badRow = queues[s.Queue], badRow(config, consumer)
-			s.Condition, s.Diagnosis = diagnose(s)
+			s.Condition, s.Diagnosis = diagnose(s, inQueue[s.Queue])
 			if i == 0 || slices.Index(byUrgency, s.Condition) < slices.Index(byUrgency, worst.Condition) {
 				worst = s.ConsumerStatus
 			}
@@ -51,6 +52,16 @@ func consumerStatuses(config *model.Config, status model.Status, healths map[int
 		consumers = append(consumers, worst)
 	}
 	return consumers
+}
+
+func countsByQueue(row []*model.Consumer, counts model.Counts) map[string]model.Count {
+	sums := map[string]model.Count{}
+	for _, consumer := range row {
+		if route := consumer.Route; route != nil {
+			sums[route.Queue] = sums[route.Queue].Plus(counts.ByRef[consumer.Ref])
+		}
+	}
+	return sums
 }
 
 // describeRow sums up a row over its names.

@@ -131,7 +131,11 @@ func (l Levels) collectStatus(to scrape) {
 	if l.DatabaseUp && l.Status.LostNodes != nil {
 		l.collectNodes(always)
 	}
+	inHeldQueue := map[string]bool{}
 	for _, queue := range l.Status.Queues {
+		for _, name := range queue.Messages {
+			inHeldQueue[model.NameKey(name)] = queue.Held
+		}
 		gauge(always, queueHeldDesc, bit(queue.Held), queue.Name)
 		if queue.Depth != nil && l.BrokerUp {
 			gauge(always, queueDepthDesc, *queue.Depth, queue.Name)
@@ -144,7 +148,7 @@ func (l Levels) collectStatus(to scrape) {
 				if consumer.Adaptive {
 					gauge(to, adaptiveDesc, consumer.Health.Slots, of.name, of.consumer, of.host)
 				}
-				gauge(to, pausedDesc, bit(consumer.Paused || consumer.Condition == model.ConditionPaused), of.name, of.consumer, of.host)
+				gauge(to, pausedDesc, bit(consumer.Paused || inHeldQueue[of.name]), of.name, of.consumer, of.host)
 				gauge(to.keepingZeros(to.rows.isFirst(series)), breakerDesc, bit(consumer.Health.Waits == model.ReasonBreakerOpen), of.name, of.consumer, of.host)
 			}
 		}
