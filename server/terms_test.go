@@ -1,8 +1,10 @@
 package server_test
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -106,5 +108,25 @@ func TestAPatternIsOneConsumerInTheStatusAndForReplayAndCancel(t *testing.T) {
 		n.Call("PUT /v1/config/queues/main.high", `{"parallelCount": 0}`).Is(http.StatusCreated)
 		held := n.AwaitStatus("the held queue", func(s model.Status) bool { return s.Consumers[0].Condition == model.ConditionPaused })
 		assert.Equal(t, "main.high", held.Consumers[0].Queue)
+		testrig.WaitFor(t, "only the held queue's name to be paused", func() bool {
+			scrape, series := n.Call("GET /metrics", "").Body, `jmsg_consumer_paused{consumer="1",host="`+strings.TrimPrefix(all.URL, "http://")
+			return strings.Contains(scrape, series+`",name="order.paid"} 1`) && strings.Contains(scrape, series+`",name="order.created"} 0`)
+		})
 	})
+}
+
+func TestABodyThatTheHistoryHasCutIsNotTried(t *testing.T) {
+	t.Parallel()
+	settings := nodetest.Embedded(t)
+	n := nodetest.Start(t, settings)
+	n.Subscribe("order", testrig.NewConsumer(t).URL)
+	n.Await(n.Send("order", "{}").ID, model.StateDelivered)
+	n.Call("POST /v1/config/try", `{"consumer": {"id": 1}}`).Is(http.StatusOK)
+
+	db, err := sql.Open("sqlite", filepath.Join(settings.DataDir, "jmsg.db")+"?_pragma=busy_timeout(5000)")
+	require.NoError(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), "UPDATE jmsg_messages SET size = 5000000")
+	require.NoError(t, err)
+	n.Call("POST /v1/config/try", `{"consumer": {"id": 1}}`).Is(http.StatusConflict)
 }

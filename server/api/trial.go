@@ -116,6 +116,9 @@ func (a *API) messageToTry(r *request, asked model.TrialRequest, config *model.C
 		return nil, err
 	}
 	body, err := a.Store.History.Body(r.ctx(), info.ID)
+	if err == nil && body.Cut {
+		return nil, model.Errorf(model.CodeConflict, "only the start of message %s is kept, so it cannot be tried; give a body", info.ID)
+	}
 	return &model.Message{
 		ID: info.ID, Name: info.Name, SentAt: info.SentAt, OrderKey: info.OrderKey, Meta: info.Meta,
 		ContentType: info.ContentType, ContentEncoding: info.ContentEncoding, Body: body.Bytes,

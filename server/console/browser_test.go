@@ -183,6 +183,12 @@ func (w window) press(label string) {
 	w.keys(kb.Enter)
 }
 
+func (w window) tick(label string) {
+	w.t.Helper()
+	w.until(focusOn, "label", label)
+	eval[bool](w, `(document.activeElement.click(), true)`)
+}
+
 func (w window) fill(label, text string) {
 	w.t.Helper()
 	w.until(focusOn, "label", label)

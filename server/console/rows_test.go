@@ -125,6 +125,7 @@ func TestEveryKindOfBadCellIsShownAndASaveThatLeavesOneSaysSo(t *testing.T) {
 	w.press("Save")
 	w.sees("Per second is 0; it must be from 0.0001 to 2147483647, or empty")
 	w.fill("Per second", "")
+	w.tick("Erase the stored Headers")
 	w.save("Save")
 	w.sees("Saved, but the row has a problem. Filter")
 	assert.Len(t, nodetest.Get[model.Status](n, "/v1/status").Problems, 1)

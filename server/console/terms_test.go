@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"net/http"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,6 +41,11 @@ func TestAConsumerIsTriedAndSavedOnItsOwnTerms(t *testing.T) {
 	assert.NotContains(t, w.text(), "Order 7")
 	w.press("Try it")
 	w.sees("would be dead", "the body is not JSON")
+	w.fill("A body to try", `{"order": 8}`)
+	eval[string](w, `document.querySelector("[name=triedName]").value = "order.paid"`)
+	w.press("Try it")
+	w.sees("This body, as order.paid,", `{"text":"Order 8"}`)
+	w.inspect("consumer-trial-name")
 
 	w.press("Its own retries and expiry")
 	w.fill("Retries", "2")
@@ -65,6 +71,27 @@ func TestAConsumerIsTriedAndSavedOnItsOwnTerms(t *testing.T) {
 	w.save("Save")
 	saved := nodetest.Get[model.ConsumerEntry](n, "/v1/config/consumers/1").OAuth.Value
 	assert.Equal(t, model.OAuth{TokenURL: url + "/token", ClientID: "shop", ClientSecret: model.Masked, Scopes: "orders"}, saved)
+}
+
+func TestABrokenOAuthCellStaysUntilItIsErasedOnPurpose(t *testing.T) {
+	t.Parallel()
+	settings := nodetest.Embedded(t)
+	n := nodetest.Start(t, settings)
+	n.Subscribe("order", testrig.NewConsumer(t).URL)
+	runSQL(t, "sqlite", filepath.Join(settings.DataDir, "jmsg.db")+"?_pragma=busy_timeout(5000)",
+		`UPDATE MessageConsumersConfig SET OAuth = '{"clientSecret": "hunter2",}'`)
+	w := newWindow(t, n.URL)
+	w.open("#/consumers/1")
+	w.press("Edit")
+	w.fill("Timeout (s)", "20")
+	w.save("Save")
+	w.sees("Saved, but the row has a problem. OAuth")
+
+	w.press("Edit")
+	w.tick("Erase the stored OAuth")
+	w.inspect("consumer-broken-oauth")
+	w.save("Save")
+	assert.Empty(t, nodetest.Get[model.Status](n, "/v1/status").Problems)
 }
 
 func TestTheFormMatchesPatternsAsTheRelayDoes(t *testing.T) {

@@ -162,8 +162,9 @@ function consumerForm(entry, name, config, { queues }) {
     onEdit() {
       if (matched) matched.update();
       caps.update();
-      retries.update(messagesMatching(name ? name.querySelector("input").value : entry.messageName, config.messages));
-      trial.forget();
+      const messages = messagesMatching(name ? name.querySelector("input").value : entry.messageName, config.messages);
+      retries.update(messages);
+      trial.update(messages);
     },
   };
 }

@@ -4,6 +4,7 @@
 import { get, getRow, path, write } from "../lib/api.js";
 import { capitalized } from "../lib/words.js";
 import { formDialog } from "../ui/dialog.js";
+import { checkField } from "../ui/fields.js";
 import { invalid, showErrors } from "../ui/form.js";
 import { toast } from "../ui/toast.js";
 
@@ -78,7 +79,7 @@ function saver({ table, entry, etag, problems }) {
   let seen = { entry: { ...entry, ...Object.fromEntries(unreadable.map((field) => [field, null])) }, etag };
   const patch = (changes) => write("PATCH", url, changes, seen.etag ? { "If-Match": seen.etag } : {});
   return async (values) => {
-    // Broken headers look empty, so a field that has a problem is saved also if it seems the same.
+    // A broken cell may look empty, so a field that has a problem is saved also if it seems the same.
     const meant = ([field, value]) => faulty.includes(field) || asJSON(value) !== asJSON(entry[field]);
     const changes = Object.fromEntries(Object.entries(values).filter(meant));
     try {
@@ -99,16 +100,28 @@ function errorOf({ column, detail }) {
   return invalid(field, column && detail.startsWith(`${column} `) ? field + detail.slice(column.length) : detail);
 }
 
+/** A box for each broken cell that looks empty because it may hold a secret. Only a tick lets the empty field erase it. */
+function erasers({ entry, problems }) {
+  const hidden = problems.filter(({ column }) => ["Headers", "OAuth"].includes(column) && !entry[fieldOf(column)]);
+  return hidden.map(({ column }) => {
+    const box = checkField(`erase${column}`, `Erase the stored ${column}`, {
+      hint: "It is not shown, as it may hold a secret. It stays unless you erase it or enter a new one.",
+    });
+    return { field: fieldOf(column), ticked: box.read, box: Object.assign(box, { read: () => undefined }) };
+  });
+}
+
 /**
  * Opens the form for a row; see formDialog for the options.
  * @param {Row} row
  */
 export function rowDialog(row, options) {
-  const save = saver(row);
+  const [save, hidden] = [saver(row), erasers(row)];
   const dialog = formDialog({
     ...options,
     label: "Save",
     async submit(values) {
+      for (const { field, ticked } of hidden) if (values[field] === null && !ticked()) delete values[field];
       await save(values);
       // It is saved, whether or not the status can be read.
       const status = await get("v1/status").catch(() => ({ problems: [] }));
@@ -119,6 +132,7 @@ export function rowDialog(row, options) {
   });
   const form = dialog.querySelector("form");
   const shown = (field) => form.querySelector(`.field[data-name="${field}"]`);
+  for (const { field, box } of hidden) shown(field).after(box);
   showErrors(form, row.problems.map((problem) => (shown(fieldOf(problem.column)) ? errorOf(problem) : invalid("", problem.detail))));
 }
 

@@ -4,7 +4,7 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { reasonText } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
-import { areaField } from "../ui/fields.js";
+import { areaField, choiceField } from "../ui/fields.js";
 import { clearErrors, showErrors, valuesOf } from "../ui/form.js";
 import { base64 } from "./send.js";
 
@@ -26,7 +26,7 @@ function outcome({ messageId, name, reason, error, contentType, body = "", bodyB
 }
 
 /**
- * Call forget after each edit, so that no result stands beside other settings than it was for.
+ * Call update with the entries of the consumer's messages after each edit, so that no result stands beside other settings than it was for.
  * @param {number} [id] of the row that is being edited
  */
 export function trialFields(id) {
@@ -36,12 +36,16 @@ export function trialFields(id) {
     placeholder: "If empty, the latest message is tried",
     parse: () => undefined, // it is not saved
   });
+  const typed = sample.querySelector("textarea");
+  const choice = choiceField("triedName", "As the message", []);
+  choice.read = () => undefined;
+  const names = choice.querySelector("select");
   const result = h("div.trial", { "aria-live": "polite" });
   let edits = 0;
   const run = async () => {
     const form = result.closest("form");
-    const text = sample.querySelector("textarea").value;
-    const message = text.trim() ? { contentType: "application/json", bodyBase64: base64(text) } : undefined;
+    const name = choice.hidden ? undefined : names.value;
+    const message = typed.value.trim() ? { name, contentType: "application/json", bodyBase64: base64(typed.value) } : undefined;
     const editsBefore = edits;
     clearErrors(form);
     try {
@@ -53,8 +57,13 @@ export function trialFields(id) {
     }
   };
   return {
-    content: [sample, h("div.actions", button("Try it", run, "small"), h("span.hint", "Nothing is saved or sent.")), result],
-    forget() {
+    content: [sample, choice, h("div.actions", button("Try it", run, "small"), h("span.hint", "Nothing is saved or sent.")), result],
+    /** @param {{messageName: string}[]} messages */
+    update(messages) {
+      const offered = messages.map(({ messageName }) => messageName);
+      if (offered.join("\n") !== [...names.options].map(({ value }) => value).join("\n"))
+        names.replaceChildren(...offered.map((value) => h("option", { value }, value)));
+      choice.hidden = offered.length < 2 || !typed.value.trim();
       edits++;
       result.replaceChildren();
     },

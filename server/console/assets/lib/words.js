@@ -59,7 +59,7 @@ const reasons = {
   no_connection: "No connection",
   timeout: "No answer in time",
   bad_status: "Answered with an error",
-  rejected: "The answer did not pass the success test",
+  rejected: "The answer failed the success test, or did not take it from its batch",
   denied: "The address is one that jmsg may not call",
   no_retry_status: "Answered with a status that is never retried",
   filter_error: "The filter could not be evaluated",
