@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,7 +46,11 @@ func apply(s *session, paths []string, wanted model.ApplyRequest) error {
 		return err
 	}
 	wanted.Configuration = files.joined()
-	result, err := submit[model.ApplyResult](s, post("/v1/config/apply"), wanted)
+	body, err := model.EncodeJSON(wanted)
+	if err != nil {
+		return err
+	}
+	result, err := submit[model.ApplyResult](s, post("/v1/config/apply"), withoutNulls(body))
 	if refusal, ok := errors.AsType[*model.Error](err); ok {
 		if explanation, found := files.explain(refusal); found {
 			return errors.New(explanation + ". Nothing was changed")
@@ -54,6 +60,20 @@ func apply(s *session, paths []string, wanted model.ApplyRequest) error {
 		return err
 	}
 	return answer(s, result, func() { printChanges(s.out, result) })
+}
+
+// nullField cannot match inside a string of compact JSON, where quotes are escaped.
+var nullField = regexp.MustCompile(`,"\w+":null`)
+
+// withoutNulls leaves out the fields that are not set, since an older node refuses those that it does not know.
+// Only null headers mean something else than none given.
+func withoutNulls(request []byte) json.RawMessage {
+	return nullField.ReplaceAllFunc(request, func(field []byte) []byte {
+		if string(field) == `,"headers":null` {
+			return field
+		}
+		return nil
+	})
 }
 
 var changeSigns = map[string]string{model.ActionCreate: "+", model.ActionUpdate: "~", model.ActionDelete: "-"}
