@@ -94,7 +94,7 @@ func (s *core) insertBlock(tx *gorm.DB, recordedAt int64, b block) error {
 			args = append(args, recordedAt, int(sec), part, data)
 		}
 	}
-	return s.dialect.insert(tx, "jmsg_blocks", "recorded_at,section,part,data", args, "")
+	return s.insertBulk(tx, bulk{table: "jmsg_blocks", columns: "recorded_at,section,part,data", rounds: []int{64, 32, 16}}, args)
 }
 
 // readBlock reads the sections up to last. A block that has been pruned is empty. The suffix may lock it.

@@ -49,9 +49,13 @@ func (s *Deliveries) Reserve(ctx context.Context, records []*model.Record, until
 	}
 	var holders map[model.ID]reservation
 	var recorded map[model.ID]int64
-	err := s.dialect.insert(db, "jmsg_reservations", "id,token,lapses_at", args, s.dialect.upsert("id"))
-	if err == nil {
-		holders, err = reservationsByID(db, ids)
+	// Mostly no ID is reserved yet, so only a duplicate key makes it worth reading who holds each.
+	insert := bulk{table: "jmsg_reservations", columns: "id,token,lapses_at", rounds: []int{256}}
+	err := s.insertBulk(db, insert, args)
+	if isDuplicateKey(err) {
+		if err = s.dialect.insert(db, insert.table, insert.columns, args, s.dialect.upsert("id")); err == nil {
+			holders, err = reservationsByID(db, ids)
+		}
 	}
 	if err == nil {
 		// The lock waits for a copy that is being written.
@@ -62,7 +66,7 @@ func (s *Deliveries) Reserve(ctx context.Context, records []*model.Record, until
 	}
 	for _, record := range records {
 		_, seen := recorded[record.Message.ID]
-		record.Reserved = !seen && holders[record.Message.ID].token == record.Token
+		record.Reserved = !seen && (holders == nil || holders[record.Message.ID].token == record.Token)
 	}
 	return nil
 }
@@ -70,14 +74,10 @@ func (s *Deliveries) Reserve(ctx context.Context, records []*model.Record, until
 // PruneReservations deletes those whose message never came again, as after a queue was purged.
 func (s *Deliveries) PruneReservations(ctx context.Context) error {
 	var ids []model.ID
-	err := s.read(ctx, func(db *gorm.DB) error {
+	err := s.read(ctx, func(db *gorm.DB) (err error) {
 		before := s.Now().Add(-reservationRetention).UnixMicro()
-		return each(db, "SELECT id FROM jmsg_reservations WHERE lapses_at < ? LIMIT ?", []any{before, maxListIDs}, func(rows *sql.Rows) error {
-			var id sql.RawBytes
-			err := rows.Scan(&id)
-			ids = append(ids, toID(id))
-			return err
-		})
+		ids, err = selectIDs(db, sqlOf("SELECT id FROM jmsg_reservations WHERE lapses_at < ? LIMIT ?", before, maxListIDs))
+		return err
 	})
 	if err != nil || len(ids) == 0 {
 		return err

@@ -30,8 +30,9 @@ type core struct {
 	opened      time.Time
 	clockOffset atomic.Int64
 	// server is how MySQL is reached, and nil on SQLite.
-	server *mysql.Config
-	format sharedFormat
+	server  *mysql.Config
+	format  sharedFormat
+	inserts preparedInserts
 }
 
 // transact runs work in a transaction, and again if it lost a deadlock.

@@ -12,10 +12,9 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-const (
-	messageColumns     = "sent_at,id,name_key,name,size,recorded_at,token,envelope,delivered,body"
-	messageColumnCount = 10
-)
+var messageInsert = bulk{
+	table: "jmsg_messages", columns: "sent_at,id,name_key,name,size,recorded_at,token,envelope,delivered,body", rounds: model.RoundBatches[:],
+}
 
 // content is the part of a message's row that can be packed.
 type content struct{ name, envelope, delivered, body []byte }
@@ -44,7 +43,7 @@ func (s *Deliveries) writeDelivered(ctx context.Context, records []*model.Record
 	if err != nil {
 		return err
 	}
-	if len(blocks) > 0 || s.statementRows(len(rows)) < len(rows) {
+	if len(blocks) > 0 || s.statementRows(messageInsert, len(rows)) < len(rows) {
 		return s.transact(ctx, func(tx *gorm.DB) error { return s.insertRows(tx, rows, blocks) })
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -58,19 +57,12 @@ func (s *Deliveries) insertRows(tx *gorm.DB, rows []messageRow, blocks []packedB
 			return err
 		}
 	}
-	for len(rows) > 0 {
-		count := s.statementRows(len(rows))
-		args := make([]any, 0, messageColumnCount*count)
-		for _, r := range rows[:count] {
-			m := r.record.Message
-			args = append(args, r.sentAt, m.ID[:], model.NameKey(m.Name), string(r.name), len(m.Body), r.recordedAt, r.record.Token, r.envelope, r.delivered, r.body)
-		}
-		if err := s.insertValues(tx, args); err != nil {
-			return err
-		}
-		rows = rows[count:]
+	args := make([]any, 0, messageInsert.width()*len(rows))
+	for _, r := range rows {
+		m := r.record.Message
+		args = append(args, r.sentAt, m.ID[:], model.NameKey(m.Name), string(r.name), len(m.Body), r.recordedAt, r.record.Token, r.envelope, r.delivered, r.body)
 	}
-	return nil
+	return s.insertBulk(tx, messageInsert, args)
 }
 
 // messageRows returns the records' rows, and the blocks of those that are packed. The rows are in the

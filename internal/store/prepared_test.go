@@ -54,5 +54,5 @@ func TestAServerThatPreparesNoMoreStatementsStillRecords(t *testing.T) {
 	writeRound(t, s, 64)
 	s.format.current.Store(true)
 	writeRound(t, s, 64)
-	assert.Empty(t, s.Deliveries.inserts.byRows)
+	assert.Empty(t, s.inserts.statements)
 }

@@ -15,10 +15,7 @@ import (
 )
 
 // Deliveries records messages with their outcomes, and keeps the backlog. It is the relay's part.
-type Deliveries struct {
-	*core
-	inserts preparedInserts
-}
+type Deliveries struct{ *core }
 
 // Write records each of the batch's messages that is absent, and applies each change whose lease
 // holds, all or nothing. It returns when the rows that it left waiting are due. An error that matches

@@ -73,7 +73,7 @@ func (s *Deliveries) saveDeliveries(tx *gorm.DB, deliveries []*model.Delivery) e
 			string(d.State), string(d.Reason), d.DueAt.UnixMicro(), d.Lease, d.Tries, d.Spent, d.Replays, group, attempts, firstDueColumn(d))
 	}
 	overwrite := s.dialect.upsert("consumer_id", "ref", "url", "state", "reason", "due_at", "lease", "tries", "spent", "replays", "order_line", "attempts", "first_due")
-	return s.dialect.insert(tx, "jmsg_deliveries", deliveryColumns, args, overwrite)
+	return s.insertBulk(tx, bulk{"jmsg_deliveries", deliveryColumns, overwrite, []int{256, 64}}, args)
 }
 
 // selectDeliveries returns the rows that the rest of a query, from after the table's name, selects.
