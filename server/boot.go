@@ -43,6 +43,7 @@ func (n *Node) releaseLeases() {
 // boot does at once what the jobs would do within a second, and in the order that makes the node ready.
 func (n *Node) boot() {
 	defer close(n.booted)
+	n.measureJournal()
 	if n.database.check.Do(n.life, 0) != nil || n.configuration.reload(n.life) != nil {
 		n.lastGood.restore()
 	} else {
@@ -52,7 +53,17 @@ func (n *Node) boot() {
 		_, _ = n.store.Nodes.CheckFormats(n.life)
 	}
 	n.declarer.declare(n.life)
-	if n.journal != nil && n.declarer.brokerStatus().Up {
-		n.journal.check(n.life)
+}
+
+// measureJournal comes before the first claim, which must know of outcomes that wait there. A broker that hangs is not waited for.
+func (n *Node) measureJournal() {
+	if n.journal == nil {
+		return
 	}
+	measuring, done := context.WithTimeout(n.life, time.Second)
+	n.background.Go(func() {
+		defer done()
+		n.journal.check(n.life)
+	})
+	<-measuring.Done()
 }

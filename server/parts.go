@@ -236,7 +236,7 @@ func (n *Node) openRelay() error {
 		Reload:  n.configuration.reload, OnAttempt: n.observers.attempted, Logger: n.log,
 	}
 	if n.journal != nil {
-		options.Journal, options.JournalBehind = n.journal.Append, n.journal.Behind
+		options.Journal, options.JournalBehind = n.journal.Append, n.journal.MayHoldOutcomes
 	}
 	n.relay = relay.New(options)
 	n.plan.relay = n.relay

@@ -53,6 +53,9 @@ func (n *Node) startJobs() {
 }
 
 func (n *Node) endExpired(ctx context.Context) error {
+	if !n.database.writable() || n.journal != nil && n.journal.MayHoldOutcomes() {
+		n.store.Expiry.SpareLeases()
+	}
 	return n.store.Expiry.Sweep(ctx, n.configuration.LastConfig(ctx), n.metrics.CountDead)
 }
 

@@ -20,6 +20,9 @@ import (
 // It outlasts the subscription of a node that has itself just lost the database.
 const aloneAfter = time.Minute
 
+// measuredWithin is how soon a new entry shows in the depth.
+const measuredWithin = 2 * time.Second
+
 // source has one reader at a time, as an ordered twin does, since an outcome must not overtake its message.
 var source = model.Source{Queue: model.JournalQueue, Ordered: true}
 
@@ -54,7 +57,9 @@ type Journal struct {
 	measured bool
 	// appendedAt is when this node last added an entry, and writableAt when it last had the database.
 	appendedAt, writableAt time.Time
-	alone                  bool
+	// filledAt is when the queue last had entries that no node had taken.
+	filledAt time.Time
+	alone    bool
 }
 
 // New returns a journal, which is written to the store while Run runs and Check is called.
@@ -103,6 +108,9 @@ func (j *Journal) Check(ctx context.Context) error {
 	if j.measured = err == nil; j.measured {
 		j.depth, j.declared = depth, true
 	}
+	if j.depth.Ready > 0 {
+		j.filledAt = time.Now()
+	}
 	if writable {
 		j.writableAt = time.Now()
 	}
@@ -129,7 +137,6 @@ func (j *Journal) measure(ctx context.Context) (model.Depth, error) {
 
 // Status counts the entries in the queue, and those that this node is writing.
 func (j *Journal) Status() model.JournalStatus {
-	const measuredWithin = 2 * time.Second
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	depth := int64(j.depth.Ready) + j.reader.unwritten.Load()
@@ -140,8 +147,14 @@ func (j *Journal) Status() model.JournalStatus {
 	return status
 }
 
-// Behind reports whether the store may lack something that is in the journal.
-func (j *Journal) Behind() bool { return j.Status().Behind }
+// MayHoldOutcomes reports whether a lease that looks lapsed may have its outcome in the journal. Entries that a reader
+// has taken count for a minute. Past that the database refuses them, which must not hold up every other lease.
+func (j *Journal) MayHoldOutcomes() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	age := min(time.Since(j.filledAt), time.Since(j.appendedAt))
+	return age < measuredWithin || age < time.Minute && j.depth.Readers > 0
+}
 
 // Problems says what keeps entries from the store although it is there.
 func (j *Journal) Problems() []string { return j.reader.problems() }

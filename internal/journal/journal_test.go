@@ -58,10 +58,10 @@ func TestEntriesReachTheStoreInOrderPastThoseThatCannotBeRead(t *testing.T) {
 		require.NoError(t, j.Append(t.Context(), batch))
 	}
 	await("the depth", func() bool { return *j.Status().Depth == 5 })
-	assert.True(t, j.Behind())
+	assert.True(t, j.Status().Behind)
 
 	writable.Store(true)
-	await("the history", func() bool { return !j.Behind() && len(j.Problems()) > 0 })
+	await("the history", func() bool { return !j.Status().Behind && len(j.Problems()) > 0 })
 	assert.Contains(t, j.Problems()[0], "from a newer version")
 	var claimed []model.Claimed
 	await("the retry", func() bool {
@@ -76,13 +76,13 @@ func TestEntriesReachTheStoreInOrderPastThoseThatCannotBeRead(t *testing.T) {
 // readBroker has a journal that is read by so many other nodes.
 type readBroker struct {
 	Broker
-	readers int
+	ready, readers int
 }
 
 func (*readBroker) DeclareQueue(context.Context, model.Source) (bool, error) { return false, nil }
 
 func (b *readBroker) Depths(context.Context, []model.Source) ([]model.Depth, error) {
-	return []model.Depth{{Readers: b.readers}}, nil
+	return []model.Depth{{Ready: b.ready, Readers: b.readers}}, nil
 }
 
 func TestANodeThatAloneLacksTheDatabaseStopsAfterAMinute(t *testing.T) {
@@ -104,6 +104,23 @@ func TestANodeThatAloneLacksTheDatabaseStopsAfterAMinute(t *testing.T) {
 		assert.False(t, j.Status().Ready)
 		writable = true
 		assert.NoError(t, appendAfter(time.Second, 1))
+	})
+}
+
+func TestEntriesThatAnotherNodeHasTakenHoldBackLapsedLeasesForAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		broker := &readBroker{}
+		j := New(Options{Broker: broker, Writable: func() bool { return false }})
+		holdsAfter := func(wait time.Duration, ready, readers int) bool {
+			time.Sleep(wait)
+			broker.ready, broker.readers = ready, readers
+			require.NoError(t, j.Check(t.Context()))
+			return j.MayHoldOutcomes()
+		}
+		assert.False(t, holdsAfter(0, 0, 0))
+		assert.True(t, holdsAfter(time.Hour, 300, 0))
+		assert.True(t, holdsAfter(40*time.Second, 0, 1))
+		assert.False(t, holdsAfter(40*time.Second, 0, 1))
 	})
 }
 

@@ -16,7 +16,7 @@ const (
 	// prefetch lets small entries share a commit. The recorder bounds the bytes.
 	prefetch = 256
 	// idleAfter is how long an empty journal is still read.
-	idleAfter = 10 * time.Second
+	idleAfter = 3 * time.Second
 	// leaseTerm gives the outcome of a request that was open when its message was journaled time to follow.
 	leaseTerm = 20 * time.Second
 )
@@ -97,11 +97,12 @@ func (r *reader) take(received model.Received, returned <-chan struct{}) {
 		return
 	}
 	r.unwritten.Add(1)
+	// With the message as its order, an outcome waits for a record that the store refuses.
 	for _, record := range batch.Records {
-		r.recorder.Add(recorder.Entry[*entry]{Owner: e, Record: record, Returned: returned})
+		r.recorder.Add(recorder.Entry[*entry]{Owner: e, Record: record, Order: record.Message.ID, Returned: returned})
 	}
 	for i := range batch.Changes {
-		r.recorder.Add(recorder.Entry[*entry]{Owner: e, Change: &batch.Changes[i], Returned: returned})
+		r.recorder.Add(recorder.Entry[*entry]{Owner: e, Change: &batch.Changes[i], Order: batch.Changes[i].Delivery.MessageID, Returned: returned})
 	}
 }
 

@@ -33,7 +33,8 @@ type Entry[T any] struct {
 	// FollowsJournal marks a change to a row that went to the journal. In the store it could come before its row.
 	FollowsJournal bool
 
-	weight int
+	weight  int
+	addedAt time.Time
 	// refusedAt is when the store first refused it.
 	refusedAt time.Time
 }
@@ -104,21 +105,14 @@ func (p *pending[T]) add(e Entry[T]) {
 
 func (p *pending[T]) full() bool { return p.count >= model.RoundBatches[0] }
 
-// linger is how long the entries may wait for more.
-func (p *pending[T]) linger() time.Duration {
-	if p.count == 0 || p.full() {
-		return 0
-	}
-	linger := changeLinger
+// mayLinger reports whether there are entries, and all may wait for more.
+func (p *pending[T]) mayLinger() bool {
 	for queue, entries := range p.entries {
 		if p.weights[queue] >= maxBatchWeight || slices.ContainsFunc(entries, func(e Entry[T]) bool { return !e.MayLinger }) {
-			return 0
-		}
-		if entries[0].Record != nil {
-			linger = messageLinger
+			return false
 		}
 	}
-	return linger
+	return p.count > 0 && !p.full()
 }
 
 // takeBatch serves the queues in turn until the batch is full. So a queue waits for at most one batch of each other.

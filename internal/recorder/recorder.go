@@ -24,8 +24,8 @@ import (
 const (
 	// RetryPause is the time between tries at a store that is away.
 	RetryPause = 250 * time.Millisecond
-	// An entry that holds nothing up waits for others to share its commit. A change can wait longer, as it has no place in a prefetch.
-	messageLinger, changeLinger = 10 * time.Millisecond, 50 * time.Millisecond
+	// linger is how long an entry that holds nothing up waits for others to share its commit and its block.
+	linger = 50 * time.Millisecond
 )
 
 // Store is as in package relay.
@@ -83,7 +83,7 @@ func New[T any](options Options[T]) *Recorder[T] {
 
 // Add takes an entry without waiting. The caller leaves its Record or Change alone until it is done.
 func (r *Recorder[T]) Add(e Entry[T]) {
-	e.weight = e.weigh()
+	e.weight, e.addedAt = e.weigh(), time.Now()
 	r.mu.Lock()
 	r.pending.add(e)
 	full := r.pending.full()
@@ -162,9 +162,9 @@ func (r *Recorder[T]) gather() {
 	case <-r.hurry:
 	default:
 	}
-	linger := r.pending.linger()
+	mayLinger := r.pending.mayLinger()
 	r.mu.Unlock()
-	if linger > 0 {
+	if mayLinger {
 		select {
 		case <-r.hurry:
 		case <-time.After(linger):

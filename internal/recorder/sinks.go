@@ -15,6 +15,9 @@ const (
 	storeTimeout = 3 * time.Second
 	// storeRest is how long the journal comes first after a failure. By then Options.Writable knows of a store that hangs.
 	storeRest = 3 * time.Second
+	// followFor is how long an outcome waits to follow its row into the journal. Then it is tried in the store, where
+	// it may come too early and cost a repeat. A broker's alarm can last until the queues are read again.
+	followFor = 30 * time.Second
 )
 
 // offer gives the entries to the store or to the journal, and to the other if the first fails.
@@ -36,6 +39,9 @@ func (r *Recorder[T]) offer(ctx context.Context, entries []Entry[T]) (Result[T],
 	journalErr := r.options.Journal(ctx, batch)
 	if journalErr == nil {
 		return Result[T]{Journaled: true}, nil
+	}
+	if slices.ContainsFunc(entries, func(e Entry[T]) bool { return e.FollowsJournal && time.Since(e.addedAt) < followFor }) {
+		return Result[T]{}, fmt.Errorf("not in the journal: %s", journalErr.Error())
 	}
 	result, err := r.toStore(ctx, batch)
 	if !isFinal(ctx, err) {

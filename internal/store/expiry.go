@@ -85,6 +85,13 @@ func (s *Expiry) Sweep(ctx context.Context, config *model.Config, ended func(mod
 	return nil
 }
 
+// SpareLeases has the sweep leave lapsed leases alone for a while, since their outcomes may yet be written.
+func (s *Expiry) SpareLeases() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failedAt = time.Now()
+}
+
 // expires leaves out an invalid row, whose ExpireAfter may be the very mistake.
 func expires(consumer *model.Consumer) bool { return consumer.ExpireAfter > 0 && !consumer.Invalid }
 

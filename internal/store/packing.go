@@ -95,7 +95,8 @@ func pack(rows []messageRow, now time.Time) []packedBlock {
 }
 
 func (r *messageRow) isPackable(now time.Time) bool {
-	return len(r.body) == len(r.record.Message.Body) && r.bytes() <= maxBlockBytes && r.sentAt < now.Add(maxClockLead).UnixMicro() &&
+	// A stand-in is deleted again, and would leave its body in the block.
+	return !mayBeRepeat(r.record) && len(r.body) == len(r.record.Message.Body) && r.bytes() <= maxBlockBytes && r.sentAt < now.Add(maxClockLead).UnixMicro() &&
 		!slices.ContainsFunc(r.record.Deliveries, func(d model.Delivery) bool { return d.State != model.StateDelivered })
 }
 
