@@ -81,6 +81,9 @@ func (l *lane) readyInLocked(b *batch, now time.Time) time.Duration {
 		return 0
 	}
 	wait := b.sendAt.Sub(now)
+	if d := b.deliveries[0]; d.journaled {
+		wait = min(wait, d.since.Add(leaseTerm/2).Sub(now)) // its lease cannot be renewed
+	}
 	if wait <= 0 && l.hasBacklogLocked() {
 		wait += claimGrace
 	}

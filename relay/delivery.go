@@ -108,7 +108,7 @@ func (r *Relay) dispatch(messages []*unacked) {
 }
 
 func (r *Relay) offerLocked(d *delivery) {
-	if d.row.Reason != "" {
+	if d.row.Reason != "" { // the reader has given it an outcome
 		r.concludeLocked(d)
 		return
 	}
@@ -155,8 +155,7 @@ func (l *lane) startLocked(rq *post, now time.Time) {
 	if len(rq.deliveries) == 0 {
 		return
 	}
-	ctx, cutOff := context.WithCancelCause(r.calling)
-	rq.cutOff, rq.probe = cutOff, rq.first().origin == asProbe || l.gate.BreakerOpen()
+	rq.worker, rq.probe = r.takeWorkerLocked(), rq.first().origin == asProbe || l.gate.BreakerOpen()
 	for _, d := range rq.deliveries {
 		if d.request = rq; d.batched() {
 			d.since = now // the time that it took to fill does not make the consumer slow
@@ -165,13 +164,12 @@ func (l *lane) startLocked(rq *post, now time.Time) {
 	l.occupySlotLocked(rq, now)
 	// The deadline counts from the check of the lease, so a node that freezes now sends nothing when it thaws.
 	call := rq.call(now)
-	r.working.Go(func() {
-		defer cutOff(nil)
+	rq.worker.jobs <- func(ctx context.Context) {
 		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: rq.probe}
 		for _, attempted := range l.finish(rq, a) {
 			r.options.OnAttempt(attempted)
 		}
-	})
+	}
 }
 
 // beginAttemptLocked reports whether the delivery may be sent. If not, it has given it an outcome.
@@ -203,6 +201,7 @@ func (l *lane) finish(rq *post, a answer) (attempts []Attempted) {
 	r := l.relay
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.releaseWorkerLocked(rq.worker)
 	others, barred := l.vacateSlotLocked(rq, a)
 	// With one jitter, what failed together is retried together.
 	now, jitter := r.store.Now(), rand.Float64()
@@ -270,9 +269,13 @@ func (d *delivery) moveLocked(to state) {
 }
 
 func (m *unacked) releasePrefetchLocked() {
-	if m.holders--; m.holders > 0 {
-		return
+	if m.holders--; m.holders == 0 {
+		m.recordLocked()
 	}
+}
+
+// recordLocked hands the message to a recorder, which calls messagesRecorded once it is written.
+func (m *unacked) recordLocked() {
 	q := m.prefetch.queue
 	r := q.relay
 	delivered := !slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.row.State != model.StateDelivered })
@@ -294,7 +297,7 @@ func (m *unacked) releasePrefetchLocked() {
 	}
 	writer.Add(recorder.Entry[*unacked]{
 		Owner: m, Record: &m.record, Queue: q.key, Order: m.order, Returned: m.returned,
-		MayLinger: delivered && m.prefetch.hasPlentyLocked(),
+		MayLinger: delivered && m.leavesWorkLocked(),
 	})
 }
 

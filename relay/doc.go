@@ -1,31 +1,36 @@
 // Package relay is the scheduler. It reads messages from the broker's queues, decides when each
-// consumer gets its request, and acknowledges a message once the store has it.
+// consumer gets its request, and acknowledges a message once the store or the journal has it.
 //
 // # The way of a message
+//
+// It runs through two files, each from the top:
 //
 //  1. reader.go takes it from the broker, and makes a delivery for each consumer that wants it.
 //     If the message may have been seen before, it reserves its ID.
 //  2. delivery.go holds every transition, in the order of a message's life: dispatch, offer, start, finish,
-//     record, acknowledge. Read it from the top.
+//     record, acknowledge.
 //
-// On the way it asks these, which answer and change no delivery's state:
+// On the way it asks these. They answer, and change no delivery's state, so you need not follow them:
 //
-//   - lane.go: may this delivery wait or start, and which starts next?
+//   - lane.go: which lane is the delivery's, may it wait or start there, and which starts next?
 //   - batch.go, for a consumer with a BatchSize: which batch does it wait in, and when is that ready?
-//   - request.go: what is sent for the deliveries that start together? Without batches, that is one.
-//   - transform.go: what body is this consumer to be sent?
+//   - lease.go and expiry.go: is it too late to start?
+//   - request.go: what is sent for the deliveries that start together? Without batches, that is one. worker.go has its goroutine.
 //   - outcome.go: what does an answer make of a delivery's row?
-//   - package caller makes the request, and package recorder writes to the store or the journal, and reports back.
+//   - package caller makes the request, and package recorder writes, and reports back.
 //
-// The other files are off that way. backlog.go claims rows that are due, lease.go renews their leases, queue.go
+// The rest runs beside that way. backlog.go claims rows that are due, lease.go renews their leases, queue.go
 // takes deliveries off the fast path when they hold up others, and orphans.go finds the rows of deleted consumers.
 // plan.go puts a configuration in force, and endpoint.go has what the lanes to one URL share.
+//
+// A lane has a slot for each request that it may have open. Its URL's gate, from package flow, bounds them further.
 //
 // # The states of a delivery
 //
 // A delivery in memory is always safe: either its message is unacknowledged, or it has a backlog row under a lease.
 // While it "holds the prefetch", its message is not recorded yet. The last one to release it sends the message
-// to the recorder, with each delivery's outcome or, for one that is not done, a leased row.
+// to the recorder, with each delivery's outcome or, for one that is not done, a leased row. So the lease of a
+// Leased state begins only then. With History = failures, a message that all consumers took is only acknowledged.
 //
 //	State          Holds the  Means                                      Goes on to
 //	               prefetch

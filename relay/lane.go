@@ -58,6 +58,21 @@ func newLane(q *queue, e *endpoint) *lane {
 	return l
 }
 
+// laneForLocked gives a new delivery today's consumer, and returns its lane, or else why it must wait in the backlog.
+func (q *queue) laneForLocked(d *delivery) (*lane, model.Reason) {
+	d.consumer = q.relay.consumerLocked(d.row.Ref)
+	if reason := heldByConfig(d.consumer); reason != "" {
+		return nil, reason
+	}
+	if !q.served {
+		return nil, model.ReasonQueueHeld
+	}
+	if d.hasWrongBody() {
+		return nil, model.ReasonBusy
+	}
+	return q.laneLocked(q.relay.endpoints[d.consumer.ShownURL]), ""
+}
+
 // admissionLocked returns the next state of a delivery that has just come from the broker.
 // With stateDone it is to be deferred to the backlog, for the reason given.
 func (l *lane) admissionLocked(d *delivery, now time.Time) (state, model.Reason) {
@@ -68,6 +83,7 @@ func (l *lane) admissionLocked(d *delivery, now time.Time) (state, model.Reason)
 	case reason != "":
 		return stateDone, reason
 	case mayBeRepeat:
+		return stateDone, l.gate.WhyFull(now) // its record tells whether it is one
 	case d.batched():
 		return l.batchAdmissionLocked(now)
 	case !l.slow && !l.gate.RateLimited():

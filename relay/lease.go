@@ -44,12 +44,12 @@ func newLease(now time.Time) lease { return lease{token: newToken(), until: now.
 func (l lease) aging(now time.Time) bool { return l.until.Sub(now) < leaseTerm-renewAge }
 
 // holdIsAging reports whether the delivery's lease, or else its message's reservation, is too old to start a request on.
-// A row in the journal can be no other node's while the store is away.
+// A lease in the journal cannot be renewed, so without the store it serves for its whole term.
 func (d *delivery) holdIsAging(now time.Time) bool {
 	if d.unacked != nil && d.lease.token == 0 {
 		return d.unacked.MaybeSeen && d.unacked.reservation.aging(now)
 	}
-	return d.lease.aging(now) && (!d.journaled || d.lane.relay.writable())
+	return d.lease.aging(now) && (!d.journaled || d.lane.relay.writable() || now.After(d.lease.until))
 }
 
 // allowRenewal is for a lease that has just been written. The recorder started it anew, however long it had waited.
@@ -137,9 +137,9 @@ func (r *Relay) cutOffLost(ctx context.Context, held heldRows) error {
 	for _, id := range lost {
 		d := held.deliveries[id]
 		d.lease.lost, lanes[d.lane] = true, true
-		// A batch goes on for as long as one of its deliveries is wanted.
-		if d.request != nil && !slices.ContainsFunc(d.request.deliveries, func(d *delivery) bool { return !d.lease.lost }) {
-			d.request.cutOff(errLeaseLost)
+		// A batch goes on for as long as one of its deliveries is wanted, unless the lost one's key may now move on.
+		if d.request != nil && (!d.row.Order.IsZero() || !slices.ContainsFunc(d.request.deliveries, func(d *delivery) bool { return !d.lease.lost })) {
+			d.request.worker.cutOff(errLeaseLost)
 		}
 	}
 	for l := range lanes {
@@ -159,6 +159,7 @@ func (r *Relay) watchLeases(ctx context.Context) {
 			}
 		})
 		r.cutOffLapsingLocked(now)
+		r.retireWorkersLocked((len(r.idle) + 1) / 2)
 		r.mu.Unlock()
 	}
 }
@@ -189,7 +190,7 @@ func (r *Relay) cutOffLapsingLocked(now time.Time) {
 		if d.unacked == nil && !d.journaled && d.lease.until.Before(soon) {
 			d.lane.troubleAt = now
 			if d.state == stateLeasedRunning {
-				d.request.cutOff(errLeaseLapsed)
+				d.request.worker.cutOff(errLeaseLapsed)
 			}
 		}
 	}

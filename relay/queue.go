@@ -53,7 +53,12 @@ func (p *prefetch) addLocked() {
 	p.queue.setSweepLocked()
 }
 
-func (p *prefetch) hasPlentyLocked() bool { return p.unacked < p.size/4 }
+// leavesWorkLocked reports whether the queue can do without the message's place for a while: it has
+// plenty of others, or enough deliveries wait in the message's lane to last through the next write.
+func (m *unacked) leavesWorkLocked() bool {
+	p := m.prefetch
+	return p.unacked < p.size/4 || len(m.deliveries) > 0 && len(m.deliveries[0].lane.fresh) > p.size/4
+}
 
 // runsOutLocked reports whether half of the places are taken, or half of the bytes that the budget allows.
 func (p *prefetch) runsOutLocked() bool {
@@ -62,21 +67,6 @@ func (p *prefetch) runsOutLocked() bool {
 
 // mayLendLocked keeps slow lanes to a quarter of the places that may be lent.
 func (p *prefetch) mayLendLocked() bool { return p.lent < (p.size-unsharedPrefetch)/4 }
-
-// laneForLocked gives a new delivery today's consumer, and returns its lane, or else why it must wait in the backlog.
-func (q *queue) laneForLocked(d *delivery) (*lane, model.Reason) {
-	d.consumer = q.relay.consumerLocked(d.row.Ref)
-	if reason := heldByConfig(d.consumer); reason != "" {
-		return nil, reason
-	}
-	if !q.served {
-		return nil, model.ReasonQueueHeld
-	}
-	if d.hasWrongBody() {
-		return nil, model.ReasonBusy
-	}
-	return q.laneLocked(q.relay.endpoints[d.consumer.ShownURL]), ""
-}
 
 // laneLocked returns the queue's lane to an endpoint, and makes it if there is none.
 func (q *queue) laneLocked(e *endpoint) *lane {

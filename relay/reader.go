@@ -13,7 +13,7 @@ import (
 const (
 	resubscribePause = 500 * time.Millisecond
 	// maxIntake bounds the messages that are dispatched under one hold of the lock.
-	maxIntake = 128
+	maxIntake = 256
 )
 
 // reader keeps one source subscribed to, with a prefetch of one size.

@@ -141,7 +141,9 @@ type Relay struct {
 	// callbacks is the queue, on no broker, of the lanes for task callbacks.
 	callbacks *queue
 	// leased has the deliveries whose rows are, or are about to be, leased to this node.
-	leased  map[*delivery]struct{}
+	leased map[*delivery]struct{}
+	// idle workers have the latest last.
+	idle    []*worker
 	orphans orphans
 	reloads reloads
 }
@@ -240,6 +242,7 @@ func (r *Relay) stopIntake() {
 	defer r.mu.Unlock()
 	r.stopping = true
 	r.stopTaking()
+	r.retireWorkersLocked(len(r.idle))
 	r.eachLaneLocked(func(l *lane) {
 		l.deferAllLocked(model.ReasonBusy)
 		l.timer.Stop()

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"context"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/caller"
@@ -14,8 +13,8 @@ type post struct {
 	batchBytes int64
 	// probe says that it tests an open breaker.
 	probe bool
-	// cutOff ends it while it is open.
-	cutOff context.CancelCauseFunc
+	// worker makes it, while it is open.
+	worker *worker
 }
 
 func requestFor(d *delivery) *post {
