@@ -18,6 +18,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # A node embeds its parts for their exported methods. Its own code names the part that it means.
+      - {path: '^server/[^/]+\.go$', linters: [staticcheck], text: QF1008}
   settings:
     nolintlint:
       require-explanation: true
