@@ -104,10 +104,10 @@ type ConsumerStatus struct {
 	ID          int64  `json:"id"`
 	MessageName string `json:"messageName"`
 	// Names is nil unless MessageName is a pattern. Then it has the names that the row gets, and Queue is the one that is worst off.
-	Names  []string `json:"names,omitzero"`
-	URL    string   `json:"url"`
-	Queue  string   `json:"queue"`
-	Paused bool     `json:"paused"`
+	Names  *NameList `json:"names,omitempty"`
+	URL    string    `json:"url"`
+	Queue  string    `json:"queue"`
+	Paused bool      `json:"paused"`
 	// Waiting counts the backlog, and Dead the dead deliveries that the history still has.
 	Waiting int64 `json:"waiting"`
 	Dead    int64 `json:"dead"`
@@ -125,6 +125,17 @@ type ConsumerStatus struct {
 	Condition Condition `json:"condition"`
 	// Diagnosis says the same in plain words, with times of day in UTC.
 	Diagnosis string `json:"diagnosis"`
+}
+
+// NameList is held by a pointer, so that a ConsumerStatus can be compared.
+type NameList []string
+
+// All is nil for a nil list.
+func (l *NameList) All() []string {
+	if l == nil {
+		return nil
+	}
+	return *l
 }
 
 // Plus sums up two counts.

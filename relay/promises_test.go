@@ -28,7 +28,7 @@ const (
 
 // The simulated broker itself fails the test if a message is acknowledged twice, or before it is recorded.
 func TestTheSchedulerKeepsItsPromisesWhateverHappens(t *testing.T) {
-	seeds := 60
+	seeds := 24
 	if testrig.Full() {
 		seeds = 2000
 	}

@@ -63,7 +63,7 @@ func (s symptoms) cause(inQueue model.Count) (model.Condition, string) {
 		return model.ConditionBlocked, s.badRow
 	case s.Paused:
 		return model.ConditionPaused, "paused"
-	case s.Names != nil && len(s.Names) == 0:
+	case s.Names != nil && len(*s.Names) == 0:
 		return model.ConditionOK, "its pattern gets no name yet: none matches, or other rows take them to its URL"
 	case s.queue.Held:
 		return model.ConditionPaused, fmt.Sprintf("the queue %s is held, as its ParallelCount is 0", s.Queue)

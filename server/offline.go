@@ -101,7 +101,7 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 	for row := range model.ByRow(config.Consumers) {
 		found.Consumers++
 		if c := describeRow(row, model.Counts{}); c.Names != nil {
-			found.Patterns = append(found.Patterns, FoundPattern{c.ID, c.MessageName, c.Names})
+			found.Patterns = append(found.Patterns, FoundPattern{c.ID, c.MessageName, *c.Names})
 		}
 	}
 	var sources []model.Source

@@ -69,7 +69,7 @@ func describeRow(row []*model.Consumer, counts model.Counts) model.ConsumerStatu
 	first := row[0]
 	c := model.ConsumerStatus{ID: first.ID, MessageName: first.NameKey, URL: first.ShownURL, Paused: first.Paused, CountsUnknown: counts.At.IsZero()}
 	if first.Pattern != "" {
-		c.MessageName, c.Names = first.Pattern, []string{}
+		c.MessageName, c.Names = first.Pattern, &model.NameList{}
 	} else if first.Route != nil {
 		c.MessageName = first.Route.Name
 	}
@@ -77,7 +77,7 @@ func describeRow(row []*model.Consumer, counts model.Counts) model.ConsumerStatu
 	for _, consumer := range row {
 		sum = sum.Plus(counts.ByRef[consumer.Ref])
 		if c.Names != nil && consumer.Route != nil {
-			c.Names = append(c.Names, consumer.Route.Name)
+			*c.Names = append(*c.Names, consumer.Route.Name)
 		}
 	}
 	c.Waiting, c.Dead, c.HeldKeys, c.NextAt, c.OldestAt = sum.Waiting, sum.Dead, sum.HeldKeys, sum.NextAt, sum.OldestAt

@@ -81,10 +81,10 @@ func TestAPatternIsOneConsumerInTheStatusAndForReplayAndCancel(t *testing.T) {
 		require.Len(t, status.Consumers, 3)
 		assert.Empty(t, status.Problems)
 		assert.Equal(t, "order.*", status.Consumers[0].MessageName)
-		assert.Equal(t, []string{"Order.Created", "order.paid"}, status.Consumers[0].Names)
-		assert.Equal(t, []string{}, status.Consumers[1].Names)
+		assert.Equal(t, []string{"Order.Created", "order.paid"}, status.Consumers[0].Names.All())
+		assert.Equal(t, []string{}, status.Consumers[1].Names.All())
 		assert.Equal(t, model.ConditionOK, status.Consumers[1].Condition)
-		assert.Nil(t, status.Consumers[2].Names)
+		assert.Nil(t, status.Consumers[2].Names.All())
 		testrig.WaitFor(t, "a series for each name", func() bool {
 			return strings.Contains(n.Call("GET /metrics", "").Body, `jmsg_consumer_paused{consumer="1",host="`+strings.TrimPrefix(all.URL, "http://")+`",name="order.paid"} 1`)
 		})

@@ -71,7 +71,7 @@ func findConsumers(s *session, name string) ([]model.ConsumerEntry, error) {
 func notePatterns(s *session, name string) {
 	status, _ := get[model.Status](s, "/v1/status") // the change itself reports a node in trouble
 	for _, c := range status.Consumers {
-		if slices.ContainsFunc(c.Names, func(own string) bool { return model.NameKey(own) == model.NameKey(name) }) {
+		if slices.ContainsFunc(c.Names.All(), func(own string) bool { return model.NameKey(own) == model.NameKey(name) }) {
 			s.notes.line(fmt.Sprintf("Consumer %d gets this name by the pattern %s, and is left as it is; give its ID to include it.", c.ID, c.MessageName))
 		}
 	}

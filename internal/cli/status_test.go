@@ -42,5 +42,5 @@ func TestStatusShowsNoZerosWhileTheDatabaseIsAway(t *testing.T) {
 	term.Subscribe("order", testrig.NewConsumer(t).URL)
 	database.Refuse()
 	term.AwaitStatus("the outage", func(s model.Status) bool { return !s.Database.Up })
-	assert.Regexp(t, `unknown +unknown +blocked: the database is away`, term.ok("status"))
+	assert.Regexp(t, `unknown +unknown +behind: the database is away`, term.ok("status"))
 }

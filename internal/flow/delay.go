@@ -10,8 +10,9 @@ type delays struct{ mean, quickest time.Duration }
 
 // exceed asks both figures. A few slow messages raise only the mean, and a lack of quick ones only
 // the quickest, but a queue in the consumer raises both.
-func (d delays) exceed(usual delays) bool {
-	return d.mean > 2*usual.mean+delaySlack && d.quickest > 2*usual.quickest+delaySlack
+// Within a run of slow rounds the mean decides, or one quick answer would end it with the window left small.
+func (d delays) exceed(usual delays, inRun bool) bool {
+	return d.mean > 2*usual.mean+delaySlack && (inRun || d.quickest > 2*usual.quickest+delaySlack)
 }
 
 // delayWatch tells a consumer that queues its requests from one whose work has just become slower.
@@ -35,7 +36,7 @@ func (w *delayWatch) judge(round delays, size int) int {
 	case !w.known:
 		w.usual, w.known = round, true
 		return size
-	case !round.exceed(w.usual):
+	case !round.exceed(w.usual, w.strained()):
 		*w = delayWatch{usual: delays{min(w.usual.mean, round.mean), min(w.usual.quickest, round.quickest)}, known: true}
 		return size
 	case !w.strained():

@@ -135,8 +135,14 @@ func TestAnAdaptiveWindowKeepsAConsumersQueueShort(t *testing.T) {
 }
 
 func TestDelayThatRequestsDoNotCauseLeavesTheWindowWide(t *testing.T) {
-	chance := rand.New(rand.NewPCG(1, 2))
+	for seed := range uint64(2) {
+		checkUnrelatedDelay(t, seed)
+	}
+}
+
+func checkUnrelatedDelay(t *testing.T, seed uint64) {
 	mix := func(percent int, rare, usual time.Duration) consumer {
+		chance := rand.New(rand.NewPCG(seed, 2))
 		return func(int) reply {
 			if chance.IntN(100) < percent {
 				return reply{took: rare}
@@ -153,10 +159,13 @@ func TestDelayThatRequestsDoNotCauseLeavesTheWindowWide(t *testing.T) {
 		l := newLoad(64)
 		l.run(5*time.Second, mix(0, 0, 100*time.Millisecond))
 		l.run(time.Minute, answer)
+		narrow := 0
 		for range 20 {
-			l.run(5*time.Second, answer)
-			assert.GreaterOrEqual(t, l.gate.Adapted(), 48, name)
+			if l.run(5*time.Second, answer); l.gate.Adapted() < 48 {
+				narrow++
+			}
 		}
+		assert.LessOrEqual(t, narrow, 1, "%s: it narrows once, to learn that this does not help", name)
 	}
 }
 

@@ -142,7 +142,7 @@ func (l Levels) collectStatus(to scrape) {
 		}
 	}
 	for _, consumer := range l.Status.Consumers {
-		for _, name := range append([]string{consumer.MessageName}, consumer.Names...) {
+		for _, name := range append([]string{consumer.MessageName}, consumer.Names.All()...) {
 			if series := to.rows.consumers[model.ConsumerRef(consumer.ID, name)]; series != nil {
 				of := series.labels
 				if consumer.Adaptive {

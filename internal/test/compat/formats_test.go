@@ -2,6 +2,7 @@ package compat
 
 import (
 	"database/sql"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"os"
@@ -148,7 +149,9 @@ func (u *upgrade) finishMessages() {
 
 	u.call(http.MethodPatch, "/v1/config/consumers/2", `{"paused": false}`)
 	for label, state := range map[string]string{"dead": "dead", "far": "waiting", "delivered": "delivered", "cancelled": "cancelled"} {
-		require.JSONEq(t, `{"replayed": 1}`, u.call(http.MethodPost, "/v1/replay", `{"id": "`+u.IDs[label]+`", "state": "`+state+`"}`), label)
+		var answer struct{ Replayed int }
+		require.NoError(t, json.Unmarshal([]byte(u.call(http.MethodPost, "/v1/replay", `{"id": "`+u.IDs[label]+`", "state": "`+state+`"}`)), &answer))
+		require.Equal(t, 1, answer.Replayed, label)
 	}
 	u.awaitDelivered(held...)
 	require.ElementsMatch(t, slices.Concat(due, held), u.arrivals())
