@@ -154,7 +154,7 @@ func TestABreakerClosesAgainWithoutTheStore(t *testing.T) {
 
 func TestAWriteThatHangsGoesToTheJournal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := simulateJournal(t, time.Hour, "a1 shop")
+		s := simulateJournal(t, time.Second, "a1 shop")
 		s.with(func() { s.fault = func(model.Batch) (time.Duration, error) { return time.Hour, errSimulatedOutage } })
 		for range 10 {
 			s.send("a1")
@@ -162,7 +162,5 @@ func TestAWriteThatHangsGoesToTheJournal(t *testing.T) {
 		time.Sleep(4 * time.Second)
 		assert.Len(t, s.sent("shop"), 10)
 		require.Zero(t, s.unacknowledged())
-		s.with(func() { s.journal = s.journal[:1] })
-		time.Sleep(time.Hour)
 	})
 }

@@ -50,7 +50,6 @@ type simulation struct {
 type queuedMessage struct {
 	message    model.Message
 	deliveries int
-	out        bool
 	acked      bool
 }
 
@@ -187,19 +186,19 @@ func (s *simulation) Consume(ctx context.Context, source model.Source, prefetch 
 	s.mu.Unlock()
 	defer s.with(func() {
 		live = false
-		for q := range out {
-			q.out = false
-		}
 	})
+	at := 0 // what lies before it is acknowledged, or out with this subscription
 	next := func() (received *model.Received, idle bool) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		at := slices.IndexFunc(s.queues[source], func(q *queuedMessage) bool { return !q.out && !q.acked })
-		if at < 0 || len(out) >= prefetch || ctx.Err() != nil {
+		for at < len(s.queues[source]) && (s.queues[source][at].acked || out[s.queues[source][at]]) {
+			at++
+		}
+		if at == len(s.queues[source]) || len(out) >= prefetch || ctx.Err() != nil {
 			return nil, len(out) == 0
 		}
 		q, calls := s.queues[source][at], 0
-		q.out, out[q] = true, true
+		out[q] = true
 		q.deliveries++
 		return &model.Received{Message: q.message, MaybeSeen: q.deliveries > 1 || q.message.IdempotencyKey != "", Ack: func() {
 			s.mu.Lock()

@@ -91,15 +91,15 @@ func TestMessagesWaitForATokenServerAndItsSecretIsNeverShown(t *testing.T) {
 		})
 
 		// What is read back is written again, with one change.
-		read := string(n.Call("GET /v1/config", "").Is(200).Body)
+		read := n.Call("GET /v1/config", "").Is(200).Body
 		assert.Contains(t, read, `"clientSecret":"xxxxx"`)
-		shown := read + string(n.Call("POST /v1/config/apply", strings.Replace(read, `"clientId"`, `"scopes":["a","b"],"clientId"`, 1)).Is(200).Body)
+		shown := read + n.Call("POST /v1/config/apply", strings.Replace(read, `"clientId"`, `"scopes":["a","b"],"clientId"`, 1)).Is(200).Body
 		assert.Contains(t, shown, `"scopes":"a b"`)
 		tokens.Down.Store(false)
 		n.Await(id, model.StateDelivered)
 
 		for _, path := range []string{"/v1/audit", "/v1/status", "/v1/config/consumers", "/v1/messages/" + id.String()} {
-			shown += string(n.Call("GET "+path, "").Is(200).Body)
+			shown += n.Call("GET "+path, "").Is(200).Body
 		}
 		assert.NotContains(t, shown+n.Log(), "s3cr")
 	})

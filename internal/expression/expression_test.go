@@ -85,7 +85,7 @@ func TestMistakesAreFoundWhenAnExpressionIsSaved(t *testing.T) {
 		`abs(name) > 0`:               "invalid argument for abs",
 		`$int(1) == 1`:                "unknown name $int",
 		`body.n == 1e999`:             "invalid float literal",
-		`18446744073709551616 > nmae`: "unknown name nmae (line 1, column 24)",
+		`18446744073709551616 > nope`: "unknown name nope (line 1, column 24)",
 	} {
 		_, err := Compiler{}.Filter(source)
 		assert.ErrorContains(t, err, want, source)

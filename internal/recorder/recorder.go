@@ -219,7 +219,7 @@ func (r *Recorder[T]) insist(ctx context.Context, entries []Entry[T]) (Result[T]
 	for {
 		result, err := r.offer(ctx, entries)
 		if isFinal(ctx, err) {
-			r.setFailure(nil)
+			_ = r.setFailure(nil)
 			return result, err
 		}
 		if r.setFailure(err) == nil {

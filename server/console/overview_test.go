@@ -68,9 +68,9 @@ func TestTheChartsGoOnAcrossMidnight(t *testing.T) {
 	n.Subscribe("order", testrig.NewConsumer(t).URL)
 	// The browser gets the time zone in which the day began 10 to 40 minutes ago.
 	midnight := time.Now().UTC().Add(-10 * time.Minute).Truncate(30 * time.Minute)
-	for minute, sent := range map[time.Duration]int{-1: 7, 0: 11} {
+	for minute, sent := range map[int]int{-1: 7, 0: 11} {
 		runSQL(t, "mysql", settings.MySQLDSN, fmt.Sprintf("INSERT INTO jmsg_rates (step_at, process, written_at, sent, delivered, failed, dead, waiting) "+
-			"VALUES (%d, 'another process.', 1, %d, 0, 0, 0, 0)", midnight.Add(minute*time.Minute).UnixMicro(), sent))
+			"VALUES (%d, 'another process.', 1, %d, 0, 0, 0, 0)", midnight.Add(time.Duration(minute)*time.Minute).UnixMicro(), sent))
 	}
 	w := newWindow(t, n.URL)
 	w.moveTo(zoneWithMidnightAt(midnight))

@@ -49,7 +49,7 @@ func TestDeliveryGoesOnWhileTheDatabaseIsAwayAndAnotherNodeWritesTheHistory(t *t
 	assert.Zero(t, ordered.Count())
 	first.awaitMetric("jmsg_history_behind 1")
 	require.NoError(t, first.Probe("/readyz"))
-	first.Signal(syscall.SIGTERM)
+	require.NoError(t, first.Signal(syscall.SIGTERM))
 	require.NoError(t, first.Wait(testrig.Patience))
 
 	picky.Answer(testrig.Status(200, ""))

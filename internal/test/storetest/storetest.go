@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/jmsg-relay/jmsg/internal/store"        //nolint:depguard // only tests import this package
-	"github.com/jmsg-relay/jmsg/internal/test/testrig" //nolint:depguard // only tests import this package
+	"github.com/jmsg-relay/jmsg/internal/store"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 )
 
 // Each runs the test on both back ends, as parallel subtests.
