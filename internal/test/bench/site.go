@@ -35,13 +35,25 @@ func (b *bench) newSite(config model.Configuration) (*site, error) {
 		return nil, err
 	}
 	if err = configure(s.node, config); err == nil {
-		err = s.node.Stop()
+		err = errors.Join(s.awaitBindings(len(config.Messages)), s.node.Stop())
 	}
 	if err != nil {
 		s.node.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// awaitBindings is for thousands of names, whose bindings take longer than an apply waits.
+func (s *site) awaitBindings(names int) (err error) {
+	var made int
+	if !testrig.Reached(func() bool {
+		err = queryRow(s.dsn, "SELECT COUNT(*) FROM jmsg_bindings WHERE made AND exchange = '"+entryExchange+"'", &made)
+		return err != nil || made >= names
+	}) {
+		return fmt.Errorf("%d of %d names are bound", made, names)
+	}
+	return err
 }
 
 // onSite runs a trial on a site of its own.
