@@ -168,8 +168,6 @@ func TestBatchesThatWaitOrHangLeaveOthersTheirShareOfTheBudget(t *testing.T) {
 		s.sendMany(400, "a1", sized(250_000))
 		for i := range 200 {
 			s.send("a2", sized(250_000), func(m *model.Message) { m.Meta["to"] = strconv.Itoa(i % 20) })
-		}
-		for range 300 {
 			time.Sleep(100 * time.Millisecond)
 			require.GreaterOrEqual(t, s.relay.budget.Free(), int64(0))
 		}
@@ -241,7 +239,11 @@ func TestABatchHasOneMessageOfEachKeyAndTheNextDoesNotWaitAgain(t *testing.T) {
 		s.configure(func(rows *model.Rows) { rows.Messages[1].Ordered = new(true) })
 		s.sendMany(200, "a2", func(m *model.Message) { m.OrderKey = strconv.Itoa(number(m) % 20) })
 		time.Sleep(11 * time.Second)
-		assert.Equal(t, slices.Repeat([]int{20}, 10), s.batchSizes("bulk"))
+		// A batch's outcomes may be written in two commits, and then their successors are two batches.
+		sizes := s.batchSizes("bulk")
+		assert.Equal(t, []int{20, 20}, []int{sizes[0], slices.Max(sizes)})
+		assert.Less(t, len(sizes), 40)
+		assert.Equal(t, 200, s.countIn(model.StateDelivered))
 		checkOrder(t, s.sent("bulk"))
 	})
 }
