@@ -3,7 +3,7 @@
 SERVERS   ?=
 PACKAGES  ?= ./...
 TESTFLAGS ?=
-RACE      ?= -race $(PLAIN_SQLITE)
+RACE      ?=
 BENCH     ?=
 SENDING   ?=
 CHAOS     ?=
@@ -19,7 +19,7 @@ PLAIN_SQLITE := -gcflags='modernc.org/...=-race=false -d=checkptr=0'
 export JMSG_TEST_SERVERS := $(SERVERS)
 export PATH := $(shell .ci/install where)/bin:$(PATH)
 
-.PHONY: build test compat compat-release chaos sites fuzz lint vet cross bench dist servers
+.PHONY: build test test-race compat compat-release chaos sites fuzz lint vet cross bench dist servers
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
@@ -28,6 +28,10 @@ build:
 test: servers
 	.ci/install chromium curl promtool apidiff
 	go run ./internal/test/testrig/cmd/withservers go test $(RACE) -vet=off -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+# The race detector doubles the time.
+test-race: RACE = -race $(PLAIN_SQLITE)
+test-race: test
 
 # make test runs these tests too.
 compat: servers
