@@ -16,6 +16,12 @@ const (
 	RoleAdmin  Role = "admin"
 	RoleReader Role = "reader"
 	RoleSender Role = "sender"
+	// RoleEditor changes its team's rows, sends its names, and reads as a reader of that team.
+	RoleEditor Role = "editor"
+	// RoleViewer is a reader without bodies, meta, tags, answers, and the paths and queries of URLs.
+	RoleViewer Role = "viewer"
+	// RoleWorker takes tasks over HTTP.
+	RoleWorker Role = "worker"
 )
 
 // MaxTokenBytes bounds the text of a token.
@@ -25,7 +31,9 @@ const MaxTokenBytes = 512
 type Grant struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
-	// Messages limits a sender to these names and missions, in which * matches anything. Empty is no limit.
+	// Team limits the role to what belongs to that team.
+	Team string `json:"team,omitempty"`
+	// Messages limits a sender or a worker to these names and missions, in which * matches anything. Empty is no limit.
 	Messages []string `json:"messages,omitempty"`
 }
 
@@ -60,7 +68,9 @@ type Token struct {
 
 // Identity answers GET /v1/whoami and POST /v1/login.
 type Identity struct {
+	// Grant has the caller's name, and the first of Grants. A token has one, and a person has one for each group.
 	Grant
+	Grants []Grant `json:"grants"`
 	// Open says that the node has no admin-token, so that whoever is on its host is an admin.
 	Open    bool   `json:"open"`
 	Node    string `json:"node"`
@@ -85,6 +95,8 @@ type AuditEntry struct {
 	Target string `json:"target"`
 	// Detail never holds a secret.
 	Detail string `json:"detail"`
+	// Team is the one whose thing it was, and which may read the entry.
+	Team string `json:"team,omitempty"`
 }
 
 // IsLoopback reports whether a host, with or without a port, can only mean this machine.

@@ -31,9 +31,13 @@ type Consumer struct {
 	ID      int64
 	Ref     Ref
 	NameKey string
+	// Team is in lower case. It is empty for the admins, and if the row's is invalid.
+	Team string
+	// Label is what people call the row, or empty.
+	Label string
 	// Pattern is the row's MessageName if that is a pattern, and otherwise empty.
 	Pattern string
-	// Route is nil if MessageConfig does not have the name, or if a pattern gets none. Then the consumer is Invalid.
+	// Route is nil if MessageConfig does not have the name, if its Subscribers lack the team, or if a pattern gets none. Then the consumer is Invalid.
 	Route *Route
 	// URL is nil if the row's is invalid. ShownURL is the row's, as RedactURL gives it.
 	URL      *url.URL
@@ -69,7 +73,13 @@ type Consumer struct {
 func newConsumer(row ConsumerRow, check *rowCheck) Consumer {
 	parsed, err := ParseConsumerURL(row.URL)
 	check.ok("URL", err)
-	return Consumer{ID: row.ID, NameKey: NameKey(row.MessageName), URL: parsed, ShownURL: RedactURL(row.URL)}
+	team, err := ParseTeam(row.Team)
+	check.ok("Team", err)
+	consumer := Consumer{ID: row.ID, NameKey: NameKey(row.MessageName), Team: team, URL: parsed, ShownURL: RedactURL(row.URL)}
+	if check.ok("Label", checkText(Trim(row.Label), MaxNameBytes)) {
+		consumer.Label = Trim(row.Label)
+	}
+	return consumer
 }
 
 // read takes the cells that mean the same for any name, and returns the others.

@@ -12,6 +12,8 @@ const Masked = "xxxxx"
 type MessageEntry struct {
 	ID            int64    `json:"id,omitempty"`
 	MessageName   string   `json:"messageName"`
+	Team          *string  `json:"team"`
+	Subscribers   *string  `json:"subscribers"`
 	ExchangeName  *string  `json:"exchangeName"`
 	Priority      *string  `json:"priority"`
 	UseDelayRetry *bool    `json:"useDelayRetry"`
@@ -30,6 +32,8 @@ type ConsumerEntry struct {
 	ID            int64    `json:"id,omitempty"`
 	MessageName   string   `json:"messageName"`
 	URL           string   `json:"url"`
+	Team          *string  `json:"team"`
+	Label         *string  `json:"label"`
 	TimeOut       *int64   `json:"timeOut"`
 	Paused        *bool    `json:"paused"`
 	MaxParallel   *int64   `json:"maxParallel"`

@@ -18,6 +18,8 @@ type Route struct {
 	ID      int64
 	Name    string
 	NameKey string
+	// Team is in lower case, and empty for the admins.
+	Team string
 	// Exchange, Priority and Queue are empty if the row does not say validly where messages go.
 	Exchange, Priority, Queue string
 	Retry                     Retry
@@ -31,6 +33,8 @@ type Route struct {
 	Consumers []*Consumer
 
 	retryCells retryCells
+	// subscribers is nil if all teams may subscribe.
+	subscribers *subscribers
 }
 
 // Source is the queue that the name is bound to.
@@ -56,6 +60,7 @@ func (c *Config) addRoute(row MessageRow, exchanges, queues spellings) {
 		OnlyFailures: check.choice("History", row.History, "all", "failures"),
 		Ordered:      isSet(row.Ordered),
 	}
+	route.readOwners(row, check)
 	route.place(row, check, exchanges, queues)
 	route.Invalid = check.failed
 	c.Routes = append(c.Routes, route)

@@ -35,6 +35,8 @@ type MessageRow struct {
 	History       string
 	Ordered       *bool
 	ExpireAfter   *int64
+	Team          string
+	Subscribers   string
 }
 
 // ConsumerRow is a row of MessageConsumersConfig.
@@ -64,6 +66,8 @@ type ConsumerRow struct {
 	OAuth         string
 	HoldOnDead    *bool
 	Adaptive      *bool
+	Team          string
+	Label         string
 }
 
 // QueueRow is a row of QueueSetting.

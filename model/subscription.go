@@ -40,6 +40,9 @@ func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
 	consumer, route := newConsumer(row, check), c.Route(row.MessageName)
 	if route == nil {
 		check.failf("MessageName", "%q is not in %s", Trim(row.MessageName), TableMessages)
+	} else if !route.queuesFor(consumer.Team) {
+		check.failf("MessageName", "%q does not have the team %s among its Subscribers", route.Name, consumer.Team)
+		route = nil
 	} else if first := route.ConsumerAt(consumer.ShownURL); first != nil && consumer.URL != nil {
 		check.failf("URL", "and MessageName repeat row %d, which counts", first.ID)
 		return
@@ -64,7 +67,8 @@ func (c *Config) addPattern(row ConsumerRow, expressions Expressions, firsts map
 	firsts[key], consumer.Pattern = row.ID, Trim(row.MessageName)
 	times, before := consumer.read(row, check, expressions), len(c.Consumers)
 	for _, route := range c.Routes {
-		if patternMatches(consumer.NameKey, route.NameKey) && (consumer.URL == nil || route.ConsumerAt(consumer.ShownURL) == nil) {
+		if patternMatches(consumer.NameKey, route.NameKey) && route.queuesFor(consumer.Team) &&
+			(consumer.URL == nil || route.ConsumerAt(consumer.ShownURL) == nil) {
 			c.subscribe(consumer, times, route)
 		}
 	}

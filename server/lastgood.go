@@ -26,8 +26,8 @@ type lastGood struct {
 	keyring       *access.Keyring
 	log           *slog.Logger
 
-	// names is nil unless they were restored.
-	names atomic.Pointer[map[string]bool]
+	// names has the team of each name. It is nil unless they were restored.
+	names atomic.Pointer[map[string]string]
 	// saved belongs to the job that saves.
 	saved snapshot
 }
@@ -38,13 +38,28 @@ type snapshot struct {
 	Database string              `json:"database"`
 	Names    []string            `json:"names"`
 	Tokens   []store.HashedToken `json:"tokens"`
+	// TeamTokens stand apart, so that a version without teams does not take them for tokens without a limit.
+	TeamTokens []store.HashedToken `json:"teamTokens,omitempty"`
+	// Teams has the team of each name that has one.
+	Teams map[string]string `json:"teams,omitempty"`
 }
 
 func (l *lastGood) restored() bool { return l.names.Load() != nil }
 
 func (l *lastGood) hasName(name string) bool {
-	names := l.names.Load()
-	return names != nil && (*names)[model.NameKey(name)]
+	_, err := l.teamOf(name)
+	return err == nil
+}
+
+var errOwnerUnknown = model.Errorf(model.CodeUnavailable, "this node has not read the tables yet, and does not know whose name that is")
+
+func (l *lastGood) teamOf(name string) (string, error) {
+	if names := l.names.Load(); names != nil {
+		if team, known := (*names)[model.NameKey(name)]; known {
+			return team, nil
+		}
+	}
+	return "", errOwnerUnknown
 }
 
 func databaseName(mysqlDSN string) string {
@@ -60,9 +75,19 @@ func (l *lastGood) save(context.Context) error {
 	if config == nil {
 		return nil
 	}
-	current := snapshot{Database: l.databaseName, Tokens: l.keyring.Tokens()}
+	current := snapshot{Database: l.databaseName, Teams: map[string]string{}}
+	for _, token := range l.keyring.Tokens() {
+		if token.Team == "" {
+			current.Tokens = append(current.Tokens, token)
+		} else {
+			current.TeamTokens = append(current.TeamTokens, token)
+		}
+	}
 	for _, route := range config.Routes {
 		current.Names = append(current.Names, route.NameKey)
+		if route.Team != "" {
+			current.Teams[route.NameKey] = route.Team
+		}
 	}
 	if reflect.DeepEqual(current, l.saved) {
 		return nil
@@ -93,11 +118,11 @@ func (l *lastGood) restore() {
 	if err != nil || saved.Database != l.databaseName {
 		return
 	}
-	names := map[string]bool{}
+	names, tokens := map[string]string{}, append(saved.Tokens, saved.TeamTokens...)
 	for _, name := range saved.Names {
-		names[name] = true
+		names[name] = saved.Teams[name]
 	}
-	l.keyring.Restore(saved.Tokens)
+	l.keyring.Restore(tokens)
 	l.names.Store(&names)
-	l.log.Info("accepting sends by the last good configuration", "names", len(names), "tokens", len(saved.Tokens))
+	l.log.Info("accepting sends by the last good configuration", "names", len(names), "tokens", len(tokens))
 }

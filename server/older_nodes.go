@@ -24,6 +24,9 @@ func olderNodeProblems(config *model.Config, reports []store.NodeReport) (proble
 
 // firstNewTerm names a cell that the first release ignores, the most harmful kind first.
 func firstNewTerm(config *model.Config) string {
+	if i := slices.IndexFunc(config.Rows.Messages, func(r model.MessageRow) bool { return r.Subscribers != "" }); i >= 0 {
+		return fmt.Sprintf("Subscribers in row %d of %s", config.Rows.Messages[i].ID, model.TableMessages)
+	}
 	if i := slices.IndexFunc(config.Consumers, func(c *model.Consumer) bool { return c.Pattern != "" }); i >= 0 {
 		return fmt.Sprintf("row %d of %s, which has a pattern", config.Consumers[i].ID, model.TableConsumers)
 	}

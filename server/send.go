@@ -97,6 +97,22 @@ func (s *sending) knows(config *model.Config, name string) bool {
 	return config.Route(name) != nil
 }
 
+// teamOf is api.Options.TeamOf.
+func (s *sending) teamOf(ctx context.Context, name string, fresh bool) (string, error) {
+	config := s.configuration.current.Load()
+	if fresh {
+		s.booted.await(ctx)
+		config = s.configuration.fresh(ctx, freshRest)
+	}
+	if config == nil {
+		return s.lastGood.teamOf(name)
+	}
+	if route := config.Route(name); route != nil {
+		return route.Team, nil
+	}
+	return "", nil
+}
+
 // expectedRoutable is asked about a name that the broker has returned.
 func (s *sending) expectedRoutable(name string) bool {
 	config := s.configuration.current.Load()

@@ -1,5 +1,5 @@
-// Package access says who a token or a console login belongs to. Each node keeps
-// all their hashes in memory, so a request costs no query and outlasts the database.
+// Package access says who a token or a console login belongs to, and what that caller may do. Each
+// node keeps all their hashes in memory, so a request costs no query and outlasts the database.
 package access
 
 import (

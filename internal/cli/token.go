@@ -24,7 +24,7 @@ func createTokenCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:               "create NAME",
 		Short:             "Create a token, and print it this once",
-		Example:           "  jmsg token create shop --role sender --messages 'order.*'\n  jmsg token create prometheus --role reader > jmsg-token",
+		Example:           "  jmsg token create shop --role sender --messages 'order.*'\n  jmsg token create shop-ci --role editor --team shop\n  jmsg token create prometheus --role viewer > jmsg-token",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -42,8 +42,10 @@ func createTokenCommand() *cobra.Command {
 			s.out.line(token.Token)
 		})
 	})
-	textFlag(command, (*string)(&grant.Role), "role", "admin, reader or sender", oneOf("admin", "reader", "sender"))
-	command.Flags().StringSliceVar(&grant.Messages, "messages", nil, "limit a sender to these `names` and missions, in which * matches anything")
+	textFlag(command, (*string)(&grant.Role), "role", "admin, editor, reader, viewer, sender or worker",
+		oneOf("admin", "editor", "reader", "viewer", "sender", "worker"))
+	command.Flags().StringVar(&grant.Team, "team", "", "limit the token to what belongs to this `team`; an editor needs one")
+	command.Flags().StringSliceVar(&grant.Messages, "messages", nil, "limit a sender or a worker to these `names` and missions, in which * matches anything")
 	_ = command.MarkFlagRequired("role") // the flag is there
 	return command
 }
@@ -60,8 +62,8 @@ func listTokensCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return answerList(s, page, "There are no tokens.", "ID\tNAME\tROLE\tCREATED\tMESSAGES", func(t model.Token) []string {
-				return []string{number(t.ID), t.Name, string(t.Role), moment(t.CreatedAt), strings.Join(t.Messages, ", ")}
+			return answerList(s, page, "There are no tokens.", "ID\tNAME\tROLE\tCREATED\tTEAM\tMESSAGES", func(t model.Token) []string {
+				return []string{number(t.ID), t.Name, string(t.Role), moment(t.CreatedAt), t.Team, strings.Join(t.Messages, ", ")}
 			})
 		}),
 	}

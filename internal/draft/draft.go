@@ -15,6 +15,9 @@ type Draft struct {
 	Rows   model.Rows
 	before model.Rows
 	edits  []edit
+	// confined says that only the rows of teams may change.
+	confined bool
+	teams    []string
 }
 
 // edit is the change of one row.
@@ -22,6 +25,7 @@ type edit struct {
 	model.RowChange
 	table string
 	id    int64
+	team  string
 	// path leads to the entry in the request, such as "consumers[3].", and is empty if there is only one.
 	path string
 }
@@ -70,17 +74,18 @@ func (d *Draft) Check(interpret func(model.Rows) *model.Config) error {
 	if len(d.edits) == 0 {
 		return nil
 	}
-	problems := interpret(d.Rows).Problems
-	if len(problems) == 0 {
+	config := interpret(d.Rows)
+	if len(config.Problems) == 0 {
 		return nil
 	}
 	known := interpret(d.before).Problems
-	for _, problem := range problems {
+	for _, problem := range config.Problems {
 		field := fieldOf(problem.Column)
 		at := slices.IndexFunc(d.edits, func(e edit) bool { return e.table == problem.Table && e.id == problem.ID })
 		changed := at >= 0 && slices.ContainsFunc(d.edits[at].Fields, func(f model.FieldChange) bool { return f.Field == field })
 		switch {
 		case !changed && slices.ContainsFunc(known, func(p model.Problem) bool { return sameCell(p, problem) }):
+		case at < 0 && isTurnedAway(config, problem): // a name's owner needs nobody's consent to end a subscription
 		case at >= 0:
 			return model.Invalidf(d.edits[at].path+field, "%s", strings.TrimPrefix(problem.Detail, problem.Column+" "))
 		default:

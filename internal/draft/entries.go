@@ -13,6 +13,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 	name: model.TableMessages, kind: "message",
 	Rows:  func(rows *model.Rows) *[]model.MessageRow { return &rows.Messages },
 	ID:    func(r *model.MessageRow) *int64 { return &r.ID },
+	team:  func(r *model.MessageRow) *string { return &r.Team },
 	label: func(r model.MessageRow) (string, string) { return model.Trim(r.MessageName), "" },
 	Entry: func(r model.MessageRow) model.MessageEntry {
 		return model.MessageEntry{
@@ -20,6 +21,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 			UseDelayRetry: clone(r.UseDelayRetry), DelayTime: clone(r.DelayTime), MaxRetryCount: clone(r.MaxRetryCount),
 			Backoff: clone(r.Backoff), MaxDelayTime: clone(r.MaxDelayTime), QueueName: orNil(r.QueueName),
 			History: orNil(r.History), Ordered: clone(r.Ordered), ExpireAfter: clone(r.ExpireAfter),
+			Team: orNil(model.NameKey(r.Team)), Subscribers: orNil(r.Subscribers),
 		}
 	},
 	row: func(e model.MessageEntry, _ model.MessageRow) (model.MessageRow, *model.Error) {
@@ -28,6 +30,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 			UseDelayRetry: e.UseDelayRetry, DelayTime: e.DelayTime, MaxRetryCount: e.MaxRetryCount, Backoff: e.Backoff,
 			MaxDelayTime: e.MaxDelayTime, QueueName: text(e.QueueName), History: text(e.History), Ordered: e.Ordered,
 			ExpireAfter: e.ExpireAfter,
+			Team:        model.NameKey(text(e.Team)), Subscribers: text(e.Subscribers),
 		}, nil
 	},
 }
@@ -37,6 +40,7 @@ var Consumers = Table[model.ConsumerRow, model.ConsumerEntry]{
 	name: model.TableConsumers, kind: "consumer",
 	Rows:  func(rows *model.Rows) *[]model.ConsumerRow { return &rows.Consumers },
 	ID:    func(r *model.ConsumerRow) *int64 { return &r.ID },
+	team:  func(r *model.ConsumerRow) *string { return &r.Team },
 	label: func(r model.ConsumerRow) (string, string) { return model.Trim(r.MessageName), model.RedactURL(r.URL) },
 	Entry: func(r model.ConsumerRow) model.ConsumerEntry {
 		return model.ConsumerEntry{
@@ -45,7 +49,7 @@ var Consumers = Table[model.ConsumerRow, model.ConsumerEntry]{
 			NoRetryStatus: orNil(r.NoRetryStatus), Filter: orNil(r.Filter), SuccessWhen: orNil(r.SuccessWhen), Format: orNil(r.Format),
 			Transform: orNil(r.Transform), DelayTime: clone(r.DelayTime), MaxRetryCount: clone(r.MaxRetryCount), Backoff: clone(r.Backoff),
 			MaxDelayTime: clone(r.MaxDelayTime), ExpireAfter: clone(r.ExpireAfter), BatchSize: clone(r.BatchSize), BatchWait: clone(r.BatchWait),
-			HoldOnDead: clone(r.HoldOnDead), Adaptive: clone(r.Adaptive),
+			HoldOnDead: clone(r.HoldOnDead), Adaptive: clone(r.Adaptive), Team: orNil(model.NameKey(r.Team)), Label: orNil(r.Label),
 			OAuth: maskOAuth(r.OAuth), Headers: maskHeaders(r.Headers), HasSecret: model.Trim(r.Secret) != "",
 		}
 	},
@@ -56,6 +60,7 @@ var Consumers = Table[model.ConsumerRow, model.ConsumerEntry]{
 			SuccessWhen: text(e.SuccessWhen), Format: text(e.Format), Transform: text(e.Transform),
 			DelayTime: e.DelayTime, MaxRetryCount: e.MaxRetryCount, Backoff: e.Backoff, MaxDelayTime: e.MaxDelayTime, ExpireAfter: e.ExpireAfter,
 			BatchSize: e.BatchSize, BatchWait: e.BatchWait, HoldOnDead: e.HoldOnDead, Adaptive: e.Adaptive,
+			Team: model.NameKey(text(e.Team)), Label: text(e.Label),
 		}
 		return row, fillSecrets(&row, e, old)
 	},

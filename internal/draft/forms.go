@@ -11,7 +11,7 @@ import (
 // ListSeparator returns what stands between the items in a field's cell, or "" if the field holds no list.
 func ListSeparator(field string) string {
 	switch strings.ToLower(field) {
-	case "nodes", "noretrystatus":
+	case "nodes", "noretrystatus", "subscribers":
 		return ","
 	case "secret", "scopes":
 		return " "
@@ -44,7 +44,7 @@ func plainEntry(entry []byte, path string) ([]byte, error) {
 		switch separator := ListSeparator(field); {
 		case separator != "" && value[0] == '[':
 			return joined(value, separator, path+field)
-		case separator != "", strings.EqualFold(field, "priority"):
+		case separator != "", strings.EqualFold(field, "priority"), strings.EqualFold(field, "team"), strings.EqualFold(field, "label"):
 			return numberAsText(value), nil
 		}
 		return value, nil

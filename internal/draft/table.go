@@ -19,6 +19,8 @@ type Table[R, E any] struct {
 	Entry func(R) E
 	// row reads an entry. What the entry leaves out or masks comes from the old row.
 	row func(entry E, old R) (R, *model.Error)
+	// team returns the cell Team. It is nil for a table whose rows all belong to the admins.
+	team func(*R) *string
 	// label returns the row's name and, for a consumer, its URL without the password.
 	label func(R) (name, url string)
 	// hiddenChanges names the fields that differ in a way that their entries may not show.
@@ -96,9 +98,15 @@ func AllFields(string) bool { return true }
 
 func (t Table[R, E]) put(d *Draft, id int64, entry E, means func(string) bool, path string) (R, error) {
 	old, exists := t.Get(&d.Rows, id)
+	if err := t.checkOwner(d, old, exists, path); err != nil {
+		return old, err
+	}
 	row, failure := t.row(entry, old)
 	if failure != nil {
 		return row, model.Invalidf(path+failure.Field, "%s", failure.Detail)
+	}
+	if err := t.settleTeam(d, &row, old, path); err != nil {
+		return row, err
 	}
 	rows, fields := t.Rows(&d.Rows), t.differences(old, row)
 	fields = append(fields, t.overwriteUnreadable(d, id, means, fields)...)
@@ -174,7 +182,7 @@ func (t Table[R, E]) DeleteNamed(d *Draft, name string) {
 func (t Table[R, E]) deleteIf(d *Draft, doomed func(R) bool) {
 	rows := t.Rows(&d.Rows)
 	*rows = slices.DeleteFunc(*rows, func(row R) bool {
-		if !doomed(row) {
+		if !doomed(row) || !t.mayChange(d, row) {
 			return false
 		}
 		t.note(d, model.ActionDelete, row, t.differences(row, *new(R)), "")
@@ -185,7 +193,7 @@ func (t Table[R, E]) deleteIf(d *Draft, doomed func(R) bool) {
 func (t Table[R, E]) note(d *Draft, action string, row R, fields []model.FieldChange, path string) {
 	name, url := t.label(row)
 	change := model.RowChange{Action: action, Kind: t.kind, Name: name, URL: url, Fields: fields}
-	d.edits = append(d.edits, edit{change, t.name, *t.ID(&row), path})
+	d.edits = append(d.edits, edit{change, t.name, *t.ID(&row), t.TeamOf(row), path})
 }
 
 var null = json.RawMessage("null")

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"time"
 
@@ -18,6 +19,7 @@ type Audit struct{ *core }
 type auditRow struct {
 	ID, At                                       int64
 	Actor, Address, Node, Action, Target, Detail string
+	Team                                         sql.NullString
 }
 
 func (auditRow) TableName() string { return "jmsg_audit" }
@@ -30,16 +32,20 @@ func (s *Audit) Append(ctx context.Context, entries []model.AuditEntry) error {
 			rows[i] = auditRow{
 				At: s.Now().UnixMicro(), Actor: e.Actor, Address: model.Clip(e.From, 255), Node: model.Clip(e.Node, 255), Action: e.Action,
 				Target: model.Clip(e.Target, maxAuditTextBytes), Detail: model.Clip(e.Detail, maxAuditTextBytes),
+				Team: nullIfEmpty(model.Clip(e.Team, 255)),
 			}
 		}
 		return tx.Create(rows).Error
 	})
 }
 
-// Entries returns the newest entries whose ID is below the given one.
-func (s *Audit) Entries(ctx context.Context, below int64, limit int) (entries []model.AuditEntry, err error) {
+// Entries returns the newest entries whose ID is below the given one: those of some teams, or with nil all.
+func (s *Audit) Entries(ctx context.Context, teams *model.NameList, below int64, limit int) (entries []model.AuditEntry, err error) {
 	var rows []auditRow
 	err = s.read(ctx, func(db *gorm.DB) error {
+		if teams != nil {
+			db = db.Where("team IN ?", teams.All())
+		}
 		return db.Where("id < ?", below).Order("id DESC").Limit(limit).Find(&rows).Error
 	})
 	if err != nil {
@@ -48,6 +54,7 @@ func (s *Audit) Entries(ctx context.Context, below int64, limit int) (entries []
 	for _, r := range rows {
 		entries = append(entries, model.AuditEntry{
 			ID: r.ID, At: fromMicros(r.At), Actor: r.Actor, From: r.Address, Node: r.Node, Action: r.Action, Target: r.Target, Detail: r.Detail,
+			Team: r.Team.String,
 		})
 	}
 	return entries, nil

@@ -43,6 +43,7 @@ var (
 				{"Backoff", floatField{&r.Backoff}}, {"MaxDelayTime", intField{&r.MaxDelayTime}},
 				{"QueueName", textField{&r.QueueName}}, {"History", textField{&r.History}}, {"Ordered", bitField{&r.Ordered}},
 				{"ExpireAfter", intField{&r.ExpireAfter}},
+				{"Team", textField{&r.Team}}, {"Subscribers", textField{&r.Subscribers}},
 			}
 		},
 	}
@@ -60,6 +61,7 @@ var (
 				{"Backoff", floatField{&r.Backoff}}, {"MaxDelayTime", intField{&r.MaxDelayTime}}, {"ExpireAfter", intField{&r.ExpireAfter}},
 				{"BatchSize", intField{&r.BatchSize}}, {"BatchWait", floatField{&r.BatchWait}}, {"Transform", textField{&r.Transform}},
 				{"OAuth", textField{&r.OAuth}}, {"HoldOnDead", bitField{&r.HoldOnDead}}, {"Adaptive", bitField{&r.Adaptive}},
+				{"Team", textField{&r.Team}}, {"Label", textField{&r.Label}},
 			}
 		},
 	}

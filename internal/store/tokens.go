@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"crypto/sha256"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -46,11 +48,33 @@ type tokenRow struct {
 	Hash      []byte
 	Name      string
 	Role      model.Role
+	Team      sql.NullString
 	Messages  []byte
 	CreatedAt int64
 }
 
 func (tokenRow) TableName() string { return "jmsg_tokens" }
+
+// teamPrefix stands before the role of a team's token. A node that knows no teams then refuses it, and does not give it everything.
+const teamPrefix = "team-"
+
+func storedRole(grant model.Grant) model.Role {
+	if grant.Team != "" {
+		return teamPrefix + grant.Role
+	}
+	return grant.Role
+}
+
+// grant keeps the prefix, which makes an unknown role, if the team is missing.
+func (row tokenRow) grant() model.Grant {
+	grant := model.Grant{Name: row.Name, Role: row.Role, Team: model.NameKey(row.Team.String)}
+	if grant.Team != "" {
+		grant.Role = model.Role(strings.TrimPrefix(string(row.Role), teamPrefix))
+	}
+	return grant
+}
+
+func nullIfEmpty(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }
 
 type loginRow struct {
 	Hash, Proof        []byte
@@ -72,7 +96,7 @@ func (s *Tokens) List(ctx context.Context) (tokens []HashedToken, err error) {
 		return nil, fmt.Errorf("reading the tokens: %w", err)
 	}
 	for _, row := range rows {
-		token := model.Token{ID: row.ID, Grant: model.Grant{Name: row.Name, Role: row.Role}, CreatedAt: fromMicros(row.CreatedAt)}
+		token := model.Token{ID: row.ID, Grant: row.grant(), CreatedAt: fromMicros(row.CreatedAt)}
 		// A row that was damaged by hand grants nothing, and must not stop others from being revoked.
 		if json.Unmarshal(row.Messages, &token.Messages) != nil {
 			token.Role = ""
@@ -103,7 +127,10 @@ func (s *Tokens) Add(ctx context.Context, token *HashedToken) error {
 		if slices.ContainsFunc(names, func(name string) bool { return model.NameKey(name) == model.NameKey(token.Name) }) {
 			return &model.Error{Code: model.CodeConflict, Field: "name", Detail: "name is that of another token, and the audit log could not tell them apart"}
 		}
-		row := tokenRow{Hash: token.Hash[:], Name: token.Name, Role: token.Role, Messages: messages, CreatedAt: token.CreatedAt.UnixMicro()}
+		row := tokenRow{
+			Hash: token.Hash[:], Name: token.Name, Role: storedRole(token.Grant), Team: nullIfEmpty(token.Team),
+			Messages: messages, CreatedAt: token.CreatedAt.UnixMicro(),
+		}
 		err := tx.Create(&row).Error
 		token.ID = row.ID
 		return err

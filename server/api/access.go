@@ -4,10 +4,12 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Access says who may call a route. An admin may call all.
+// Access says who may call a route. Where it is a role, that is the least one: package access says who else acts as it.
+// A token with a team gets in too, so the handler of any but an Admin route narrows what it does, with request.scope.
 type Access string
 
 // The kinds of access.
@@ -18,18 +20,22 @@ const (
 	Signed Access = "signed"
 	// Anyone takes a token of any role.
 	Anyone Access = "anyone"
+	// Viewer leaves it to the handler to keep back what only a reader may see.
+	Viewer Access = Access(model.RoleViewer)
 	Reader Access = Access(model.RoleReader)
-	// Sender leaves it to the handler to call request.mayUse for each name or mission.
+	// Sender and Worker leave it to the handler to call request.mayUse for each name, and request.mayRun for each mission.
 	Sender Access = Access(model.RoleSender)
+	Worker Access = Access(model.RoleWorker)
+	Editor Access = Access(model.RoleEditor)
 	Admin  Access = Access(model.RoleAdmin)
 )
 
 // localCaller is whoever reaches a node that has no admin-token.
-var localCaller = model.Token{Grant: model.Grant{Name: "local", Role: model.RoleAdmin}}
+var localCaller = access.CallerOf(model.Token{Grant: model.Grant{Name: "local", Role: model.RoleAdmin}})
 
 // admit sets the request's caller, or says why it is refused.
 func (a *API) admit(r *request, need Access) (err error) {
-	switch {
+	switch r.role = model.Role(need); {
 	case need == Signed:
 		return nil
 	case a.Settings.AdminToken == "":
@@ -41,13 +47,29 @@ func (a *API) admit(r *request, need Access) (err error) {
 	if r.caller, err = a.identify(r); err != nil {
 		return err
 	}
-	if role := Access(r.caller.Role); role != Admin && role != need && need != Anyone {
-		return model.Errorf(model.CodeForbidden, "this route needs the role %s, and the token %q is a %s", need, r.caller.Name, role)
+	if need != Anyone && !r.caller.Is(r.role) {
+		return model.Errorf(model.CodeForbidden, "this route needs the role %s, and %q is %s", need, r.caller.Name, rolesInWords(r.caller.Grants))
 	}
 	return nil
 }
 
-func (a *API) identify(r *request) (model.Token, error) {
+// rolesInWords gives such as "editor of shop, viewer".
+func rolesInWords(grants []model.Grant) string {
+	words := make([]string, len(grants))
+	for i, grant := range grants {
+		if words[i] = string(grant.Role); grant.Team != "" {
+			words[i] += " of " + grant.Team
+		}
+	}
+	return strings.Join(words, ", ")
+}
+
+func (a *API) identify(r *request) (access.Caller, error) {
+	token, err := a.tokenOf(r)
+	return access.CallerOf(token), err
+}
+
+func (a *API) tokenOf(r *request) (model.Token, error) {
 	if scheme, secret, _ := strings.Cut(r.GetHeader("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return a.Keyring.ByToken(r.ctx(), strings.TrimSpace(secret))
 	}
@@ -60,14 +82,6 @@ func (a *API) identify(r *request) (model.Token, error) {
 		return model.Token{}, err
 	}
 	return a.Keyring.ByCookie(r.ctx(), valuesOf(cookies))
-}
-
-// mayUse refuses a message name or a mission that the caller's token does not cover.
-func (r *request) mayUse(name string) error {
-	if r.caller.Allows(name) {
-		return nil
-	}
-	return model.Errorf(model.CodeForbidden, "the token %q may not send %.200q", r.caller.Name, name)
 }
 
 var (

@@ -102,6 +102,8 @@ func TestTokensAreLimitedAndRevoked(t *testing.T) {
 		shop.Call("POST /v1/send/order.paid", "").Fails(401, model.CodeUnauthorized)
 		n.Call(fmt.Sprint("DELETE /v1/tokens/", token.ID), "").Fails(404, model.CodeNotFound)
 		for grant, field := range map[string]string{
+			`{"name": "a", "role": "editor"}`: "team", `{"name": "a", "role": "admin", "team": "shop"}`: "team",
+			`{"name": "a", "role": "reader", "team": "../shop"}`: "team",
 			`{"role": "admin"}`: "name", `{"name": "a", "role": "root"}`: "role",
 			`{"name": "a", "role": "reader", "messages": ["a"]}`: "messages", `{"name": "a", "role": "sender", "messages": []}`: "messages",
 		} {

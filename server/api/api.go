@@ -49,8 +49,11 @@ type Options struct {
 	Tasks *tasks.Service
 	// DatabaseTrouble, if set, returns "away" or "read-only" for /readyz to show, or else nothing. It must not wait.
 	DatabaseTrouble func() string
-	Metrics         http.Handler
-	Logger          *slog.Logger
+	// TeamOf returns the team that owns a message name, with fresh from tables that it has just read.
+	// It fails if the node cannot tell. Without it, a team's token sends nothing.
+	TeamOf  func(ctx context.Context, name string, fresh bool) (string, error)
+	Metrics http.Handler
+	Logger  *slog.Logger
 }
 
 // API is an http.Handler.

@@ -7,9 +7,12 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// audit notes what the caller has done.
-func (r *request) audit(action, target, detail string) {
-	r.auditAll([]model.AuditEntry{{Action: action, Target: target, Detail: detail}})
+// audit notes what the caller has done. No team's token reads the entry.
+func (r *request) audit(action, target, detail string) { r.auditFor("", action, target, detail) }
+
+// auditFor notes what the caller has done to something of a team's.
+func (r *request) auditFor(team, action, target, detail string) {
+	r.auditAll([]model.AuditEntry{{Action: action, Target: target, Detail: detail, Team: team}})
 }
 
 // auditAll goes on if the caller hangs up. The deed is done, so a failure only moves the entries to the node's log.
@@ -35,7 +38,7 @@ func (a *API) listAudit(r *request) error {
 	if err != nil {
 		return err
 	}
-	entries, err := a.Store.Audit.Entries(r.ctx(), below, query.limit+1)
+	entries, err := a.Store.Audit.Entries(r.ctx(), r.scope().Limit(), below, query.limit+1)
 	if err != nil {
 		return err
 	}

@@ -41,13 +41,22 @@ func (a *API) applyConfig(r *request) error {
 	return reply(r, http.StatusOK, model.ApplyResult{DryRun: wanted.DryRun, Changes: changes})
 }
 
+// newDraft starts a draft in which the caller can change only the rows of its teams.
+func (r *request) newDraft(rows model.Rows) *draft.Draft {
+	d := draft.New(rows)
+	if scope := r.caller.As(model.RoleEditor); !scope.All {
+		d.Confine(scope.Teams)
+	}
+	return d
+}
+
 // changeConfig checks an edit, writes it, puts it in force on this node and audits it.
 func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) error) (store.ConfigResult, []model.RowChange, error) {
 	var d *draft.Draft
 	result, err := a.Store.Config.Change(r.ctx(), store.ConfigChange{
 		User: r.caller.Name, DryRun: dryRun,
 		Edit: func(rows *model.Rows) error {
-			d = draft.New(*rows)
+			d = r.newDraft(*rows)
 			if err := edit(d); err != nil {
 				return err
 			}
@@ -63,13 +72,13 @@ func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) erro
 		return result, changes, nil
 	}
 	if len(changes) > 0 {
-		r.auditAll(auditEntries(changes, d.ChangedIDs(result.Added)))
+		r.auditAll(auditEntries(changes, d.ChangedIDs(result.Added), d.ChangedTeams()))
 	}
 	a.Node.Enforce(r.ctx())
 	return result, changes, nil
 }
 
-func auditEntries(changes []model.RowChange, ids []int64) []model.AuditEntry {
+func auditEntries(changes []model.RowChange, ids []int64, teams []string) []model.AuditEntry {
 	entries := make([]model.AuditEntry, len(changes))
 	for i, change := range changes {
 		fields := make([]string, len(change.Fields))
@@ -90,7 +99,7 @@ func auditEntries(changes []model.RowChange, ids []int64) []model.AuditEntry {
 		if change.Kind == "consumer" {
 			target = consumerTarget(ids[i], change.Name, change.URL)
 		}
-		entries[i] = model.AuditEntry{Action: change.Action, Target: target, Detail: strings.Join(fields, ", ")}
+		entries[i] = model.AuditEntry{Action: change.Action, Target: target, Detail: strings.Join(fields, ", "), Team: teams[i]}
 	}
 	return entries
 }

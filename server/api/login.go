@@ -14,8 +14,10 @@ import (
 const loginCookie = "jmsg_login"
 
 func (a *API) whoAmI(r *request) error {
+	first := r.caller.Grants[0]
+	first.Name = r.caller.Name
 	return reply(r, http.StatusOK, model.Identity{
-		Grant: r.caller.Grant, Open: a.Settings.AdminToken == "", Node: a.Settings.Node, Version: a.Version,
+		Grant: first, Grants: r.caller.Grants, Open: a.Settings.AdminToken == "", Node: a.Settings.Node, Version: a.Version,
 	})
 }
 
@@ -32,17 +34,19 @@ func (a *API) logIn(r *request) error {
 	if a.Settings.AdminToken == "" {
 		return a.whoAmI(r)
 	}
-	if r.caller, err = a.Keyring.ByToken(r.ctx(), model.Trim(login.Token)); err != nil {
+	token, err := a.Keyring.ByToken(r.ctx(), model.Trim(login.Token))
+	if err != nil {
 		return err
 	}
-	if err := a.startLogin(r); err != nil {
+	r.caller = access.CallerOf(token)
+	if err := a.startLogin(r, token); err != nil {
 		return model.Errorf(model.CodeUnavailable, "the token is right, but the login cannot be stored: %v", err)
 	}
-	r.audit("login", "console", "")
+	r.auditFor(token.Team, "login", "console", "")
 	return a.whoAmI(r)
 }
 
-func (a *API) startLogin(r *request) error {
+func (a *API) startLogin(r *request, token model.Token) error {
 	if err := a.Node.Database(r.ctx()); err != nil {
 		return err
 	}
@@ -50,7 +54,7 @@ func (a *API) startLogin(r *request) error {
 	if err != nil {
 		return err
 	}
-	cookie, err := a.Keyring.LogIn(r.ctx(), r.caller)
+	cookie, err := a.Keyring.LogIn(r.ctx(), token)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,9 @@ info:
     Times are RFC 3339 in UTC, and lists are newest first. An unknown field in a request is an error,
     except in a worker's reports. Every GET also answers HEAD.
 
-    x-access says who may call an operation, besides an admin: a reader, a sender, anyone with a token,
-    the public, or whoever has the signed URL. A node without admin-token needs no token.
+    x-access is the least role that may call an operation, or else anyone with a token, the public, or whoever
+    has the signed URL. An admin acts as every role, an editor also as a reader and a sender, and a reader as a viewer.
+    A token with a team reaches only what is its team's. A node without admin-token needs no token.
     The task routes answer 501 needs_rabbitmq on the embedded broker.
 servers:
   - url: /
@@ -63,7 +64,7 @@ paths:
       operationId: listMessages
       tags: [History]
       summary: List messages
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/ByKey"
@@ -85,7 +86,7 @@ paths:
       tags: [History]
       summary: Show a message and its deliveries
       description: "not_found until a node has read the message from its queue."
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/MessageID"
       responses:
@@ -97,7 +98,7 @@ paths:
       operationId: cancelMessage
       tags: [History]
       summary: Cancel a message's waiting deliveries
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/MessageID"
       responses:
@@ -125,7 +126,7 @@ paths:
       operationId: listDeliveries
       tags: [History]
       summary: List deliveries
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/ByConsumer"
@@ -146,7 +147,7 @@ paths:
       operationId: groupDead
       tags: [History]
       summary: Count dead deliveries by consumer and cause
-      x-access: reader
+      x-access: viewer
       responses:
         "200":
           description: Done.
@@ -158,7 +159,7 @@ paths:
       operationId: listHeldKeys
       tags: [History]
       summary: List the order keys that wait for a dead delivery
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByConsumer"
         - $ref: "#/components/parameters/Limit"
@@ -174,7 +175,7 @@ paths:
       operationId: replay
       tags: [History]
       summary: Try deliveries again
-      x-access: admin
+      x-access: editor
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}
@@ -189,7 +190,7 @@ paths:
       operationId: cancel
       tags: [History]
       summary: Cancel waiting deliveries, or dismiss dead ones
-      x-access: admin
+      x-access: editor
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Cancel"}}}
@@ -216,7 +217,7 @@ paths:
       operationId: applyConfig
       tags: [Configuration]
       summary: Change many rows, all or nothing
-      x-access: admin
+      x-access: editor
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Apply"}}}
@@ -231,7 +232,7 @@ paths:
       operationId: tryConsumer
       tags: [Configuration]
       summary: Show what a message would become for a consumer, saving and sending nothing
-      x-access: admin
+      x-access: editor
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/TrialRequest"}}}
@@ -246,7 +247,7 @@ paths:
       operationId: listMessageConfigs
       tags: [Configuration]
       summary: List the message names
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/Limit"
@@ -262,7 +263,7 @@ paths:
       operationId: getMessageConfig
       tags: [Configuration]
       summary: Show a message name
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/Name"
       responses:
@@ -275,7 +276,7 @@ paths:
       operationId: putMessageConfig
       tags: [Configuration]
       summary: Add or replace a message name
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/IfMatch"
@@ -297,7 +298,7 @@ paths:
       operationId: patchMessageConfig
       tags: [Configuration]
       summary: Change fields of a message name
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/IfMatch"
@@ -314,7 +315,7 @@ paths:
       operationId: deleteMessageConfig
       tags: [Configuration]
       summary: Delete a message name and its consumers
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/IfMatch"
@@ -328,7 +329,7 @@ paths:
       operationId: listConsumerConfigs
       tags: [Configuration]
       summary: List the consumers
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/Limit"
@@ -342,7 +343,7 @@ paths:
       operationId: createConsumerConfig
       tags: [Configuration]
       summary: Add a consumer
-      x-access: admin
+      x-access: editor
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ConsumerConfig"}}}
@@ -357,7 +358,7 @@ paths:
       operationId: getConsumerConfig
       tags: [Configuration]
       summary: Show a consumer
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/RowID"
       responses:
@@ -370,7 +371,7 @@ paths:
       operationId: patchConsumerConfig
       tags: [Configuration]
       summary: Change fields of a consumer
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/RowID"
         - $ref: "#/components/parameters/IfMatch"
@@ -387,7 +388,7 @@ paths:
       operationId: deleteConsumerConfig
       tags: [Configuration]
       summary: Delete a consumer
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/RowID"
         - $ref: "#/components/parameters/IfMatch"
@@ -401,7 +402,7 @@ paths:
       operationId: listQueueConfigs
       tags: [Configuration]
       summary: List the queue settings
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/Limit"
@@ -417,7 +418,7 @@ paths:
       operationId: getQueueConfig
       tags: [Configuration]
       summary: Show a queue setting
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/Name"
       responses:
@@ -483,7 +484,7 @@ paths:
       operationId: getMessageRow
       tags: [Configuration]
       summary: Show one row of MessageConfig
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/RowID"
       responses:
@@ -496,7 +497,7 @@ paths:
       operationId: patchMessageRow
       tags: [Configuration]
       summary: "Change one row of MessageConfig, its name too"
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/RowID"
         - $ref: "#/components/parameters/IfMatch"
@@ -513,7 +514,7 @@ paths:
       operationId: deleteMessageRow
       tags: [Configuration]
       summary: "Delete one row of MessageConfig, and no other"
-      x-access: admin
+      x-access: editor
       parameters:
         - $ref: "#/components/parameters/RowID"
         - $ref: "#/components/parameters/IfMatch"
@@ -527,7 +528,7 @@ paths:
       operationId: getQueueRow
       tags: [Configuration]
       summary: Show one row of QueueSetting
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/RowID"
       responses:
@@ -584,7 +585,7 @@ paths:
       operationId: listTasks
       tags: [Tasks]
       summary: List tasks
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/ByMission"
         - $ref: "#/components/parameters/ByTaskState"
@@ -601,7 +602,7 @@ paths:
       operationId: getTask
       tags: [Tasks]
       summary: Show a task
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/MissionID"
       responses:
@@ -719,7 +720,7 @@ paths:
       operationId: getStatus
       tags: [Monitoring]
       summary: Show nodes, queues, consumers and problems
-      x-access: reader
+      x-access: viewer
       responses:
         "200":
           description: Done.
@@ -744,7 +745,7 @@ paths:
       operationId: getRates
       tags: [Monitoring]
       summary: Count the last hour, for all nodes together
-      x-access: reader
+      x-access: viewer
       responses:
         "200":
           description: Done.
@@ -756,7 +757,7 @@ paths:
       operationId: getMetrics
       tags: [Monitoring]
       summary: Scrape the Prometheus metrics
-      x-access: reader
+      x-access: viewer
       responses:
         "200":
           description: Done.
@@ -900,7 +901,7 @@ paths:
       operationId: listAudit
       tags: [Access]
       summary: List who changed what
-      x-access: reader
+      x-access: viewer
       parameters:
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -1194,6 +1195,8 @@ components:
       properties:
         id: {type: integer, format: int64}
         messageName: {type: string}
+        team: {type: string, nullable: true, description: "Its owner. Null is the admins, or in an editor's request that editor's team."}
+        subscribers: {type: string, nullable: true, description: "The other teams that may subscribe, separated by commas. Null is all."}
         exchangeName: {type: string, nullable: true}
         priority: {type: string, nullable: true}
         useDelayRetry: {type: boolean, nullable: true}
@@ -1218,6 +1221,8 @@ components:
         id: {type: integer, format: int64}
         messageName: {type: string, description: "A name, or a pattern in which * matches anything."}
         url: {type: string, description: "A password is read back as xxxxx."}
+        team: {type: string, nullable: true, description: "Its owner. Null is the admins, or in an editor's request that editor's team."}
+        label: {type: string, nullable: true}
         timeOut: {type: integer, format: int64, nullable: true}
         paused: {type: boolean, nullable: true}
         maxParallel: {type: integer, format: int64, nullable: true}
@@ -1480,14 +1485,15 @@ components:
         database: {type: string, enum: [away, read-only], description: "Trouble that does not keep sends from being accepted."}
     Role:
       type: string
-      enum: [admin, reader, sender]
+      enum: [admin, editor, reader, viewer, sender, worker]
     Grant:
       type: object
       required: [name, role]
       properties:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
-        messages: {type: array, items: {type: string}, description: "Limits a sender to these names and missions, in which * matches anything."}
+        team: {type: string, description: "Limits the role to what is this team's. An editor needs one, and an admin cannot have one."}
+        messages: {type: array, items: {type: string}, description: "Limits a sender or a worker to these names and missions, in which * matches anything."}
     Token:
       type: object
       required: [id, name, role, createdAt]
@@ -1495,6 +1501,7 @@ components:
         id: {type: integer, format: int64}
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        team: {type: string}
         messages: {type: array, items: {type: string}}
         createdAt: {type: string, format: date-time}
         token: {type: string, description: "Only in the answer that creates it."}
@@ -1515,7 +1522,9 @@ components:
       properties:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        team: {type: string}
         messages: {type: array, items: {type: string}}
+        grants: {type: array, items: {$ref: "#/components/schemas/Grant"}, description: "The caller has the rights of each. role, team and messages are those of the first."}
         open: {type: boolean, description: "The node has no admin-token."}
         node: {type: string}
         version: {type: string}
@@ -1531,6 +1540,7 @@ components:
         action: {type: string}
         target: {type: string}
         detail: {type: string}
+        team: {type: string, description: "Whose thing it was. That team may read the entry."}
     AuditEntryPage:
       type: object
       required: [items, next]

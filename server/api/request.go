@@ -11,6 +11,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -24,7 +25,11 @@ const (
 type request struct {
 	*gin.Context
 	api    *API
-	caller model.Token
+	caller access.Caller
+	// role is the least one that may call the route.
+	role model.Role
+	// ownersRead says that the names' owners were read afresh for this request.
+	ownersRead bool
 	// upload is nil until the body is read.
 	upload *upload
 	// bodyRead says that the body was read to its end, or until it failed.

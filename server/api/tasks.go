@@ -26,7 +26,7 @@ func (a *API) submitTask(r *request) error {
 	if err := readJSON(r, &submission); err != nil {
 		return err
 	}
-	if err := r.mayUse(submission.Mission); err != nil {
+	if err := r.mayRun(submission.Mission); err != nil {
 		return err
 	}
 	receipt, err := a.Tasks.Submit(r.ctx(), submission)
@@ -73,14 +73,14 @@ func (a *API) instructTask(r *request) error {
 	if err != nil {
 		return err
 	}
-	if !r.caller.Allows(task.Mission) {
+	if r.mayRun(task.Mission) != nil {
 		return model.Errorf(model.CodeForbidden, "the token %q may not instruct the tasks of that mission", r.caller.Name)
 	}
 	receipt, err := a.Tasks.Instruct(r.ctx(), task.MissionID, instruction)
 	if err != nil {
 		return err
 	}
-	r.audit("instruct", "task "+task.MissionID, model.Trim(instruction.Instruction)+caveat(receipt))
+	r.auditFor(model.MissionTeam(task.Mission), "instruct", "task "+task.MissionID, model.Trim(instruction.Instruction)+caveat(receipt))
 	return reply(r, http.StatusAccepted, receipt)
 }
 
@@ -98,7 +98,7 @@ func caveat(receipt model.InstructionReceipt) string {
 }
 
 func (a *API) broadcast(r *request) error {
-	if !r.caller.Allows("*") {
+	if r.mayRun("*") != nil {
 		return model.Errorf(model.CodeForbidden, "the token %q is limited to some missions, and a broadcast reaches all", r.caller.Name)
 	}
 	var instruction model.InstructionRequest

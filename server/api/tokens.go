@@ -38,7 +38,7 @@ func (a *API) createToken(r *request) error {
 		return err
 	}
 	_ = a.Keyring.Refresh(r.ctx()) // if this fails, the token's first use does the same
-	r.audit(model.ActionCreate, tokenTarget(token.ID, token.Name), strings.TrimSpace(string(token.Role)+" "+strings.Join(token.Messages, ", ")))
+	r.audit(model.ActionCreate, tokenTarget(token.ID, token.Name), strings.TrimSpace(rolesInWords([]model.Grant{token.Grant})+" "+strings.Join(token.Messages, ", ")))
 	return reply(r, http.StatusCreated, token)
 }
 

@@ -40,6 +40,9 @@ func (n *node) examplePath(path string) string {
 	return pathParameter.ReplaceAllString(path, "0")
 }
 
+// roleAbove has the released role that may do all that a later one may. Opening a route to the later one takes nothing away.
+var roleAbove = map[string]string{"viewer": "reader", "editor": "admin"}
+
 // servedOf lists what is described, without the routes and query parameters that the node does not know after all.
 func (n *node) servedOf(description *openapi3.T) (lines []string) {
 	for path, item := range description.Paths.Map() {
@@ -49,7 +52,9 @@ func (n *node) servedOf(description *openapi3.T) (lines []string) {
 				continue
 			}
 			route := method + " " + pathParameter.ReplaceAllString(path, "{}")
-			lines = append(lines, fmt.Sprintf("%s for %s", route, operation.Extensions["x-access"]))
+			for role := fmt.Sprint(operation.Extensions["x-access"]); role != ""; role = roleAbove[role] {
+				lines = append(lines, route+" for "+role)
+			}
 			for _, ref := range append(operation.Parameters, item.Parameters...) {
 				if p := ref.Value; p.In == "header" || p.In == "query" && n.takes(method, target, p.Name) {
 					lines = append(lines, schemaLines(route+" "+p.In+" "+p.Name, p.Schema)...)
