@@ -3,49 +3,50 @@ package outbox
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/jmsg-relay/jmsg/client"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// row is a claimed message, and what became of it.
-type row struct {
-	id           uint64
-	message      client.Message
-	failedBefore bool
-	err          error
-}
+// misread is the last_error that a forwarder from before plain rows gives one. That puts off nothing for this version.
+const misread = `'the headers column cannot be read: unexpected end of JSON input'`
 
-// isDue holds for a row that is not put off, nor behind one of its order key that is. A row that its
-// queue refused holds up all of its key, and any other only those of its name.
-const isDue = `(retry_at IS NULL OR retry_at <= UTC_TIMESTAMP(6)) AND (order_key IS NULL OR NOT EXISTS (
+// isDue holds for a row that is not put off, nor behind one of its order key that is. A row that is
+// marked as refused holds up all of its key, and any other only those of its name.
+const isDue = `((retry_at IS NULL OR retry_at <= UTC_TIMESTAMP(6) OR last_error <=> ` + misread + `)
+AND (order_key IS NULL OR order_key = '' OR NOT EXISTS (
   SELECT 1 FROM {table} AS older FORCE INDEX (by_order_key)
   WHERE older.order_key = mine.order_key AND older.retry_at > UTC_TIMESTAMP(6) AND older.id < mine.id
-    AND (older.refused OR older.name = mine.name)))`
+    AND (older.refused OR older.name = mine.name) AND NOT (older.last_error <=> ` + misread + `))))`
 
 // claimRows always reads from the lowest ID, because IDs do not commit in order.
-const claimRows = `SELECT id, name, order_key, headers, body, retry_at IS NOT NULL FROM {table} AS mine
-WHERE ` + isDue + ` ORDER BY id LIMIT 100 FOR UPDATE SKIP LOCKED`
+const claimRows = ` FROM {table} AS mine WHERE ` + isDue + ` ORDER BY id LIMIT 100 FOR UPDATE SKIP LOCKED`
 
+// claim locks the rows that may be sent now.
 func (o *Outbox) claim(ctx context.Context, tx *sql.Tx) ([]*row, error) {
 	rows, err := o.lock(ctx, tx)
-	if err != nil {
+	if err != nil || !slices.ContainsFunc(rows, func(r *row) bool { return r.message.OrderKey != "" }) {
+		return rows, err
+	}
+	if err := o.trimKeys(ctx, tx, rows); err != nil {
 		return nil, err
 	}
-	ahead, err := o.firstElsewhere(ctx, tx, rows)
+	stops, err := o.stops(ctx, tx, rows)
 	return slices.DeleteFunc(rows, func(r *row) bool {
-		first, found := ahead[r.message.OrderKey]
-		return found && first < r.id
+		stop, found := stops[r.message.OrderKey]
+		return found && stop <= r.id
 	}), err
 }
 
 func (o *Outbox) lock(ctx context.Context, tx *sql.Tx) ([]*row, error) {
-	found, err := tx.QueryContext(ctx, o.sql(claimRows))
+	present, err := o.columns(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := tx.QueryContext(ctx, o.sql("SELECT "+selectList(present)+claimRows))
 	if err != nil {
 		return nil, err
 	}
@@ -57,63 +58,53 @@ func (o *Outbox) lock(ctx context.Context, tx *sql.Tx) ([]*row, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows, size = append(rows, r), size+len(r.message.Body)
+		rows, size = append(rows, r), size+len(r.body)
 	}
 	return rows, found.Err()
 }
 
-func scanRow(found *sql.Rows) (*row, error) {
-	var (
-		r                 row
-		orderKey, encoded []byte
-		h                 headers
-	)
-	m := &r.message
-	if err := found.Scan(&r.id, &m.Name, &orderKey, &encoded, &m.Body, &r.failedBefore); err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(encoded, &h); err != nil {
-		r.err = fmt.Errorf("the headers column cannot be read: %w", err)
-	}
-	m.OrderKey, m.IdempotencyKey, m.DeliverAt, m.Meta = string(orderKey), h.IdempotencyKey, h.DeliverAt, h.Meta
-	m.ContentType, m.ContentEncoding, m.TraceParent, m.TraceState = h.ContentType, h.ContentEncoding, h.TraceParent, h.TraceState
-	if r.err == nil {
-		r.err = m.Check()
-	}
-	return &r, nil
-}
-
-// firstElsewhere finds, for the order keys of the claimed rows, the oldest row that another forwarder may be sending.
-func (o *Outbox) firstElsewhere(ctx context.Context, tx *sql.Tx, rows []*row) (map[string]uint64, error) {
-	var (
-		keys []any
-		ids  []string
-	)
+// trimKeys stores order keys as they are sent, since isDue compares their bytes.
+func (o *Outbox) trimKeys(ctx context.Context, tx *sql.Tx, rows []*row) error {
 	for _, r := range rows {
-		if r.message.OrderKey != "" {
-			keys, ids = append(keys, []byte(r.message.OrderKey)), append(ids, strconv.FormatUint(r.id, 10))
+		if key := r.message.OrderKey; key != string(r.orderKey) {
+			if _, err := tx.ExecContext(ctx, o.sql("UPDATE {table} SET order_key = ? WHERE id = ?"), []byte(key), r.id); err != nil {
+				return err
+			}
 		}
 	}
-	if len(keys) == 0 {
-		return nil, nil
-	}
-	found, err := tx.QueryContext(ctx, o.sql(fmt.Sprintf(`SELECT order_key, MIN(id) FROM {table} AS mine
-WHERE id < %s AND id NOT IN (%s) AND order_key IN (?%s) AND %s GROUP BY order_key`,
-		ids[len(ids)-1], strings.Join(ids, ","), strings.Repeat(",?", len(keys)-1), isDue)), keys...)
+	return nil
+}
+
+// stops finds, by order key, the first row from which on none may be sent in this round. That is one that is due and was not
+// locked, as another forwarder may be sending it. Or it is one that was locked and is no longer due, as an older one has just been put off.
+func (o *Outbox) stops(ctx context.Context, tx *sql.Tx, locked []*row) (map[string]uint64, error) {
+	found, err := tx.QueryContext(ctx, o.sql(fmt.Sprintf(`SELECT order_key, id FROM {table} AS mine FORCE INDEX (PRIMARY)
+WHERE id <= %d AND order_key IS NOT NULL AND (id IN (%s)) <> %s ORDER BY id`, locked[len(locked)-1].id, joinIDs(locked, ","), isDue)))
 	if err != nil {
 		return nil, err
 	}
 	defer found.Close()
-	first := map[string]uint64{}
+	stops := map[string]uint64{}
 	for found.Next() {
 		var (
-			key string
-			id  uint64
+			cell []byte
+			id   uint64
 		)
-		if err := found.Scan(&key, &id); err != nil {
+		if err := found.Scan(&cell, &id); err != nil {
 			return nil, err
 		}
-		first[key] = id
+		key := text(cell)
+		if _, known := stops[key]; !known && key != "" {
+			stops[key] = id
+		}
 	}
-	return first, found.Err()
+	return stops, found.Err()
+}
+
+func joinIDs(rows []*row, separator string) string {
+	ids := make([]string, len(rows))
+	for i, r := range rows {
+		ids[i] = strconv.FormatUint(r.id, 10)
+	}
+	return strings.Join(ids, separator)
 }

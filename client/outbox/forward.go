@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 
@@ -46,76 +45,77 @@ func (o *Outbox) Forward(ctx context.Context, db *sql.DB, c *client.Client) {
 
 // ForwardOnce takes up to 100 rows, and returns how many it has sent or put off.
 func (o *Outbox) ForwardOnce(ctx context.Context, db *sql.DB, c *client.Client) (handled int, err error) {
+	sent, putOff, err := o.round(ctx, db, c)
+	o.progress.note(sent, putOff, err)
+	return sent + putOff, err
+}
+
+func (o *Outbox) round(ctx context.Context, db *sql.DB, c *client.Client) (sent, putOff int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	// This level takes no gap locks, which would hold up the application's writes.
 	tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
-		return 0, fmt.Errorf("reading %s: %w", o.options.Table, err)
+		return 0, 0, fmt.Errorf("reading %s: %w", o.options.Table, err)
 	}
 	defer func() { _ = tx.Rollback() }() // does nothing after the commit
 	rows, err := o.claim(ctx, tx)
 	if err != nil {
-		return 0, fmt.Errorf("reading %s: %w", o.options.Table, err)
+		return 0, 0, fmt.Errorf("reading %s: %w", o.options.Table, err)
 	}
-	send(ctx, c, rows)
-	var outage error
-	for _, r := range rows {
-		if isOutage(r.err) {
-			outage = r.err
-		} else {
-			handled++
-		}
-	}
-	if err = o.settle(ctx, tx, rows); err == nil {
+	outage := send(ctx, c, rows)
+	if sent, putOff, err = o.settle(ctx, tx, rows); err == nil {
 		err = tx.Commit()
 	}
 	if err != nil {
-		return 0, fmt.Errorf("updating %s: %w", o.options.Table, err)
+		return 0, 0, fmt.Errorf("updating %s: %w", o.options.Table, err)
 	}
-	return handled, outage
+	return sent, putOff, outage
 }
 
-// send sets the error of each row that it could read.
-func send(ctx context.Context, c *client.Client, rows []*row) {
-	var (
-		readable []*row
-		messages []client.Message
-	)
-	for _, r := range rows {
-		if r.err == nil {
-			readable, messages = append(readable, r), append(messages, r.message)
-		}
-	}
-	results, _ := c.SendBatch(ctx, messages) // the results hold every error
-	for i, result := range results {
-		readable[i].err = result.Err
-	}
-}
-
-// isOutage reports whether an error concerns every row, and not this one.
-func isOutage(err error) bool {
-	return errors.Is(err, client.ErrUnavailable) && !errors.Is(err, client.ErrRefused) ||
-		errors.Is(err, client.ErrSpoolFull) || errors.Is(err, client.ErrClosed)
-}
-
-// settle goes row by row: a statement for many may scan the table, and wait for rows that others hold.
-func (o *Outbox) settle(ctx context.Context, tx *sql.Tx, rows []*row) (err error) {
+// settle deletes the rows that were sent, and writes into the others why they were not.
+func (o *Outbox) settle(ctx context.Context, tx *sql.Tx, rows []*row) (sent, putOff int, err error) {
+	var done []*row
 	for _, r := range rows {
 		switch {
-		case r.err == nil:
-			_, err = tx.ExecContext(ctx, o.sql(fmt.Sprintf("DELETE FROM {table} WHERE id = %d", r.id)))
-		case !isOutage(r.err):
-			if !r.failedBefore {
-				o.options.Logger.Error("jmsg: a message stays in the outbox, and is tried again", "row", r.id, "error", r.err)
-			}
-			_, err = tx.ExecContext(ctx,
-				o.sql("UPDATE {table} SET retry_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND, last_error = ?, refused = ? WHERE id = ?"),
-				o.options.RetryInterval.Microseconds(), []byte(model.Clip(r.err.Error(), 1000)), errors.Is(r.err, client.ErrRefused), r.id)
+		case r.sent:
+			done = append(done, r)
+		case isOutage(r.err):
+			err = o.noteOutage(ctx, tx, r)
+		case r.err != nil:
+			err = o.putOff(ctx, tx, r)
+			putOff++
 		}
 		if err != nil {
-			return err
+			return 0, 0, err
 		}
 	}
-	return nil
+	if len(done) > 0 {
+		// The join looks up each row. For IN, whatever the hint, the server may scan a small table, and wait for rows that others hold.
+		_, err = tx.ExecContext(ctx, o.sql("DELETE {table} FROM (SELECT "+joinIDs(done, " AS sent_id UNION ALL SELECT ")+
+			" AS sent_id) AS sent_rows STRAIGHT_JOIN {table} FORCE INDEX (PRIMARY) ON id = sent_id"))
+	}
+	return len(done), putOff, err
 }
+
+func (o *Outbox) putOff(ctx context.Context, tx *sql.Tx, r *row) error {
+	if r.reason() != string(r.lastError) {
+		o.options.Logger.Error("jmsg: a message stays in the outbox, and is tried again", "row", r.id, "error", r.err)
+	}
+	_, err := tx.ExecContext(ctx,
+		o.sql("UPDATE {table} SET retry_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND, last_error = ?, refused = ? WHERE id = ?"),
+		o.options.RetryInterval.Microseconds(), []byte(r.reason()), r.holdsItsKey(), r.id)
+	return err
+}
+
+// noteOutage leaves the row due.
+func (o *Outbox) noteOutage(ctx context.Context, tx *sql.Tx, r *row) error {
+	if r.reason() == string(r.lastError) {
+		return nil
+	}
+	_, err := tx.ExecContext(ctx, o.sql("UPDATE {table} SET retry_at = NULL, last_error = ? WHERE id = ?"), []byte(r.reason()), r.id)
+	return err
+}
+
+// reason fits last_error.
+func (r *row) reason() string { return model.Clip(r.err.Error(), 1000) }

@@ -1,5 +1,6 @@
 // Package outbox sends a message if, and only if, a MySQL transaction commits. Write puts the
-// message in a table inside the caller's transaction, and Forward sends it from there.
+// message in a table inside the caller's transaction, as does a plain INSERT of name and body.
+// Forward sends it from there.
 package outbox
 
 import (
@@ -32,7 +33,10 @@ type Options struct {
 }
 
 // Outbox is one table. It is safe for concurrent use.
-type Outbox struct{ options Options }
+type Outbox struct {
+	options  Options
+	progress *progress
+}
 
 // Execer runs a statement. A *sql.Tx is one, and so is tx.Statement.ConnPool in a gorm transaction.
 type Execer interface {
@@ -54,30 +58,7 @@ func New(options Options) (*Outbox, error) {
 	if options.MaxMessageBytes < 0 || min(options.PollInterval, options.RetryInterval) < time.Millisecond {
 		return nil, model.Errorf(model.CodeInvalid, "outbox: MaxMessageBytes must be positive, and the intervals at least 1ms")
 	}
-	return &Outbox{options}, nil
-}
-
-// Schema is the statement that creates the table, for the application's own migrations.
-func (o *Outbox) Schema() string {
-	return o.sql(`CREATE TABLE IF NOT EXISTS {table} (
-  id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
-  name VARBINARY(255) NOT NULL,
-  order_key VARBINARY(255) NULL,
-  headers MEDIUMBLOB NOT NULL,
-  body MEDIUMBLOB NOT NULL,
-  retry_at DATETIME(6) NULL,
-  last_error VARBINARY(1000) NULL,
-  refused BOOLEAN NOT NULL DEFAULT FALSE,
-  KEY by_order_key (order_key, retry_at)
-) ENGINE=InnoDB`)
-}
-
-// CreateTable runs Schema. Call it outside a transaction, since MySQL commits on DDL.
-func (o *Outbox) CreateTable(ctx context.Context, db *sql.DB) error {
-	if _, err := db.ExecContext(ctx, o.Schema()); err != nil {
-		return fmt.Errorf("creating %s: %w", o.options.Table, err)
-	}
-	return nil
+	return &Outbox{options, &progress{}}, nil
 }
 
 // headers is the JSON of the column with that name.

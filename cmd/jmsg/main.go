@@ -46,6 +46,7 @@ func newRootCommand(args []string) *cobra.Command {
 		command.GroupID = groupClient
 		root.AddCommand(command)
 	}
+	root.AddCommand(newOutboxCommand())
 	return root
 }
 
