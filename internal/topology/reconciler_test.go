@@ -232,6 +232,7 @@ func TestNodesThatRaceLeaveANameInOneQueue(t *testing.T) {
 }
 
 func TestAFrozenNodeLosesTheLockAndUndoesItsStaleWork(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	s := rabbitSite(t)
 	s.addName("order", "shop", "low")

@@ -29,6 +29,7 @@ func awaitDeliveries(t *testing.T, n nodetest.Node, query string, count int) {
 }
 
 func TestScheduledMessagesKeepTheirTimeUnlessOneIsSentNow(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	consumer := testrig.NewConsumer(t).Answer(testrig.Status(http.StatusInternalServerError, ""))
 	n.Call("PUT /v1/config/messages/order", `{"delayTime": 900}`).Is(http.StatusCreated)
@@ -64,6 +65,7 @@ func TestScheduledMessagesKeepTheirTimeUnlessOneIsSentNow(t *testing.T) {
 }
 
 func TestCancellingTakesOpenRequestsTooAndSaysSo(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	fail := make(chan struct{})
 	consumer := testrig.NewConsumer(t).Answer(func(answer http.ResponseWriter, r testrig.Request) {
@@ -96,6 +98,7 @@ func TestCancellingTakesOpenRequestsTooAndSaysSo(t *testing.T) {
 }
 
 func TestAGoneConsumersDeadGroupIsNotRepeatedUnawaresAndCanBeDismissed(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	gone := n.Subscribe("order", testrig.NewConsumer(t).Answer(testrig.Status(http.StatusGone, "")).URL)
 	n.Await(n.Send("order", "").ID, model.StateDead)
@@ -141,6 +144,7 @@ func TestAGoneConsumersDeadGroupIsNotRepeatedUnawaresAndCanBeDismissed(t *testin
 }
 
 func TestADeadGroupShowsTheErrorOfItsLatestDeath(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	consumer := testrig.NewConsumer(t).Answer(testrig.Status(http.StatusInternalServerError, ""))
 	n.Subscribe("order", consumer.URL)

@@ -65,6 +65,7 @@ func (w window) countWrites() func() int {
 func (w window) idle() { w.until(`!document.querySelector("[aria-busy]")`) }
 
 func TestADoubleClickPausesOneConsumerWhoseRowStaysUnderThePointer(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	for _, name := range []string{"a", "b", "c"} {
 		n.Subscribe(name, "http://127.0.0.1:1/"+name)
@@ -88,6 +89,7 @@ func TestADoubleClickPausesOneConsumerWhoseRowStaysUnderThePointer(t *testing.T)
 }
 
 func TestADoubleClickOrEnterTwiceSendsOneMessage(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	n := startGuarded(t, nodetest.Embedded(t))
 	n.Subscribe("order", testrig.NewConsumer(t).URL)
@@ -113,6 +115,7 @@ func TestADoubleClickOrEnterTwiceSendsOneMessage(t *testing.T) {
 }
 
 func TestEnterTwiceKeepsANewTokenOnTheScreen(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	w.open("#/tokens")
 	w.press("New token")
@@ -128,6 +131,7 @@ func TestEnterTwiceKeepsANewTokenOnTheScreen(t *testing.T) {
 }
 
 func TestEnterTwiceDoesNotAnswerTheQuestionThatTheFirstAsked(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", testrig.NewConsumer(t).Answer(testrig.Status(http.StatusGone, "")).URL)
 	n.Await(n.Send("order", "").ID, model.StateDead)

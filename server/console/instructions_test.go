@@ -21,6 +21,7 @@ func awaitTask(t *testing.T, n nodetest.Node, id string, state model.TaskState) 
 }
 
 func TestCancellingATaskThatHasJustSucceededSaysSo(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Servers(t)
 	n := nodetest.Start(t, settings)
@@ -44,6 +45,7 @@ func TestCancellingATaskThatHasJustSucceededSaysSo(t *testing.T) {
 }
 
 func TestAnInstructionWithTheBrokerAwayIsShownAsUnsentAndArrivesLater(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Servers(t)
 	startWorker(t, settings)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAHistoryThatIsBehindIsShown(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings, consumer := nodetest.Servers(t), testrig.NewConsumer(t)
 	var database *testrig.Proxy

@@ -12,6 +12,7 @@ import (
 )
 
 func TestARefreshKeepsFocusScrollAndHalfTypedInput(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", testrig.NewConsumer(t).URL)
 	for range 30 {
@@ -54,6 +55,7 @@ func TestPatchingGivesTheWantedOrderAndKeepsTheFocus(t *testing.T) {
 }
 
 func TestANodeThatIsAwayIsShownAndComesBack(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Embedded(t)
 	n := nodetest.Start(t, settings)
@@ -77,6 +79,7 @@ func TestANodeThatIsAwayIsShownAndComesBack(t *testing.T) {
 }
 
 func TestABrokerAndADatabaseThatAreAwayAreShown(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Servers(t)
 	var broker, database *testrig.Proxy

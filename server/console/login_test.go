@@ -34,6 +34,7 @@ func (w window) cookiesFor(address string) []*network.Cookie {
 }
 
 func TestWithTheDatabaseAwayLogoutEndsTheLoginAndLoginSaysWhyItFails(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Servers(t)
 	other := startGuarded(t, settings).As("")
@@ -67,6 +68,7 @@ func TestWithTheDatabaseAwayLogoutEndsTheLoginAndLoginSaysWhyItFails(t *testing.
 }
 
 func TestASecondTabFollowsALoginInTheFirst(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	reader := nodetest.Decode[model.Token](n.Call("POST /v1/tokens", `{"name": "night shift", "role": "reader"}`))
 	eval[any](w, `window.second = open(location.href); null`)
@@ -80,6 +82,7 @@ func TestASecondTabFollowsALoginInTheFirst(t *testing.T) {
 }
 
 func TestTwoInstallationsOnOneHostKeepTheirOwnLogins(t *testing.T) {
+	testrig.Slow(t)
 	first, w := start(t)
 	second := startGuarded(t, nodetest.Embedded(t))
 	visit := func(n nodetest.Node) { w.do(chromedp.Navigate(n.URL + "/")) }
@@ -95,6 +98,7 @@ func TestTwoInstallationsOnOneHostKeepTheirOwnLogins(t *testing.T) {
 }
 
 func TestALoginOverHTTPSBehindAProxy(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	n := startGuarded(t, nodetest.Servers(t))
 	consumer := testrig.NewConsumer(t)

@@ -105,6 +105,7 @@ func TestAConsumerIsPausedCancelledReplayedAndResumed(t *testing.T) {
 }
 
 func TestWhatHasNoConsumerIsReplayedToANewOne(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Call("PUT /v1/config/messages/order", `{"useDelayRetry": false}`).Is(http.StatusCreated)
 	id := n.Await(n.Send("order", "").ID, model.StateDead).ID

@@ -30,6 +30,7 @@ func TestAMessageShowsTheConsumersThatItWasNotFor(t *testing.T) {
 }
 
 func TestASearchForDeadMessagesFindsOneThatWaitsForAnotherConsumer(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", testrig.NewConsumer(t).Answer(testrig.Status(http.StatusGone, "")).URL)
 	addConsumer(n, testrig.NewConsumer(t).URL, `, "paused": true`)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestBackReturnsToTheFilterThePlaceAndTheRow(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	var consumers []string
 	for i := range 80 {
@@ -55,6 +56,7 @@ func TestABadLinkSaysWhatIsWrongAndLeadsOn(t *testing.T) {
 }
 
 func TestTheOverviewCanBeLeftWhileAChartIsBeingRead(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", testrig.NewConsumer(t).URL)
 	n.Await(n.Send("order", "").ID, model.StateDelivered)
@@ -67,6 +69,7 @@ func TestTheOverviewCanBeLeftWhileAChartIsBeingRead(t *testing.T) {
 }
 
 func TestTheTimeFieldsFitAPhone(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", "http://127.0.0.1:1")
 	w.do(chromedp.EmulateViewport(375, 740, chromedp.EmulateTouch))
@@ -93,6 +96,7 @@ func TestTheTimeFieldsFitAPhone(t *testing.T) {
 }
 
 func TestConsumersThatShareHostAndPathAreToldApart(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	for _, url := range []string{
 		"http://127.0.0.1:1/hook?key=k&tenant=east", "http://127.0.0.1:1/hook?key=k&tenant=west", "http://127.0.0.1:1/alone?key=k",

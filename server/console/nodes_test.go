@@ -12,6 +12,7 @@ import (
 )
 
 func TestALostNodeNeedsAttentionUntilItIsDismissed(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Servers(t)
 	n := nodetest.Start(t, settings)

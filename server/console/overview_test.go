@@ -23,6 +23,7 @@ import (
 )
 
 func TestTheFirstStepsCommandsWorkAndTheChartsCountWhatFollows(t *testing.T) {
+	testrig.Slow(t)
 	if _, err := exec.LookPath("curl"); err != nil {
 		testrig.Missing(t, "curl")
 	}
@@ -49,6 +50,7 @@ func TestTheFirstStepsCommandsWorkAndTheChartsCountWhatFollows(t *testing.T) {
 }
 
 func TestRepeatedIdempotencyKeysDoNotCountAsSent(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", testrig.NewConsumer(t).URL)
 	for i := range 40 {
@@ -62,6 +64,7 @@ func TestRepeatedIdempotencyKeysDoNotCountAsSent(t *testing.T) {
 }
 
 func TestTheChartsGoOnAcrossMidnight(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Servers(t)
 	n := nodetest.Start(t, settings)

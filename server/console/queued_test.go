@@ -14,6 +14,7 @@ import (
 )
 
 func TestDialogsCountTheMessagesThatAreStillInAQueue(t *testing.T) {
+	testrig.Slow(t)
 	nodetest.Each(t, func(t *testing.T, settings conf.Settings) {
 		n := nodetest.Start(t, settings)
 		consumer := n.Subscribe("order", testrig.NewConsumer(t).URL)

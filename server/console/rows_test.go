@@ -31,6 +31,7 @@ func (w window) valueOf(name string) string {
 }
 
 func TestBadRowsOfAdoptedTablesAreMendedOrDeletedOneByOne(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings, consumer := nodetest.Servers(t), testrig.NewConsumer(t)
 	runSQL(t, "mysql", settings.MySQLDSN,
@@ -132,6 +133,7 @@ func TestEveryKindOfBadCellIsShownAndASaveThatLeavesOneSaysSo(t *testing.T) {
 }
 
 func TestTheSecondOfTwoAdminsIsWarnedBeforeUndoingTheFirstsChange(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	consumer := testrig.NewConsumer(t)
 	n.Subscribe("order", consumer.URL)
@@ -163,6 +165,7 @@ func TestTheSecondOfTwoAdminsIsWarnedBeforeUndoingTheFirstsChange(t *testing.T) 
 }
 
 func TestALimitThatIsCappedSaysWhy(t *testing.T) {
+	testrig.Slow(t)
 	n, w := start(t)
 	n.Subscribe("order", "http://127.0.0.1:1")
 	n.Subscribe("refund", "http://127.0.0.1:1")

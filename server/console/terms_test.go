@@ -74,6 +74,7 @@ func TestAConsumerIsTriedAndSavedOnItsOwnTerms(t *testing.T) {
 }
 
 func TestABrokenOAuthCellStaysUntilItIsErasedOnPurpose(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	settings := nodetest.Embedded(t)
 	n := nodetest.Start(t, settings)

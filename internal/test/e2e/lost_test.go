@@ -36,6 +36,7 @@ func (n *node) awaitLost(names ...string) []model.LostNode {
 }
 
 func TestAKilledNodeIsNamedUntilItIsBackOrDismissed(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	servers := newServers(t)
 	watcher := servers.start(t, "watcher")

@@ -32,6 +32,7 @@ func TestAConsumerThatWasDownGetsEverything(t *testing.T) {
 }
 
 func TestTwoNodesShareARateLimit(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	servers := newServers(t)
 	first := servers.start(t, "first")

@@ -25,6 +25,7 @@ func (n *node) awaitProblem(text string) {
 }
 
 func TestAQueuesDeliveryLimitIsNotSpentWhileNothingCanBeRecorded(t *testing.T) {
+	testrig.Slow(t)
 	t.Parallel()
 	const limit, tableIsFull = 2, 1114
 	servers, broker, _ := proxiedServers(t)

@@ -77,6 +77,7 @@ func TestShutdownFinishesOpenRequestsAndRepeatsNone(t *testing.T) {
 }
 
 func TestShutdownGivesUpOnARequestThatHangs(t *testing.T) {
+	testrig.Slow(t)
 	onBothBackEnds(t, func(t *testing.T, n *node) {
 		n.putMessage(order, fields{"useDelayRetry": false}) // being cut off is not the consumer's failure
 		consumer := n.subscribe(order, fields{"timeOut": 600}).Answer(testrig.Hang)

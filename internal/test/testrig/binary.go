@@ -35,7 +35,7 @@ var BuildBinary = sync.OnceValues(func() (string, error) {
 	}
 	defer lock.Close()
 
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/jmsg")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", dir, "./cmd/jmsg")
 	build.Dir = root
 	if _, err := output(build); err != nil {
 		return "", err

@@ -35,6 +35,10 @@ var relaxedFlags = []string{
 	"--innodb-doublewrite=0",
 	"--innodb-flush-method=nosync",
 	"--performance-schema=OFF",
+	// These halve the cost of creating a test's tables.
+	"--innodb-file-per-table=0",
+	"--innodb-stats-persistent=0",
+	"--loose-innodb-log-writer-threads=0",
 }
 
 // bootSQL runs at every start.

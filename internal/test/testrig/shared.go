@@ -44,6 +44,14 @@ func Missing(t testing.TB, what string) {
 // Full reports whether JMSG_TEST_FULL asks for tests at their full size and length.
 func Full() bool { return os.Getenv(envFull) != "" }
 
+// Slow leaves a test that takes long and rarely fails to make test-full.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow: run make test-full")
+	}
+}
+
 // AMQP is the URL of a new virtual host on the shared broker, deleted after the test.
 func AMQP(t testing.TB) string {
 	t.Helper()
@@ -69,9 +77,10 @@ func MySQL(t testing.TB) string {
 	return shared[:strings.LastIndex(shared, "/")+1] + name
 }
 
-// PrivateRabbit starts a broker for this test alone, which costs seconds of CPU.
+// PrivateRabbit starts a broker for this test alone. That costs seconds of CPU, so the test is Slow.
 func PrivateRabbit(t testing.TB, options RabbitOptions) *Rabbit {
 	t.Helper()
+	Slow(t)
 	need(t, envAMQP, "RabbitMQ")
 	rabbit, err := StartRabbit(options)
 	must(t, err)
@@ -79,9 +88,10 @@ func PrivateRabbit(t testing.TB, options RabbitOptions) *Rabbit {
 	return rabbit
 }
 
-// PrivateDatabase starts a MySQL for this test alone, which costs seconds of CPU.
+// PrivateDatabase starts a MySQL for this test alone. That costs seconds of CPU, so the test is Slow.
 func PrivateDatabase(t testing.TB, options DatabaseOptions) *Database {
 	t.Helper()
+	Slow(t)
 	need(t, envMySQL, "MySQL")
 	database, err := StartDatabase(options)
 	must(t, err)
