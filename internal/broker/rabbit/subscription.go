@@ -17,7 +17,8 @@ const (
 	// twinSettleTime is left between a twin's last ack and the close of its channel.
 	twinSettleTime = 250 * time.Millisecond
 	// ackLinger is the longest that an ack waits for others. Each frame costs both sides as much as a message does.
-	ackLinger = 10 * time.Millisecond
+	// If a batch takes longer than this to gather, every ack beyond a gap gets a frame of its own.
+	ackLinger = 50 * time.Millisecond
 	// leaveTimeout bounds the wait for the last acks. A message that the database refuses never gets one.
 	leaveTimeout = 30 * time.Second
 )
