@@ -16,7 +16,8 @@ const (
 	// maxPruneBytes bounds the bodies that one transaction deletes, beyond its first.
 	maxPruneBytes = 16 << 20
 	// Old messages that stay, because they wait or are dead, are looked at again after restFactor
-	// times the time that it took to pass them, but at least every maxRest.
+	// times the time that it took to pass them, but at least every maxRest, and twice within the retention.
+	// Among them are messages that were recorded long after they were sent, and expire by the later time.
 	restFactor = 100
 	maxRest    = time.Hour
 )
@@ -47,7 +48,7 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 	p, now := &s.pruning, s.Now()
 	p.Lock()
 	defer p.Unlock()
-	if p.from == nil || p.caughtUp && time.Since(p.began) >= min(restFactor*p.passing, maxRest) {
+	if p.from == nil || p.caughtUp && time.Since(p.began) >= min(restFactor*p.passing, maxRest, keep/2) {
 		p.from, p.passing, p.began, p.caughtUp = new(sentBetween(time.Time{}, now).low), 0, time.Now(), false
 		p.packedBefore = now.Add(-keep).UnixMicro()
 	}

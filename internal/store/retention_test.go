@@ -75,6 +75,19 @@ func TestRetentionRestsBeforeItPassesOldMessagesAgain(t *testing.T) {
 	})
 }
 
+func TestRetentionNeverRestsForLongerThanHalfOfItself(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		const keep = time.Minute
+		write(t, s, newRecord(s, "Order", s.Now().Add(-day), model.StateDelivered))
+		assert.Zero(t, pruned(t, s, keep, keep), "it was sent long ago, but recorded only now")
+		s.Retention.pruning.passing, s.Retention.pruning.began = time.Minute, time.Now().Add(-keep/2)
+		passTime(s, 2*keep)
+		count, err := s.Retention.Prune(t.Context(), keep, keep)
+		require.NoError(t, err)
+		assert.Equal(t, 1, count)
+	})
+}
+
 func TestRetentionDeletesLargeBodiesFewAtATime(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
 		s.History.bounds = defaultBounds
