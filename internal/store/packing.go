@@ -30,6 +30,8 @@ import (
 const (
 	// minPacked messages are worth a transaction in place of one statement.
 	minPacked = 4
+	// sampleBytes of a batch's bodies tell whether they shrink.
+	sampleBytes = 8 << 10
 	// maxClockLead bounds how long a sender whose clock is ahead can keep a block from expiring.
 	maxClockLead = time.Minute
 )
@@ -74,7 +76,7 @@ func pack(rows []messageRow, now time.Time) []packedBlock {
 			packable = append(packable, row)
 		}
 	}
-	if len(packable) < minPacked {
+	if len(packable) < minPacked || !bodiesShrink(packable) {
 		return nil
 	}
 	// A block expires by its time alone, so that is not before any sending time. Chance keeps two tries apart.
@@ -92,6 +94,15 @@ func pack(rows []messageRow, now time.Time) []packedBlock {
 		row.recordedAt, row.content = b.recordedAt, content{[]byte{}, []byte{}, searchTerms(row.record, hashes), place}
 	}
 	return blocks
+}
+
+// bodiesShrink tries a sample. Bodies that are random, encrypted or compressed cost more time in a block than in their rows.
+func bodiesShrink(rows []*messageRow) bool {
+	sample := make([]byte, 0, sampleBytes)
+	for _, row := range rows {
+		sample = append(sample, row.body[:min(len(row.body), sampleBytes-len(sample))]...)
+	}
+	return len(sample) < sampleBytes || len(compressor().EncodeAll(sample, nil)) < sampleBytes*2/3
 }
 
 func (r *messageRow) isPackable(now time.Time) bool {

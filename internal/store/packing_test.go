@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -26,6 +27,14 @@ func deliveredBatch(s *Store, count int) []*model.Record {
 		m.Body, m.Meta, m.ContentType = fmt.Appendf(nil, "\x00\xff body-%d.", i), map[string]string{"Mark": fmt.Sprintf("meta-%d.", i)}, "image/png"
 	}
 	return records
+}
+
+// halfNoise shrinks to half its size, and no further.
+func halfNoise(random *rand.ChaCha8, size int) (body []byte) {
+	for noise := make([]byte, 64); len(body) < size; body = append(append(body, noise...), noise...) {
+		_, _ = random.Read(noise)
+	}
+	return body[:size]
 }
 
 func countPacked(t *testing.T, s *Store) string {
@@ -116,13 +125,25 @@ func TestOnlyWhatEveryConsumerTookAtOnceIsPacked(t *testing.T) {
 		records[8].WithoutBody = true
 		random := rand.NewChaCha8([32]byte{})
 		for _, record := range records[3:8] {
-			record.Message.Body = make([]byte, maxBlockBytes/3)
-			_, _ = random.Read(record.Message.Body)
+			record.Message.Body = halfNoise(random, maxBlockBytes/3)
 		}
 		write(t, s, records...)
 		assert.Equal(t, "5", countPacked(t, s))
 		assert.Len(t, blockTexts(t, s), 3)
 		requireBodies(t, s, records[:8])
+	})
+}
+
+func TestBodiesThatHardlyShrinkStayInTheirRows(t *testing.T) {
+	eachHistory(t, func(t *testing.T, s *Store) {
+		records, random, noise := deliveredBatch(s, 12), rand.NewChaCha8([32]byte{}), make([]byte, 768)
+		for _, record := range records {
+			_, _ = random.Read(noise)
+			record.Message.Body = base64.StdEncoding.AppendEncode(nil, noise)
+		}
+		write(t, s, records...)
+		assert.Equal(t, "0", countPacked(t, s))
+		requireBodies(t, s, records)
 	})
 }
 
@@ -179,8 +200,7 @@ func TestMessagesLeaveOneBlockAtTheSameTime(t *testing.T) {
 	eachHistory(t, func(t *testing.T, s *Store) {
 		records, random := deliveredBatch(s, 24), rand.NewChaCha8([32]byte{})
 		for _, record := range records {
-			record.Message.Body = make([]byte, partBytes)
-			_, _ = random.Read(record.Message.Body)
+			record.Message.Body = halfNoise(random, 2*partBytes)
 		}
 		write(t, s, records...)
 		var leaving sync.WaitGroup
@@ -250,5 +270,20 @@ func TestADamagedBlockIsNamedAndAMissingOneCountsAsPruned(t *testing.T) {
 		_, err := s.History.Body(t.Context(), id)
 		assert.ErrorIs(t, err, model.ErrNotFound)
 		assert.Empty(t, allMessages(t, s, model.MessageQuery{}))
+	})
+}
+
+func FuzzABlockGivesBackWhatWentInAndSurvivesAnythingElse(f *testing.F) {
+	f.Add([]byte("Order"), []byte("\x03abc\x00\xff\xff\xff\xff\x7f"))
+	f.Fuzz(func(t *testing.T, name, data []byte) {
+		written := block{{name, []byte("{}"), data, data}, {}, {data, []byte("{}"), name, name}}
+		var read block
+		for _, sec := range []section{details, bodies} {
+			require.NoError(t, read.decode(sec, written.encode(sec)))
+			for _, damaged := range [][]byte{data, compressor().EncodeAll(data, nil)} {
+				require.NotPanics(t, func() { _ = new(block).decode(sec, damaged) })
+			}
+		}
+		require.Equal(t, fmt.Sprintf("%q", written), fmt.Sprintf("%q", read))
 	})
 }

@@ -34,7 +34,7 @@ func (s *Deliveries) Write(ctx context.Context, batch model.Batch) ([]model.Due,
 	} else {
 		err = s.transact(ctx, write)
 	}
-	for try := 0; (isDuplicateKey(err) || isLockConflict(err) || isTooManyPrepared(err)) && try < 5; try++ {
+	for try := 0; (isDuplicateKey(err) || isLockConflict(err)) && try < 5; try++ {
 		look = true
 		err = s.transact(ctx, write)
 	}
