@@ -34,7 +34,8 @@ type campaign struct {
 	paused    atomic.Bool
 }
 
-func runCampaign(ctx context.Context, o options, p plan) error {
+// runCampaign fills in the counts of the round.
+func runCampaign(ctx context.Context, o options, p plan, r *round) error {
 	dir, err := os.MkdirTemp("", "jmsg-chaos-")
 	if err != nil {
 		return err
@@ -47,7 +48,7 @@ func runCampaign(ctx context.Context, o options, p plan) error {
 	if err = c.start(o, p); err == nil && p.soak {
 		err = c.soak(o.duration)
 	} else if err == nil {
-		err = c.injectAll(p, o.seed)
+		err = c.injectAll(p, r)
 	}
 	if err != nil {
 		return errors.Join(err, c.keepLogs())

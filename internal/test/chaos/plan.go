@@ -22,12 +22,12 @@ func newPlan(o options) (p plan, err error) {
 	switch o.size {
 	case "short":
 		p.rate, times = 300, (*fault).timesInShort
-	case "full":
+	case "full", "round":
 		p.rate, p.messages, times = 600, 1_000_000, func(f *fault) int { return f.timesInFull }
 	case "soak":
 		p.rate, p.soak, times = 50, true, func(*fault) int { return 0 }
 	default:
-		return p, fmt.Errorf("the size %q is not short, full or soak", o.size)
+		return p, fmt.Errorf("the size %q is not short, round, full, soak or proof", o.size)
 	}
 	if o.rate < 0 || o.rate > 0 && o.rate < minRate {
 		return p, fmt.Errorf("the rate must be at least %d", minRate)
@@ -35,7 +35,9 @@ func newPlan(o options) (p plan, err error) {
 	p.rate = cmp.Or(o.rate, p.rate)
 	switch o.only {
 	case "":
-		p.faults = shuffled(o.seed, times)
+		if p.faults = shuffled(o.seed, times); o.size == "round" {
+			p.faults, p.messages = p.faults[:len(p.faults)/2], p.messages/2
+		}
 	case "all":
 		p.faults, p.messages = shuffled(o.seed, func(*fault) int { return 1 }), 0
 	default:

@@ -20,7 +20,7 @@ const laggingQueues = `
 	[{Name, Highest, ra:key_metrics({Name, node()})} || {Name, Highest} <- Applied, Index(last_written_index, Name, node()) < Highest].`
 
 // awaitCopies keeps the next fault from meeting a queue that has only two working copies. RabbitMQ 4.2.5 can
-// leave a thawed node's copy stuck. That needs a restart, which counts against the run.
+// leave a thawed node's copy stuck. That needs a restart, which the ledger counts apart.
 func (t *trial) awaitCopies(broker *testrig.Rabbit) error {
 	inStep := func() error {
 		lagging, err := broker.Ctl("eval", laggingQueues)
@@ -36,6 +36,7 @@ func (t *trial) awaitCopies(broker *testrig.Rabbit) error {
 	if stuck == nil || t.ctx.Err() != nil {
 		return stuck
 	}
-	t.expect(false, "RabbitMQ needed a restart: %v", stuck)
+	t.brokerFaults = append(t.brokerFaults, fmt.Sprintf("RabbitMQ needed a restart: %v", stuck))
+	t.say("RabbitMQ needs a restart: %v", stuck)
 	return inTurn(surely(broker.Kill), broker.Start, func() error { return t.await("the broker's copies", inStep) })
 }

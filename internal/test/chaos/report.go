@@ -32,14 +32,17 @@ const tableHead = `
 |--------------------------|------:|---------:|----------:|-----:|---------:|-------------:|--------:|----------:|
 `
 
-// writeReport writes the table in Markdown, and returns the promises that did not hold.
-func writeReport(w io.Writer, trials []*trial, seed uint64) (broken []string) {
+// writeReport writes the table in Markdown, fills in the round, and returns the promises that did not hold.
+func writeReport(w io.Writer, trials []*trial, r *round) (broken []string) {
 	var total row
 	rows := map[string]*row{}
 	for i, t := range trials {
 		counts, reasons := t.verdict()
 		for _, reason := range reasons {
 			broken = append(broken, fmt.Sprintf("%s (fault %d): %s", t.fault.name, i+1, reason))
+		}
+		for _, fault := range t.brokerFaults {
+			r.BrokerFaults = append(r.BrokerFaults, fmt.Sprintf("%s (fault %d): %s", t.fault.name, i+1, fault))
 		}
 		if rows[t.fault.name] == nil {
 			rows[t.fault.name] = &row{}
@@ -49,13 +52,14 @@ func writeReport(w io.Writer, trials []*trial, seed uint64) (broken []string) {
 	}
 	_, _ = io.WriteString(w, tableHead)
 	for _, f := range catalogue {
-		if r := rows[f.name]; r != nil {
-			r.write(w, "`"+f.name+"`")
+		if sum := rows[f.name]; sum != nil {
+			sum.write(w, "`"+f.name+"`")
 		}
 	}
 	total.write(w, "**All**")
+	r.counts = counts{total.times, total.accepted, total.lost, total.repeated, total.misordered}
 	last := trials[len(trials)-1]
 	_, _ = fmt.Fprintf(w, "\nSeed %d, %s. %d of the accepted messages went through a spool, and %d sends failed.\n\n",
-		seed, time.Since(last.started).Round(time.Second), last.to.spooled, last.to.refused)
+		r.Seed, time.Since(last.started).Round(time.Second), last.to.spooled, last.to.refused)
 	return broken
 }

@@ -20,12 +20,12 @@ type trial struct {
 	straggler string
 	// keyedOnce, if the fault sets it, allows no repeat of a keyed message.
 	keyedOnce bool
-	// broken are the promises that did not hold.
-	broken []string
+	// broken are the promises that did not hold, and brokerFaults what went wrong in RabbitMQ itself.
+	broken, brokerFaults []string
 }
 
 // injectAll stops at the first fault from which the cluster does not recover.
-func (c *campaign) injectAll(p plan, seed uint64) error {
+func (c *campaign) injectAll(p plan, r *round) error {
 	var (
 		trials []*trial
 		from   mark
@@ -42,7 +42,11 @@ func (c *campaign) injectAll(p plan, seed uint64) error {
 		from = t.to
 		c.say("%3d/%d %s", i+1, len(faults), t.progress())
 	}
-	broken := writeReport(os.Stdout, trials, seed)
+	if last := trials[len(trials)-1]; err != nil && c.ctx.Err() != nil {
+		// What was under way at the interrupt is neither delivered nor lost.
+		last.to = last.from
+	}
+	broken := writeReport(os.Stdout, trials, r)
 	if len(broken) > 0 {
 		err = errors.Join(errors.New(strings.Join(broken, "\n")), err)
 	}
