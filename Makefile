@@ -1,9 +1,11 @@
 # docs/development.md explains each target and variable.
 
 SERVERS   ?=
-PACKAGES  ?= ./...
+# The slowest come first, so that none is left to run alone at the end.
+PACKAGES  ?= ./internal/test/e2e ./server/console ./internal/store ./...
 TESTFLAGS ?=
 RACE      ?=
+SHORT     ?= -short
 BENCH     ?=
 SENDING   ?=
 CHAOS     ?=
@@ -19,7 +21,7 @@ PLAIN_SQLITE := -gcflags='modernc.org/...=-race=false -d=checkptr=0'
 export JMSG_TEST_SERVERS := $(SERVERS)
 export PATH := $(shell .ci/install where)/bin:$(PATH)
 
-.PHONY: build test test-race compat compat-release chaos sites fuzz lint vet cross bench dist servers
+.PHONY: build test test-slow test-race test-full compat compat-release chaos sites fuzz lint vet cross bench dist servers
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
@@ -27,11 +29,21 @@ build:
 # Most tests wait for a server, so more of them run at once than there are cores.
 test: servers
 	.ci/install chromium curl promtool apidiff
-	go run ./internal/test/testrig/cmd/withservers go test $(RACE) -vet=off -count=1 -p 3 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+	go run ./internal/test/testrig/cmd/withservers go test $(SHORT) $(RACE) -vet=off -count=1 -p 4 -parallel 8 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
-# The race detector doubles the time.
+test-slow: SHORT =
+test-slow: test
+
 test-race: RACE = -race $(PLAIN_SQLITE)
-test-race: test
+test-race: test-slow
+
+# At full size the tests hold jmsg to its promised times, so each package has the machine to itself.
+test-full:
+	$(MAKE) test-race SERVERS=conda
+	$(MAKE) test-slow SERVERS=system
+	.ci/install nginx
+	JMSG_TEST_FULL=1 $(MAKE) test-slow SERVERS=conda TESTFLAGS='-p 1 -parallel 2'
+	$(MAKE) chaos CHAOS='-size short'
 
 # make test runs these tests too.
 compat: servers
