@@ -68,7 +68,7 @@ func NewConfig(rows Rows, expressions Expressions) *Config {
 	}
 	exchanges, queues := spellings{}, spellings{}
 	for _, row := range rows.Messages {
-		c.addRoute(row, exchanges, queues)
+		c.addRoute(row, exchanges, queues, expressions)
 	}
 	c.addConsumers(rows.Consumers, expressions)
 	for _, row := range rows.Queues {

@@ -191,6 +191,13 @@ type Record struct {
 	Duplicate bool
 	// WithoutBody has the store keep only the size of the body.
 	WithoutBody bool
+	// Tags have no repeats. LacksTag says that an expression of the name's Tags gave none, or not all.
+	Tags     []Tag
+	LacksTag bool
+	// OwnRetention says that the name has a Retention, so that the message does not expire with its neighbours.
+	OwnRetention bool
+	// Cancelled is set by the store if it has recorded the message as cancelled, because a cancel came first.
+	Cancelled bool
 }
 
 // NewCallback returns the record that has the relay POST a prepared message to a URL that is in

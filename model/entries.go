@@ -10,21 +10,23 @@ const Masked = "xxxxx"
 
 // MessageEntry is a row of MessageConfig in the API. A nil field is NULL.
 type MessageEntry struct {
-	ID            int64    `json:"id,omitempty"`
-	MessageName   string   `json:"messageName"`
-	Team          *string  `json:"team"`
-	Subscribers   *string  `json:"subscribers"`
-	ExchangeName  *string  `json:"exchangeName"`
-	Priority      *string  `json:"priority"`
-	UseDelayRetry *bool    `json:"useDelayRetry"`
-	DelayTime     *int64   `json:"delayTime"`
-	MaxRetryCount *int64   `json:"maxRetryCount"`
-	Backoff       *float64 `json:"backoff"`
-	MaxDelayTime  *int64   `json:"maxDelayTime"`
-	QueueName     *string  `json:"queueName"`
-	History       *string  `json:"history"`
-	Ordered       *bool    `json:"ordered"`
-	ExpireAfter   *int64   `json:"expireAfter"`
+	ID            int64     `json:"id,omitempty"`
+	MessageName   string    `json:"messageName"`
+	Team          *string   `json:"team"`
+	Subscribers   *string   `json:"subscribers"`
+	ExchangeName  *string   `json:"exchangeName"`
+	Priority      *string   `json:"priority"`
+	UseDelayRetry *bool     `json:"useDelayRetry"`
+	DelayTime     *int64    `json:"delayTime"`
+	MaxRetryCount *int64    `json:"maxRetryCount"`
+	Backoff       *float64  `json:"backoff"`
+	MaxDelayTime  *int64    `json:"maxDelayTime"`
+	QueueName     *string   `json:"queueName"`
+	History       *string   `json:"history"`
+	Ordered       *bool     `json:"ordered"`
+	ExpireAfter   *int64    `json:"expireAfter"`
+	Tags          *TagsCell `json:"tags"`
+	Retention     *int64    `json:"retention"`
 }
 
 // ConsumerEntry is a row of MessageConsumersConfig in the API. A nil field is NULL.

@@ -36,6 +36,9 @@ type MessageInfo struct {
 	OrderKey        string            `json:"orderKey,omitempty"`
 	DeliverAt       time.Time         `json:"deliverAt,omitzero"`
 	Meta            map[string]string `json:"meta,omitempty"`
+	Tags            []Tag             `json:"tags,omitempty"`
+	// ErasedAt is zero unless the message was erased. Size is then that of the body that it had.
+	ErasedAt time.Time `json:"erasedAt,omitzero"`
 	// Error says what is wrong with a message that is dead without a delivery, where that is known.
 	Error string `json:"error,omitempty"`
 	// NotFor lists the consumers that the name has today and the message has no delivery to. A list of messages lacks it.
@@ -86,6 +89,9 @@ type Selection struct {
 	// The message was sent at Since or later, and before Until.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
+	// The message has this tag, and this order key.
+	Tag      Tag    `json:"tag,omitempty"`
+	OrderKey string `json:"orderKey,omitempty"`
 }
 
 // ConsumerChoice names consumers by a row's ID or by a URL. In JSON it is a number or a string.
@@ -114,7 +120,9 @@ type MessageQuery struct {
 	Limit        int
 	Cursor       string
 	// Has takes the place of State, and asks for a delivery in this state, whatever the others are in.
-	Has State
+	Has      State
+	Tag      Tag
+	OrderKey string
 }
 
 // DeliveryQuery asks for a page of deliveries.
@@ -146,6 +154,8 @@ type ReplayResult struct {
 	Scheduled int `json:"scheduled,omitempty"`
 	// LeftScheduled counts the selected deliveries that were waiting for their message's time, and still are.
 	LeftScheduled int `json:"leftScheduled,omitempty"`
+	// Erased counts the selected deliveries that cannot be replayed, because their message was erased.
+	Erased int `json:"erased,omitempty"`
 }
 
 // CancelRequest is the body of POST /v1/cancel. Its State is waiting unless given, or dead to dismiss those.
@@ -154,6 +164,8 @@ type CancelRequest struct {
 	DryRun bool `json:"dryRun,omitempty"`
 	// AlsoRunning cancels the deliveries that are being sent too. Their consumer may take them all the same.
 	AlsoRunning bool `json:"alsoRunning,omitempty"`
+	// Key is an idempotency key. With Name it takes the place of ID. An empty one is refused, where it would cancel the whole name.
+	Key *string `json:"key,omitempty"`
 }
 
 // CancelResult answers POST /v1/cancel and DELETE /v1/messages/{id}.
@@ -161,6 +173,10 @@ type CancelResult struct {
 	Cancelled int `json:"cancelled"`
 	// Running counts the selected deliveries that are being sent. They are among the cancelled only with AlsoRunning.
 	Running int `json:"running,omitempty"`
+	// HoldsUntil is set if the history does not have the message yet. One that is read by then is recorded as cancelled.
+	HoldsUntil time.Time `json:"holdsUntil,omitzero"`
+	// MaybeSent says that a node has read that message already, so that its first attempts may go out.
+	MaybeSent bool `json:"maybeSent,omitempty"`
 }
 
 // Counts sums up the backlog and the dead deliveries.

@@ -3,6 +3,8 @@ package model
 import (
 	"cmp"
 	"errors"
+	"math"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,6 +30,9 @@ type Route struct {
 	// OnlyFailures keeps no record of a message that every consumer took on the fast path.
 	OnlyFailures bool
 	Ordered      bool
+	// Tagger is nil without Tags, and Retention is 0 where the node's applies.
+	Tagger    Tagger
+	Retention time.Duration
 	// Invalid makes the name's deliveries wait until the row is mended.
 	Invalid   bool
 	Consumers []*Consumer
@@ -40,7 +45,7 @@ type Route struct {
 // Source is the queue that the name is bound to.
 func (r *Route) Source() Source { return Source{Queue: r.Queue, Ordered: r.Ordered} }
 
-func (c *Config) addRoute(row MessageRow, exchanges, queues spellings) {
+func (c *Config) addRoute(row MessageRow, exchanges, queues spellings, expressions Expressions) {
 	check := c.check(TableMessages, row.ID)
 	if !check.ok("MessageName", checkName(row.MessageName)) {
 		return
@@ -63,8 +68,20 @@ func (c *Config) addRoute(row MessageRow, exchanges, queues spellings) {
 	route.readOwners(row, check)
 	route.place(row, check, exchanges, queues)
 	route.Invalid = check.failed
+	route.readKeeping(row, check, expressions)
 	c.Routes = append(c.Routes, route)
 	c.routes[route.NameKey] = route
+}
+
+// readKeeping takes the cells that concern only the history, so that a mistake in them holds up no delivery.
+func (r *Route) readKeeping(row MessageRow, check *rowCheck, expressions Expressions) {
+	r.Tagger = parseCell(check, "Tags", row.Tags, func(cell string) (Tagger, error) { return compileTags(cell, expressions) })
+	keep := inRange(check, "Retention", row.Retention, 1, math.MaxInt32)
+	unreadable := func(p Problem) bool { return p.Table == TableMessages && p.ID == row.ID && p.Column == "Retention" }
+	if keep != row.Retention || slices.ContainsFunc(check.config.Rows.Unreadable, unreadable) {
+		keep = new(int64(math.MaxInt32)) // the mistake may stand for a long time
+	}
+	r.Retention = seconds(orElse(keep, 0))
 }
 
 func (r *Route) place(row MessageRow, check *rowCheck, exchanges, queues spellings) {

@@ -37,6 +37,8 @@ type MessageRow struct {
 	ExpireAfter   *int64
 	Team          string
 	Subscribers   string
+	Tags          string
+	Retention     *int64
 }
 
 // ConsumerRow is a row of MessageConsumersConfig.

@@ -128,6 +128,8 @@ func (m *unacked) tidy(now time.Time) {
 		m.DeliverAt = time.Time{}
 	}
 	m.SentAt, m.DeliverAt = m.SentAt.Truncate(time.Microsecond).UTC(), m.DeliverAt.UTC()
+	// A scheduled message that is due already may have been cancelled meanwhile, which its reservation shows.
+	m.MaybeSeen = m.MaybeSeen || !m.DeliverAt.IsZero() && !m.DeliverAt.After(now)
 	if m.Flaw == nil && len(m.Body) > model.MaxMessageBytes {
 		m.Flaw = model.Errorf(model.CodeTooLarge, "the body has %d bytes, and only the first %d are kept", len(m.Body), model.MaxMessageBytes)
 	}
@@ -143,6 +145,7 @@ func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
 	route := config.Route(m.Name)
 	if route != nil {
 		m.Name, m.onlyFailures = route.Name, route.OnlyFailures
+		m.tag(route)
 	}
 	if m.Flaw != nil || lacksConsumers(route) {
 		m.addUndeliverable(route, node, now)
@@ -172,6 +175,14 @@ func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
 			row.JoinOrder(config, consumer, m.OrderKey)
 			m.order = row.Scope.Key
 		}
+	}
+}
+
+// tag gives the record what the history finds the message by, and keeps it for.
+func (m *unacked) tag(route *model.Route) {
+	if m.record.OwnRetention = route.Retention > 0; route.Tagger != nil {
+		tags, complete := route.Tagger(&m.Message)
+		m.record.Tags, m.record.LacksTag = tags, !complete
 	}
 }
 

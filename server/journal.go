@@ -36,6 +36,9 @@ func (j *journaling) check(life context.Context) {
 	}
 }
 
+// isBehind reports whether the journal may have messages that the history lacks.
+func (j *journaling) isBehind() bool { return j != nil && j.MayHoldOutcomes() }
+
 func (j *journaling) status() *model.JournalStatus {
 	if j == nil {
 		return nil

@@ -35,6 +35,9 @@ func firstNewTerm(config *model.Config) string {
 			return fmt.Sprintf("%s in row %d of %s", column, row.ID, model.TableConsumers)
 		}
 	}
+	if i := slices.IndexFunc(config.Routes, func(r *model.Route) bool { return r.Retention > 0 || r.Tagger != nil }); i >= 0 {
+		return fmt.Sprintf("Retention or Tags in row %d of %s", config.Routes[i].ID, model.TableMessages)
+	}
 	if i := slices.IndexFunc(config.Routes, func(r *model.Route) bool { return r.ExpireAfter > 0 }); i >= 0 {
 		return fmt.Sprintf("ExpireAfter in row %d of %s", config.Routes[i].ID, model.TableMessages)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -27,6 +28,8 @@ func (n *Node) startJobs() {
 	j.everyWithStore(time.Second, newWatch(n.log, "ending expired deliveries"), n.endExpired)
 	j.everyWithStore(holdReviewEvery, newWatch(n.log, "reviewing held order keys"), n.reviewHolds)
 	j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the history"), n.pruneHistory)
+	j.everyWithStore(time.Second, newWatch(n.log, "pruning the names that have a Retention"), n.pruneNames)
+	j.everyWithStore(holdReviewEvery, newWatch(n.log, "looking for order keys whose head is gone"), n.store.Holds.RepairGroups)
 	j.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.observers.saveRates)
 	if s.AdminToken != "" {
 		j.everyWithStore(time.Second, newWatch(n.log, "reading the tokens"), n.keyring.Refresh)
@@ -67,8 +70,17 @@ func (n *Node) reviewHolds(ctx context.Context) error {
 }
 
 func (n *Node) pruneHistory(ctx context.Context) error {
-	_, err := n.store.Retention.Prune(ctx, n.settings.Retention, n.settings.DeadRetention)
-	return errors.Join(err, n.store.Deliveries.PruneReservations(ctx), n.store.Audit.Prune(ctx, n.settings.DeadRetention))
+	// Without the tables as they are now, a name's longer Retention would go unnoticed.
+	err := n.configuration.reload(ctx)
+	if err == nil {
+		_, err = n.store.Retention.Prune(ctx, n.settings.Retention, n.settings.DeadRetention, store.OwnRetentions(n.configuration.LastConfig(ctx))...)
+	}
+	return errors.Join(err, n.store.Deliveries.PruneReservations(ctx), n.store.Deliveries.PruneEarlyCancels(ctx), n.store.Audit.Prune(ctx, n.settings.DeadRetention))
+}
+
+func (n *Node) pruneNames(ctx context.Context) error {
+	_, err := n.store.Retention.PruneNames(ctx, n.configuration.LastConfig(ctx), n.settings.DeadRetention)
+	return err
 }
 
 func (n *Node) pruneTasks(ctx context.Context) error {

@@ -139,7 +139,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"apply jmsg.yaml":                         "use: jmsg apply -f FILE",
 		"task show":                               "use: jmsg task show ID",
 		"show --key k":                            "no message with the key",
-		"replay":                                  "--name or --consumer",
+		"replay":                                  "--name, --consumer, --tag",
 		"cancel --name order --consumer=":         "it is empty",
 		"dead --since 2030-01-02":                 "a time with its zone",
 		"cancel --name order --since=":            "a time with its zone",

@@ -121,6 +121,10 @@ func (f *configFile) read(node *yaml.Node, into reflect.Value, path string) erro
 		return readGuarded(f, node, target, path)
 	case *model.Guarded[map[string]string]:
 		return readGuarded(f, node, target, path)
+	case **model.TagsCell:
+		if node.Kind == yaml.MappingNode {
+			return f.readTags(node, target, path)
+		}
 	}
 	switch {
 	case isNull(node):
@@ -130,7 +134,7 @@ func (f *configFile) read(node *yaml.Node, into reflect.Value, path string) erro
 	case into.Kind() == reflect.Struct:
 		return f.readEntry(node, into, path)
 	case into.Kind() == reflect.Map:
-		return f.readHeaders(node, into, path)
+		return f.readTextMap(node, into, path)
 	}
 	return f.readCell(node, into, path)
 }
@@ -195,24 +199,34 @@ func (f *configFile) readEntry(node *yaml.Node, into reflect.Value, path string)
 	return nil
 }
 
-func (f *configFile) readHeaders(node *yaml.Node, into reflect.Value, path string) error {
+func (f *configFile) readTextMap(node *yaml.Node, into reflect.Value, path string) error {
 	pairs, err := f.pairs(node, model.NameKey, 0)
 	if err != nil {
 		return err
 	}
-	headers := map[string]string{}
+	texts := map[string]string{}
 	for _, p := range pairs {
 		var value string
 		if isNull(p.value) {
-			return errorAt(p.key, "a header in %s has no value", path)
+			return errorAt(p.key, "an entry in %s has no value", path)
 		}
 		if err := f.read(p.value, reflect.ValueOf(&value).Elem(), path); err != nil {
 			return err
 		}
-		headers[model.Trim(p.key.Value)] = value
+		texts[model.Trim(p.key.Value)] = value
 	}
-	into.Set(reflect.ValueOf(headers))
+	into.Set(reflect.ValueOf(texts))
 	return nil
+}
+
+func (f *configFile) readTags(node *yaml.Node, into **model.TagsCell, path string) error {
+	var expressions map[string]string
+	if err := f.readTextMap(node, reflect.ValueOf(&expressions).Elem(), path); err != nil {
+		return err
+	}
+	cell, err := model.EncodeJSON(expressions)
+	*into = new(model.TagsCell(cell))
+	return err
 }
 
 type pair struct{ key, value *yaml.Node }

@@ -55,7 +55,10 @@ func groupDead(s *session) error {
 }
 
 func listDead(s *session, of model.Selection, limit int) error {
-	filters := url.Values{"state": {string(model.StateDead)}, "name": {of.Name}, "consumer": {string(of.Consumer)}, "reason": {string(of.Reason)}}
+	filters := url.Values{
+		"state": {string(model.StateDead)}, "name": {of.Name}, "consumer": {string(of.Consumer)}, "reason": {string(of.Reason)},
+		"tag": {string(of.Tag)}, "orderKey": {of.OrderKey},
+	}
 	for name, at := range map[string]time.Time{"since": of.Since, "until": of.Until} {
 		if !at.IsZero() {
 			filters.Set(name, at.Format(time.RFC3339Nano))

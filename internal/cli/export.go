@@ -65,9 +65,16 @@ func exported(value reflect.Value) *yaml.Node {
 	case model.Guarded[model.OAuth]:
 		return exported(reflect.ValueOf(given.Value))
 	case model.Guarded[map[string]string]:
+		return exported(reflect.ValueOf(given.Value))
+	case *model.TagsCell:
+		if byName := given.Expressions(); byName != nil {
+			return exported(reflect.ValueOf(byName))
+		}
+		return exported(reflect.ValueOf(string(*given)))
+	case map[string]string:
 		node.Kind = yaml.MappingNode
-		for _, name := range slices.Sorted(maps.Keys(given.Value)) {
-			node.Content = append(node.Content, exported(reflect.ValueOf(name)), exported(reflect.ValueOf(given.Value[name])))
+		for _, name := range slices.Sorted(maps.Keys(given)) {
+			node.Content = append(node.Content, exported(reflect.ValueOf(name)), exported(reflect.ValueOf(given[name])))
 		}
 		return node
 	}

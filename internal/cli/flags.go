@@ -90,6 +90,20 @@ func selectionFlags(command *cobra.Command, into *model.Selection) {
 	textFlag(command, &into.Name, "name", "only messages of this name", completeNames)
 	textFlag(command, (*string)(&into.Consumer), "consumer", "only this consumer: its ID or its URL", completeConsumers)
 	textFlag(command, (*string)(&into.Reason), "reason", "only with this reason, such as timeout or bad_status", cobra.NoFileCompletions)
-	command.Flags().Var((*pastTime)(&into.Since), "since", "only messages sent since then: 2h, 3d or 2030-01-31T09:00:00Z")
-	command.Flags().Var((*pastTime)(&into.Until), "until", "only messages sent before then")
+	labelFlags(command, &into.Tag, &into.OrderKey)
+	spanFlags(command, &into.Since, &into.Until)
+}
+
+func labelFlags(command *cobra.Command, tag *model.Tag, orderKey *string) {
+	tagFlag(command, tag)
+	textFlag(command, orderKey, "order-key", "only messages with this order key", cobra.NoFileCompletions)
+}
+
+func tagFlag(command *cobra.Command, tag *model.Tag) {
+	textFlag(command, (*string)(tag), "tag", "only messages with this tag, such as customer:4711", cobra.NoFileCompletions)
+}
+
+func spanFlags(command *cobra.Command, since, until *time.Time) {
+	command.Flags().Var((*pastTime)(since), "since", "only messages sent since then: 2h, 3d or 2030-01-31T09:00:00Z")
+	command.Flags().Var((*pastTime)(until), "until", "only messages sent before then")
 }

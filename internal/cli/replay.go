@@ -14,7 +14,7 @@ func replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay [ID]",
 		Short: "Try dead deliveries again",
-		Long: "Give deliveries a fresh set of retries. Pick them by a message's ID, --name or --consumer.\n" +
+		Long: "Give deliveries a fresh set of retries. Pick them by a message's ID, --name, --consumer, --tag or --order-key.\n" +
 			"A scheduled message keeps its time, unless you pick it with --state waiting and its ID or --reason scheduled.",
 		Example: `  jmsg replay 0198c5f2-7d1e-7a40-9c3b-5e2f8a6d4b10
   jmsg replay --consumer 1 --since 2h --dry-run
@@ -56,6 +56,7 @@ func printReplay(out printer, asked model.ReplayRequest, result model.ReplayResu
 	printPart(out, result.Repeated, "goes", "go", repeated)
 	printPart(out, result.Scheduled, "waits", "wait", "for the time that the sender scheduled.")
 	printPart(out, result.LeftScheduled, "other stays", "others stay", "scheduled; --state waiting --reason scheduled sends them now.")
+	printPart(out, result.Erased, "other is of an erased message,", "others are of erased messages,", "and cannot be replayed.")
 }
 
 // printPart tells of a count, unless that is 0.
@@ -67,16 +68,21 @@ func printPart(out printer, count int, one, many, rest string) {
 
 func cancelCommand() *cobra.Command {
 	var cancel model.CancelRequest
+	var key string
 	command := &cobra.Command{
-		Use:               "cancel [ID]",
-		Short:             "Cancel waiting deliveries, or dismiss dead ones",
-		Long:              "Cancel deliveries that wait for a retry, their time or their turn. Pick them by a message's ID, --name or --consumer.",
-		Example:           "  jmsg cancel 0198c5f2-7d1e-7a40-9c3b-5e2f8a6d4b10\n  jmsg cancel --name order.created --until 1d --dry-run\n  jmsg cancel --consumer 1 --state dead",
+		Use:   "cancel [ID]",
+		Short: "Cancel waiting deliveries, or dismiss dead ones",
+		Long: "Cancel deliveries that wait for a retry, their time or their turn. Pick them by a message's ID, --name, --consumer, --tag or --order-key.\n" +
+			"With --name and --key, or the ID of a scheduled message, the cancel also holds while that is still in a queue or a spool.",
+		Example:           "  jmsg cancel 0198c5f2-7d1e-7a40-9c3b-5e2f8a6d4b10\n  jmsg cancel --name order.unpaid --key order-42\n  jmsg cancel --name order.created --until 1d --dry-run\n  jmsg cancel --consumer 1 --state dead",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(s *session) error {
 			if err := pick(s.args, &cancel.Selection); err != nil {
 				return err
+			}
+			if key != "" {
+				cancel.Key = &key
 			}
 			result, err := submit[model.CancelResult](s, request{method: http.MethodPost, path: "/v1/cancel", timeout: bulkTimeout}, cancel)
 			if err != nil {
@@ -87,17 +93,35 @@ func cancelCommand() *cobra.Command {
 	}
 	selectionFlags(command, &cancel.Selection)
 	textFlag(command, (*string)(&cancel.State), "state", "waiting (the default), or dead to dismiss those", oneOf("waiting", "dead"))
+	textFlag(command, &key, "key", "with --name, the message that has this idempotency key", cobra.NoFileCompletions)
 	command.Flags().BoolVar(&cancel.AlsoRunning, "also-running", false, "also cancel those that are being sent, which may still arrive")
 	command.Flags().BoolVar(&cancel.DryRun, "dry-run", false, "only count")
 	return command
 }
 
 func printCancel(out printer, asked model.CancelRequest, result model.CancelResult) {
+	if !result.HoldsUntil.IsZero() {
+		printEarlyCancel(out, asked, result)
+		return
+	}
 	out.line(done(asked.DryRun, "Would cancel", "Cancelled", result.Cancelled))
 	if asked.AlsoRunning {
 		printPart(out, result.Running, "of them is", "of them are", "being sent, and may still arrive.")
 	} else {
 		printPart(out, result.Running, "other is", "others are", "being sent, and retried after a failure; --also-running cancels those too.")
+	}
+}
+
+func printEarlyCancel(out printer, asked model.CancelRequest, result model.CancelResult) {
+	holds := "holds"
+	if asked.DryRun {
+		holds = "would hold"
+	}
+	out.line("The history does not have the message yet. The cancel " + holds + " for it until " + moment(result.HoldsUntil) + ".")
+	if result.MaybeSent {
+		out.line("A node has just read it, so its first attempts may go out.")
+	} else if asked.Key == nil {
+		out.line("A message that is neither scheduled nor has a key is delivered all the same.")
 	}
 }
 
@@ -108,8 +132,8 @@ func pick(args []string, selection *model.Selection) (err error) {
 		if selection.ID, err = model.ParseID(args[0]); err == nil && selection.ID.IsZero() {
 			err = errors.New("no message has the ID " + selection.ID.String())
 		}
-	case selection.Name == "" && selection.Consumer == "":
-		err = errors.New("give a message's ID, --name or --consumer")
+	case selection.Name == "" && selection.Consumer == "" && selection.Tag == "" && selection.OrderKey == "":
+		err = errors.New("give a message's ID, --name, --consumer, --tag or --order-key")
 	}
 	return err
 }

@@ -96,7 +96,10 @@ func printMessage(out printer, m model.MessageInfo) {
 	fields := []string{
 		"ID", m.ID.String(), "Name", m.Name, "State", explained(m.State, m.Reason), "Error", m.Error,
 		"Key", m.IdempotencyKey, "Order key", m.OrderKey, "Sent", moment(m.SentAt), "Scheduled", moment(m.DeliverAt),
-		"Body", explained(counted(m.Size, "byte", "bytes"), m.ContentType),
+		"Body", explained(counted(m.Size, "byte", "bytes"), m.ContentType), "Erased", moment(m.ErasedAt),
+	}
+	for _, tag := range m.Tags {
+		fields = append(fields, "Tag", string(tag))
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Meta)) {
 		fields = append(fields, "Meta "+name, m.Meta[name])

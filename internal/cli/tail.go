@@ -20,20 +20,21 @@ const (
 
 func tailCommand() *cobra.Command {
 	var (
-		name, state string
-		last        = itemLimit(10)
-		once        bool
+		name, state, orderKey string
+		tag                   model.Tag
+		last                  = itemLimit(10)
+		once                  bool
 	)
 	command := &cobra.Command{
 		Use:   "tail",
 		Short: "Follow messages as they arrive and change state",
 		Long: `Print the latest messages, and then each one that arrives or changes state, until Ctrl-C.
 Only the newest ` + number(tailWindow) + ` are watched, so on a busy node use --name or --state. --json prints one object a line.`,
-		Example:           "  jmsg tail\n  jmsg tail --name order.created --state dead\n  jmsg tail --once -n 100 --json",
+		Example:           "  jmsg tail\n  jmsg tail --name order.created --state dead\n  jmsg tail --once --tag customer:4711\n  jmsg tail --once -n 100 --json",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(s *session) error {
-			t := &tail{session: s, filters: url.Values{"name": {name}, "state": {state}}}
+			t := &tail{session: s, filters: url.Values{"name": {name}, "state": {state}, "tag": {string(tag)}, "orderKey": {orderKey}}}
 			if err := t.start(int(last)); err != nil || once {
 				return err
 			}
@@ -42,6 +43,7 @@ Only the newest ` + number(tailWindow) + ` are watched, so on a busy node use --
 	}
 	textFlag(command, &name, "name", "only messages of this name", completeNames)
 	textFlag(command, &state, "state", "only messages that are waiting, delivered, dead or cancelled", oneOf("waiting", "delivered", "dead", "cancelled"))
+	labelFlags(command, &tag, &orderKey)
 	command.Flags().VarP(&last, "limit", "n", "how many of the latest messages to start with")
 	command.Flags().BoolVar(&once, "once", false, "print the latest messages and stop")
 	return command

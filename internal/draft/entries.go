@@ -22,6 +22,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 			Backoff: clone(r.Backoff), MaxDelayTime: clone(r.MaxDelayTime), QueueName: orNil(r.QueueName),
 			History: orNil(r.History), Ordered: clone(r.Ordered), ExpireAfter: clone(r.ExpireAfter),
 			Team: orNil(model.NameKey(r.Team)), Subscribers: orNil(r.Subscribers),
+			Tags: (*model.TagsCell)(orNil(r.Tags)), Retention: clone(r.Retention),
 		}
 	},
 	row: func(e model.MessageEntry, _ model.MessageRow) (model.MessageRow, *model.Error) {
@@ -31,6 +32,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 			MaxDelayTime: e.MaxDelayTime, QueueName: text(e.QueueName), History: text(e.History), Ordered: e.Ordered,
 			ExpireAfter: e.ExpireAfter,
 			Team:        model.NameKey(text(e.Team)), Subscribers: text(e.Subscribers),
+			Tags: text((*string)(e.Tags)), Retention: e.Retention,
 		}, nil
 	},
 }

@@ -25,6 +25,8 @@ type Metrics struct {
 	// The totals feed the rates, and never lose what a removed row counted.
 	received, repeats, delivered, failed, dead atomic.Int64
 
+	erased atomic.Int64
+
 	// mu guards a change of rows, the making of histograms, and unpooled.
 	mu sync.Mutex
 	// unpooled counts the consumers that hold one of the places for histograms of their own.
@@ -133,6 +135,7 @@ func delay(a relay.Attempted) time.Duration {
 }
 
 func (m *Metrics) collectCounters(to scrape) {
+	to.keepingZeros(true).counter(erasedDesc, &m.erased)
 	m.noName.collect(to.keepingZeros(true))
 	for _, series := range to.rows.names {
 		series.collect(to)

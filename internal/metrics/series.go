@@ -17,6 +17,10 @@ var (
 	attemptsDesc = describe("attempts_total", "Attempts at consumers. A batch is one for each of its messages.", "name", "consumer", "host", "outcome")
 	deadDesc     = describe("dead_total", "Deliveries that this node gave up.", "name", "consumer", "host")
 
+	untaggedDesc     = describe("untagged_total", "Of the messages recorded, those for which an expression of Tags gave no tag.", "name")
+	earlyCancelsDesc = describe("early_cancels_total", "Of the messages read, those that were recorded as cancelled, because their cancel came first.", "name")
+	erasedDesc       = describe("erased_total", "Messages that were erased through this node.")
+
 	sendOutcomes    = [...]string{"queued", "spooled", "unavailable", "refused"}
 	attemptFailures = [...]model.Reason{
 		"", model.ReasonNoConnection, model.ReasonTimeout, model.ReasonBadStatus, model.ReasonRejected, model.ReasonDenied,
@@ -29,10 +33,11 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 // nameSeries counts for one message name.
 type nameSeries struct {
-	name     string
-	sends    [len(sendOutcomes)]atomic.Int64
-	received atomic.Int64
-	repeats  atomic.Int64
+	name                   string
+	sends                  [len(sendOutcomes)]atomic.Int64
+	received               atomic.Int64
+	repeats                atomic.Int64
+	untagged, earlyCancels atomic.Int64
 	// others has the times of the name's consumers that a compact scrape does not show one by one.
 	others atomic.Pointer[histograms]
 }
@@ -55,6 +60,8 @@ func (s *nameSeries) collect(to scrape) {
 	}
 	to.keepingZeros(true).counter(receivedDesc, &s.received, s.name)
 	to.counter(repeatsDesc, &s.repeats, s.name)
+	to.counter(untaggedDesc, &s.untagged, s.name)
+	to.counter(earlyCancelsDesc, &s.earlyCancels, s.name)
 	if h := s.others.Load(); h != nil && to.compact {
 		h.collect(to)
 	}

@@ -42,6 +42,13 @@ func (t storeTap) Write(ctx context.Context, batch model.Batch) ([]model.Due, er
 			t.metrics.repeats.Add(1)
 			continue
 		}
+		if record.LacksTag {
+			t.metrics.name(record.Message.Name).untagged.Add(1)
+		}
+		if record.Cancelled {
+			t.metrics.name(record.Message.Name).earlyCancels.Add(1)
+			continue
+		}
 		for i := range record.Deliveries {
 			if d := &record.Deliveries[i]; d.State == model.StateDead {
 				t.metrics.CountDead(d.Ref, 1)
@@ -77,3 +84,6 @@ func (m *Metrics) CountDead(ref model.Ref, n int64) {
 	m.consumer(ref).dead.Add(n)
 	m.dead.Add(n)
 }
+
+// CountErased counts messages that have just been erased.
+func (m *Metrics) CountErased(n int) { m.erased.Add(int64(n)) }

@@ -43,7 +43,7 @@ func (e *Entry[T]) weigh() int {
 	if e.Record == nil {
 		return rowWeight + len(e.Change.Delivery.Attempts)*model.MaxKeptResponseBytes
 	}
-	weight := len(e.Record.Message.Body) + (1+len(e.Record.Message.Meta))*messageWeight
+	weight := len(e.Record.Message.Body) + (1+len(e.Record.Message.Meta)+len(e.Record.Tags))*messageWeight
 	for i := range e.Record.Deliveries {
 		d := &e.Record.Deliveries[i]
 		if weight += len(d.URL); d.State == model.StateDelivered {

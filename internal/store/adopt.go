@@ -14,7 +14,7 @@ import (
 
 // configFiles are the migrations that goose does not run: adoption applies the part that the database lacks.
 // The first has the tables, and the others have more columns for them.
-var configFiles = []string{"0001_configuration.sql", "0009_consumer_terms.sql", "0013_owners.sql"}
+var configFiles = []string{"0001_configuration.sql", "0009_consumer_terms.sql", "0013_owners.sql", "0015_tags_and_retention.sql"}
 
 var (
 	createPattern = regexp.MustCompile(`(?ms)^CREATE TABLE IF NOT EXISTS (\w+) \(.*?;`)

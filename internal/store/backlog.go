@@ -123,7 +123,7 @@ func (s *Deliveries) ReleaseLeases(ctx context.Context) error {
 		now := s.Now()
 		_, err := exec(tx, statement, now.UnixMicro(), now.UnixMicro(), now.Add(horizon).UnixMicro())
 		if err == nil {
-			_, err = exec(tx, "DELETE FROM jmsg_reservations")
+			_, err = exec(tx, "DELETE FROM jmsg_reservations WHERE id NOT IN (SELECT id FROM jmsg_early_cancels)")
 		}
 		return err
 	})

@@ -58,11 +58,15 @@ func (c cancellation) apply(r *revision, e *entry, now time.Time) {
 		default:
 			continue
 		}
-		// A dismissed delivery keeps its cause, by which its group can still be replayed.
-		if d.State != model.StateDead {
-			d.Reason = model.ReasonCancelled
-		}
-		d.State, d.DueAt, d.Lease = model.StateCancelled, now, 0
+		markCancelled(d, now)
 		r.save(d)
 	}
+}
+
+// markCancelled lets a dismissed delivery keep its cause, by which its group can still be replayed.
+func markCancelled(d *model.Delivery, now time.Time) {
+	if d.State != model.StateDead {
+		d.Reason = model.ReasonCancelled
+	}
+	d.State, d.DueAt, d.Lease = model.StateCancelled, now, 0
 }

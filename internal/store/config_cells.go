@@ -44,6 +44,7 @@ var (
 				{"QueueName", textField{&r.QueueName}}, {"History", textField{&r.History}}, {"Ordered", bitField{&r.Ordered}},
 				{"ExpireAfter", intField{&r.ExpireAfter}},
 				{"Team", textField{&r.Team}}, {"Subscribers", textField{&r.Subscribers}},
+				{"Tags", textField{&r.Tags}}, {"Retention", intField{&r.Retention}},
 			}
 		},
 	}

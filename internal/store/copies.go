@@ -156,6 +156,9 @@ func (s *Deliveries) keepsStandIn(tx *gorm.DB, id model.ID, holder int64) (bool,
 	if err := s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, ids); err != nil {
 		return true, err
 	}
+	if _, err := exec(tx, "DELETE FROM jmsg_tags WHERE sent_at = (SELECT sent_at FROM jmsg_messages WHERE id = ?) AND id = ?", id[:], id[:]); err != nil {
+		return true, err
+	}
 	return false, s.deleteByID(tx, "jmsg_messages", s.dialect.index("jmsg_messages_id"), []model.ID{id})
 }
 
@@ -181,7 +184,7 @@ func (s *Deliveries) endReservations(tx *gorm.DB, batch, inserted []*model.Recor
 		inserted = slices.Clone(inserted)
 	}
 	for i, record := range inserted {
-		if held, met := found[record.Message.ID]; met && !record.Reserved && held.token != record.Token {
+		if held, met := found[record.Message.ID]; met && !record.Reserved && held.token != record.Token && held.token != cancelToken {
 			record.Duplicate, inserted[i] = true, standIn(record, held)
 			if _, err := exec(tx, "UPDATE jmsg_messages SET token = ? WHERE id = ?", -held.token, record.Message.ID[:]); err != nil {
 				return nil, err
@@ -200,6 +203,8 @@ func standIn(record *model.Record, held reservation) *model.Record {
 			if d.Lease = held.token; d.Reason != model.ReasonScheduled || d.DueAt.Before(held.lapsesAt) {
 				d.DueAt = held.lapsesAt
 			}
+		} else if d.State == model.StateCancelled {
+			d.AddAttempt(model.Attempt{At: d.DueAt, Error: outcomeUnknown}) // the holder may be sending it
 		}
 	}
 	return &stand

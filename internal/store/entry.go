@@ -18,6 +18,10 @@ type entry struct {
 	position
 	message model.Message
 	size    int
+	// tags are read only for an entry that is shown.
+	tags []model.Tag
+	// erasedAt is zero unless it was erased.
+	erasedAt time.Time
 	// packed is nil unless its content is in a block.
 	packed *slot
 	// deliveries are in the order of their consumers. One from the fast path has no ID.
@@ -67,6 +71,15 @@ func (s *finder) loadEntries(tx *gorm.DB, positions []position, suffix string) (
 	return entries, err
 }
 
+// readEntries is loadEntries without a lock, and with the tags.
+func (s *finder) readEntries(tx *gorm.DB, positions []position) ([]*entry, error) {
+	entries, err := s.loadEntries(tx, positions, "")
+	if err != nil {
+		return nil, err
+	}
+	return entries, s.fillTags(tx, entries)
+}
+
 // scanEntry leaves a packed one for fillPacked.
 func scanEntry(rows *sql.Rows) (*entry, error) {
 	var (
@@ -88,7 +101,7 @@ func scanEntry(rows *sql.Rows) (*entry, error) {
 }
 
 // fill takes all of a content but its body.
-func (e *entry) fill(c content) error {
+func (e *entry) fill(c content) (err error) {
 	e.message.Name = string(c.name)
 	var fast []fastDelivery
 	if err := json.Unmarshal(c.delivered, &fast); err != nil {
@@ -100,7 +113,8 @@ func (e *entry) fill(c content) error {
 		d.State, d.Attempts = model.StateDelivered, []model.Attempt{f.attempt()}
 		e.deliveries = append(e.deliveries, d)
 	}
-	return decodeEnvelope(c.envelope, &e.message)
+	e.erasedAt, err = openEnvelope(c.envelope, &e.message)
+	return err
 }
 
 func (e *entry) newDelivery() *model.Delivery {
@@ -157,6 +171,7 @@ func (e *entry) info(config *model.Config, now time.Time) model.MessageInfo {
 	info := model.MessageInfo{
 		ID: m.ID, Name: m.Name, IdempotencyKey: m.IdempotencyKey, SentAt: m.SentAt, Size: e.size, Deliveries: []model.DeliveryInfo{},
 		ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, OrderKey: m.OrderKey, DeliverAt: m.DeliverAt.UTC(), Meta: m.Meta,
+		Tags: e.tags, ErasedAt: e.erasedAt,
 	}
 	info.State, info.Reason = e.state(config)
 	for _, d := range e.deliveries {

@@ -51,8 +51,8 @@ func isOutOfReach(now time.Time) clause {
 }
 
 // forecast declines where there are few messages to load, since it may pass many others on its way.
-func (s *Revisions) forecast(ctx context.Context, sel selection, rule rule) (tally, error) {
-	if !sel.id.IsZero() {
+func (s *Revisions) forecast(ctx context.Context, sel selection, rule deliveryRule) (tally, error) {
+	if !sel.id.IsZero() || sel.labels != (labels{}) {
 		return tally{}, errNoForecast
 	}
 	if sel.nameKey != "" {
@@ -80,11 +80,18 @@ func (p replay) forecast(ctx context.Context, s *Revisions) (tally, error) {
 	if p.to != nil {
 		count = p.countRedirected
 	}
-	err := count(ctx, s, counted)
+	if err := count(ctx, s, counted); err != nil {
+		return tally{}, err
+	}
 	if p.skipDelivered {
 		delete(counted, effectRepeat)
 	}
-	return tally{changed: counted[effectChange] + counted[effectRepeat], repeated: counted[effectRepeat], leftScheduled: counted[effectLeave]}, err
+	// The database has counted the erased messages too. Their tag finds them, to be taken off.
+	p.tag = erasedTag
+	total, err := s.revise(ctx, p.selection, true, p)
+	total.changed = counted[effectChange] + counted[effectRepeat] - total.erased
+	total.repeated, total.leftScheduled = counted[effectRepeat]-total.erasedRepeats, counted[effectLeave]
+	return total, err
 }
 
 func (p replay) countInPlace(ctx context.Context, s *Revisions, counted effects) error {

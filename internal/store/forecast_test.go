@@ -14,7 +14,7 @@ import (
 )
 
 // unforeseeable is a rule that a dry run has to apply to each message.
-type unforeseeable struct{ rule }
+type unforeseeable struct{ deliveryRule }
 
 func (unforeseeable) forecast(context.Context, *Revisions) (tally, error) {
 	return tally{}, errNoForecast
@@ -30,6 +30,7 @@ func TestTheDatabasesForecastAgreesWithTheRule(t *testing.T) {
 		write(t, s, scheduledRecord(s), moved)
 		assert.Positive(t, replayed(t, s, model.Selection{Name: "Order", State: model.StateDelivered, Until: records[40].Message.SentAt}, ""))
 		runSQL(t, s, "UPDATE jmsg_deliveries SET state = 'delivered', reason = '' WHERE replays = 1")
+		assert.Positive(t, erased(t, s, model.EraseRequest{Name: "Order", Since: start.Add(10 * time.Microsecond), Until: start.Add(12 * time.Microsecond)}).Erased)
 		s.Revisions.bounds.window, s.Revisions.bounds.step = 200, 200
 
 		foreseen := 0
@@ -47,7 +48,7 @@ func TestTheDatabasesForecastAgreesWithTheRule(t *testing.T) {
 				continue
 			}
 			require.NoError(t, err)
-			rules := []rule{p}
+			rules := []deliveryRule{p}
 			if p.state == model.StateWaiting || p.state == model.StateDead {
 				rules = append(rules, cancellation{p.selection, oneOf(random, true, false)})
 			}

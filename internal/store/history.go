@@ -38,7 +38,7 @@ func (s *History) Message(ctx context.Context, id model.ID, config *model.Config
 // a filter's verdict, so it asks today's filters.
 func (s *History) omissions(ctx context.Context, e *entry, config *model.Config) (omissions []model.Omission, err error) {
 	route := config.Route(e.message.Name)
-	if route == nil || slices.ContainsFunc(e.deliveries, isForNobody) {
+	if route == nil || e.isErased() || slices.ContainsFunc(e.deliveries, isForNobody) {
 		return nil, nil
 	}
 	readBody := sync.OnceValues(func() (model.Body, error) { return s.Body(ctx, e.id) })
@@ -70,7 +70,7 @@ func (s *finder) entryOf(ctx context.Context, id model.ID) (*entry, error) {
 	err := s.snapshot(ctx, func(tx *gorm.DB) error {
 		positions, err := selectPositions(tx, sqlOf("SELECT sent_at, id FROM jmsg_messages WHERE id = ?", id[:]))
 		if err == nil {
-			entries, err = s.loadEntries(tx, positions, "")
+			entries, err = s.readEntries(tx, positions)
 		}
 		return err
 	})
@@ -103,7 +103,10 @@ func (s *History) Body(ctx context.Context, id model.ID) (model.Body, error) {
 		return model.Body{}, notInHistory(id)
 	}
 	m := model.Message{ID: id}
-	err = decodeEnvelope(c.envelope, &m)
+	erasedAt, err := openEnvelope(c.envelope, &m)
+	if !erasedAt.IsZero() {
+		return model.Body{}, erasedAlready(model.CodeNotFound, id, erasedAt, "it has no body")
+	}
 	return model.Body{Bytes: c.body, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, Cut: size > len(c.body)}, err
 }
 
@@ -139,6 +142,10 @@ func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, 
 	if err != nil {
 		return nil, err
 	}
+	labels, err := parseLabels(query.Tag, query.OrderKey)
+	if err != nil {
+		return nil, err
+	}
 	rank, inState := slices.Index(outranking, state), s.inState(state)
 	if has != "" {
 		// No other state outranks it then.
@@ -147,7 +154,7 @@ func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, 
 	nameKey := model.NameKey(query.Name)
 	if key := model.Trim(query.Key); key != "" {
 		ids, err := s.keyedIDs(ctx, nameKey, key)
-		return s.searchIDs(sent, ids, inState), err
+		return s.narrow(s.searchIDs(sent, ids, inState), labels, clause{}), err
 	}
 	found := &search{rest: sent}
 	if rank >= 0 {
@@ -160,7 +167,7 @@ func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, 
 	if rank < 0 || nameKey != "" {
 		found.paths = append(found.paths, s.messagePath(nameKey, inState))
 	}
-	return found, nil
+	return s.narrow(found, labels, allOf(equals("m.name_key", nameKey), inState)), nil
 }
 
 // inState is the condition that a message has a delivery in the state, and none in a stronger one.
@@ -277,7 +284,7 @@ func (s *finder) nextEntries(ctx context.Context, found *search, window, limit i
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err = s.snapshot(ctx, func(tx *gorm.DB) (err error) {
-		entries, err = s.loadEntries(tx, positions, "")
+		entries, err = s.readEntries(tx, positions)
 		return err
 	})
 	return entries, err

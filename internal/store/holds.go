@@ -73,12 +73,17 @@ func (s *Deliveries) endHolds(tx *gorm.DB, holds []hold) error {
 			leaving = append(leaving, h.delivery)
 		}
 	}
+	return s.leaveGroups(tx, groups, ids, leaving)
+}
+
+// leaveGroups deletes the holds of some deliveries and the places of some, and makes the groups' heads due.
+func (s *Deliveries) leaveGroups(tx *gorm.DB, groups, holding, leaving []model.ID) error {
 	groups = distinct(groups)
 	_, groupArgs := idList(groups)
 	if err := s.dialect.insert(tx, "jmsg_order_lines", "line", groupArgs, s.dialect.upsert("line")); err != nil {
 		return err
 	}
-	if err := execByID(tx, "DELETE FROM jmsg_order_holds WHERE delivery_id IN ", ids); err != nil {
+	if err := execByID(tx, "DELETE FROM jmsg_order_holds WHERE delivery_id IN ", holding); err != nil {
 		return err
 	}
 	if err := execByID(tx, "DELETE FROM jmsg_order_places WHERE delivery_id IN ", leaving); err != nil {

@@ -27,6 +27,8 @@ type Holds struct {
 	removedAt map[model.Ref]time.Time
 	// strayAt is when to look next for holds that an older node has left behind.
 	strayAt time.Time
+
+	repair groupRepair
 }
 
 // isStray follows "jmsg_order_holds h". A node of the release replays, cancels and prunes a delivery without ending its hold.

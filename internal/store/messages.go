@@ -43,7 +43,7 @@ func (s *Deliveries) writeDelivered(ctx context.Context, records []*model.Record
 	if err != nil {
 		return err
 	}
-	if len(blocks) > 0 || s.statementRows(messageInsert, len(rows)) < len(rows) {
+	if len(blocks) > 0 || slices.ContainsFunc(rows, hasTags) || s.statementRows(messageInsert, len(rows)) < len(rows) {
 		return s.transact(ctx, func(tx *gorm.DB) error { return s.insertRows(tx, rows, blocks) })
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -62,7 +62,10 @@ func (s *Deliveries) insertRows(tx *gorm.DB, rows []messageRow, blocks []packedB
 		m := r.record.Message
 		args = append(args, r.sentAt, m.ID[:], model.NameKey(m.Name), string(r.name), len(m.Body), r.recordedAt, r.record.Token, r.envelope, r.delivered, r.body)
 	}
-	return s.insertBulk(tx, messageInsert, args)
+	if err := s.insertBulk(tx, messageInsert, args); err != nil {
+		return err
+	}
+	return s.insertTags(tx, rows)
 }
 
 // messageRows returns the records' rows, and the blocks of those that are packed. The rows are in the

@@ -21,7 +21,7 @@ import (
 //	recorded_at  is the key of its block
 //	name         is empty
 //	envelope     is empty, which marks the row. A version without blocks fails on that, and so misreads nothing
-//	delivered    has each entry's consumer, and a hash in place of its URL
+//	delivered    has each entry's consumer, and a hash in place of its URL; and a hash of any order key
 //	body         is its place in the block, in digits
 //
 // A packed message has no row in jmsg_deliveries. Whatever changes a message unpacks it first. So all
@@ -107,7 +107,7 @@ func bodiesShrink(rows []*messageRow) bool {
 
 func (r *messageRow) isPackable(now time.Time) bool {
 	// A stand-in is deleted again, and would leave its body in the block.
-	return !mayBeRepeat(r.record) && len(r.body) == len(r.record.Message.Body) && r.bytes() <= maxBlockBytes && r.sentAt < now.Add(maxClockLead).UnixMicro() &&
+	return !mayBeRepeat(r.record) && !r.record.OwnRetention && len(r.body) == len(r.record.Message.Body) && r.bytes() <= maxBlockBytes && r.sentAt < now.Add(maxClockLead).UnixMicro() &&
 		!slices.ContainsFunc(r.record.Deliveries, func(d model.Delivery) bool { return d.State != model.StateDelivered })
 }
 
@@ -121,7 +121,7 @@ func searchTerms(record *model.Record, hashes map[string]string) []byte {
 		}
 		terms = fmt.Appendf(terms, `{"c":%d,"h":"%s"}`, d.ConsumerID, hashes[d.URL])
 	}
-	return terms
+	return append(terms, orderTerm(record.Message.OrderKey)...)
 }
 
 // byBlock groups the packed ones among the entries. The times are in order, which keeps those who lock blocks from deadlocks.

@@ -69,8 +69,11 @@ func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.D
 	if err := s.insertMessages(tx, records); err != nil {
 		return nil, err
 	}
-	records, err := s.endReservations(tx, batch.Records, records)
+	records, err := s.applyEarlyCancels(tx, records)
 	if err != nil {
+		return nil, err
+	}
+	if records, err = s.endReservations(tx, batch.Records, records); err != nil {
 		return nil, err
 	}
 	added := deliveriesWithRows(records)

@@ -33,6 +33,9 @@ func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, con
 		if err != nil {
 			return model.ReplayResult{}, err
 		}
+		if e.isErased() {
+			return model.ReplayResult{}, erasedAlready(model.CodeConflict, e.id, e.erasedAt, "it cannot be replayed")
+		}
 		if e.isCut() {
 			return model.ReplayResult{}, model.Errorf(model.CodeConflict,
 				"message %s has %d bytes, of which only %d are kept, so it cannot be replayed", e.id, e.size, model.MaxMessageBytes)
@@ -45,6 +48,7 @@ func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, con
 	done, err := s.revise(ctx, p.selection, request.DryRun, p)
 	result := model.ReplayResult{
 		Replayed: done.changed, Moved: done.moved, Repeated: done.repeated, Scheduled: done.scheduled, LeftScheduled: done.leftScheduled,
+		Erased: done.erased,
 	}
 	if err != nil {
 		return result, fmt.Errorf("replaying, after %d deliveries: %w", done.changed, err)
@@ -86,6 +90,16 @@ func (s *Revisions) recordedPart(ctx context.Context, sent span) (span, error) {
 func (e *entry) isCut() bool { return e.size > model.MaxMessageBytes }
 
 func (p replay) apply(r *revision, e *entry, now time.Time) {
+	if !e.isErased() {
+		p.applyToWhole(r, e, now)
+		return
+	}
+	var unsaved revision
+	p.applyToWhole(&unsaved, e, now)
+	r.erased, r.erasedRepeats = r.erased+unsaved.changed, r.erasedRepeats+unsaved.repeated
+}
+
+func (p replay) applyToWhole(r *revision, e *entry, now time.Time) {
 	picked := slices.DeleteFunc(slices.Clone(e.deliveries), func(d *model.Delivery) bool {
 		return !p.picks(d, now) || stateOf(d, now) == model.StateRunning
 	})

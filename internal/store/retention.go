@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -26,6 +27,7 @@ const (
 type Retention struct {
 	*finder
 	pruning pruning
+	names   namePrunings
 }
 
 // pruning is how far retention has come.
@@ -43,8 +45,8 @@ type pruning struct {
 
 // Prune deletes the messages that finished longer ago than keep, or than keepDead if a delivery is dead,
 // and returns their number. It works in small transactions until it has caught up. If ctx ends first, the next
-// call goes on from there. Nodes may prune at the same time.
-func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (int, error) {
+// call goes on from there. Nodes may prune at the same time. It spares the messages of exceptNames.
+func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration, exceptNames ...string) (int, error) {
 	p, now := &s.pruning, s.Now()
 	p.Lock()
 	defer p.Unlock()
@@ -52,13 +54,14 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 		p.from, p.passing, p.began, p.caughtUp = new(sentBetween(time.Time{}, now).low), 0, time.Now(), false
 		p.packedBefore = now.Add(-keep).UnixMicro()
 	}
-	expired := s.expired(now.Add(-keep).UnixMicro(), now.Add(-keepDead).UnixMicro())
+	others := notOfNames(exceptNames)
+	expired := allOf(others, s.expired(now.Add(-keep).UnixMicro(), now.Add(-keepDead).UnixMicro()))
 	found := &search{rest: sentBetween(time.Time{}, now.Add(-min(keep, keepDead))), paths: []path{s.messagePath("", expired)}}
 	found.rest.low, found.rest.oldestFirst = *p.from, true
 	total := 0
 	for !found.done() {
 		began := time.Now()
-		packed, err := s.prunePacked(ctx, found, now.Add(-keep).UnixMicro())
+		packed, err := s.prunePacked(ctx, found, now.Add(-keep).UnixMicro(), others)
 		var positions []position
 		if total += packed; err == nil {
 			positions, err = s.nextPositions(ctx, found, s.bounds.window, s.bounds.step)
@@ -70,6 +73,9 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 			var count int
 			count, more, err = s.pruneStep(ctx, positions, expired)
 			total += count
+		}
+		if passed := (span{low: *p.from, high: found.rest.low.plus(-1), oldestFirst: true}); err == nil {
+			err = errors.Join(s.unpackNames(ctx, passed, exceptNames), s.pruneTags(ctx, passed))
 		}
 		if err != nil {
 			return total, fmt.Errorf("pruning the history: %w", err)
@@ -85,7 +91,7 @@ func (s *Retention) Prune(ctx context.Context, keep, keepDead time.Duration) (in
 
 // prunePacked opens a search's next window, if it has none, and deletes the expired messages in it that are packed.
 // These have no other rows and no bodies, so one statement takes them all. It waits for a replay, which unpacks its message.
-func (s *Retention) prunePacked(ctx context.Context, found *search, cutOff int64) (count int, err error) {
+func (s *Retention) prunePacked(ctx context.Context, found *search, cutOff int64, others clause) (count int, err error) {
 	if found.window != nil {
 		return 0, nil
 	}
@@ -96,7 +102,7 @@ func (s *Retention) prunePacked(ctx context.Context, found *search, cutOff int64
 			return err
 		}
 		window, _ := found.rest.split(found.windowEnd)
-		doomed = allOf(path{sentAt: "sent_at", id: "id"}.within(window), sqlOf(isPacked+" AND recorded_at < ?", cutOff))
+		doomed = allOf(path{sentAt: "sent_at", id: "id"}.within(window), sqlOf(isPacked+" AND recorded_at < ?", cutOff), others)
 		// Without one, it need not wait for the locks on others.
 		some, err = selectColumn[int64](db, "SELECT 1 FROM jmsg_messages"+s.bySentAt()+" WHERE "+doomed.text+" LIMIT 1", doomed.args...)
 		return err
@@ -170,6 +176,9 @@ func (s *Retention) deleteMessages(tx *gorm.DB, positions []position) error {
 		return err
 	}
 	if err := s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, idsOf(rows)); err != nil {
+		return err
+	}
+	if err := s.deleteTags(tx, positions); err != nil {
 		return err
 	}
 	return s.deleteByID(tx, "jmsg_messages", s.dialect.index("jmsg_messages_id"), idsOf(positions))

@@ -14,16 +14,22 @@ import (
 // maxSaveBytes bounds the attempts in one statement, well under any server's max_allowed_packet.
 const maxSaveBytes = 512 << 10
 
-// Revisions replays and cancels deliveries.
+// Revisions replays and cancels deliveries, and erases messages.
 type Revisions struct {
 	*finder
-	counts *Counts
+	counts       *Counts
+	earlyCancels cancelCounts
 }
 
-// rule is a replay or a cancel.
+// rule is a replay, a cancel or an erasure.
 type rule interface {
 	// apply notes in r what it does to one message.
 	apply(r *revision, e *entry, now time.Time)
+}
+
+// deliveryRule is one that a selection of deliveries is given to.
+type deliveryRule interface {
+	rule
 	// forecast has the database count what apply would do.
 	forecast(ctx context.Context, s *Revisions) (tally, error)
 }
@@ -31,6 +37,8 @@ type rule interface {
 // tally counts the deliveries that a rule changes or adds. The results in model explain the other fields.
 type tally struct {
 	changed, moved, repeated, scheduled, leftScheduled, running int
+	// erased counts an erasure's messages, or the deliveries that a replay leaves for being erased. Of those, erasedRepeats had succeeded.
+	erased, erasedRepeats int
 }
 
 func (t *tally) add(more tally) {
@@ -40,6 +48,8 @@ func (t *tally) add(more tally) {
 	t.scheduled += more.scheduled
 	t.leftScheduled += more.leftScheduled
 	t.running += more.running
+	t.erased += more.erased
+	t.erasedRepeats += more.erasedRepeats
 }
 
 // revision is what a rule does to some messages.
@@ -50,6 +60,8 @@ type revision struct {
 	// shrunk are the messages that lose a fastDelivery to a row.
 	shrunk  []*entry
 	stalled []stall
+	// emptied are the messages that are erased.
+	emptied []*entry
 }
 
 // stall keeps an order group waiting until a lease ends, because the request of its cancelled head may still be open.
@@ -68,27 +80,35 @@ func (r *revision) changedAmong(entries []*entry) []*entry {
 	for _, d := range r.saved {
 		changed[d.MessageID] = true
 	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !changed[e.id] })
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !changed[e.id] && !e.isErased() })
 }
 
 // revise applies a rule to each selected message once, in transactions of bounded size.
 // It counts what it has done, also with an error.
-func (s *Revisions) revise(ctx context.Context, sel selection, dryRun bool, rule rule) (tally, error) {
-	step := s.makeRevision
+func (s *Revisions) revise(ctx context.Context, sel selection, dryRun bool, rule deliveryRule) (tally, error) {
 	if dryRun {
 		if total, err := s.forecast(ctx, sel, rule); !errors.Is(err, errNoForecast) {
 			return total, err
 		}
-		step = s.countRevision
 	}
 	found, err := s.searchDeliveries(ctx, sel)
-	var total tally
+	if err != nil {
+		return tally{}, err
+	}
+	return s.reviseFound(ctx, found, dryRun, rule)
+}
+
+func (s *Revisions) reviseFound(ctx context.Context, found *search, dryRun bool, rule rule) (total tally, err error) {
+	step := s.makeRevision
+	if dryRun {
+		step = s.countRevision
+	}
 	for err == nil && !found.done() {
 		var done tally
 		done, err = step(ctx, found, rule)
 		total.add(done)
 	}
-	if total.changed > 0 && !dryRun {
+	if total.changed+total.erased > 0 && !dryRun {
 		s.counts.forget()
 	}
 	return total, err
@@ -141,6 +161,9 @@ func (s *Revisions) saveRevision(tx *gorm.DB, r revision) error {
 			return err
 		}
 	}
+	if err := s.emptyRows(tx, r.emptied); err != nil {
+		return err
+	}
 	holds, err := holdsEndedBy(tx, r.saved)
 	if err != nil {
 		return err
@@ -192,8 +215,8 @@ func fitInStatement(deliveries []*model.Delivery) int {
 // newBulkSelection refuses a selection that takes the whole history by accident.
 func newBulkSelection(asked model.Selection, config *model.Config) (selection, error) {
 	sel, err := newSelection(asked, config)
-	if err == nil && sel.id.IsZero() && sel.nameKey == "" && sel.consumer.picksAll() {
-		err = invalid("", "give at least one of id, name and consumer")
+	if err == nil && sel.id.IsZero() && sel.nameKey == "" && sel.consumer.picksAll() && sel.labels == (labels{}) {
+		err = invalid("", "give at least one of id, name, consumer, tag and orderKey")
 	}
 	return sel, err
 }

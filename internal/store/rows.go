@@ -22,22 +22,29 @@ type envelope struct {
 	TraceParent     string            `json:"traceparent,omitempty"`
 	TraceState      string            `json:"tracestate,omitempty"`
 	DeliverAt       time.Time         `json:"deliverAt,omitzero"`
+	ErasedAt        time.Time         `json:"erasedAt,omitzero"`
 }
 
 func encodeEnvelope(m *model.Message) ([]byte, error) {
 	return json.Marshal(envelope{
-		m.ContentType, m.ContentEncoding, m.IdempotencyKey, m.OrderKey, m.Meta, m.TraceParent, m.TraceState, m.DeliverAt,
+		m.ContentType, m.ContentEncoding, m.IdempotencyKey, m.OrderKey, m.Meta, m.TraceParent, m.TraceState, m.DeliverAt, time.Time{},
 	})
 }
 
 func decodeEnvelope(column []byte, m *model.Message) error {
+	_, err := openEnvelope(column, m)
+	return err
+}
+
+// openEnvelope is decodeEnvelope, and also says when the message was erased, if it was.
+func openEnvelope(column []byte, m *model.Message) (erasedAt time.Time, err error) {
 	var e envelope
 	if err := json.Unmarshal(column, &e); err != nil {
-		return fmt.Errorf("reading the envelope of message %s: %w", m.ID, err)
+		return erasedAt, fmt.Errorf("reading the envelope of message %s: %w", m.ID, err)
 	}
 	m.ContentType, m.ContentEncoding, m.IdempotencyKey, m.OrderKey = e.ContentType, e.ContentEncoding, e.IdempotencyKey, e.OrderKey
 	m.Meta, m.TraceParent, m.TraceState, m.DeliverAt = e.Meta, e.TraceParent, e.TraceState, e.DeliverAt
-	return nil
+	return e.ErasedAt, nil
 }
 
 // fastDelivery is an entry of the JSON array in a message's column "delivered": a first attempt that

@@ -25,6 +25,7 @@ type selection struct {
 	reason   model.Reason
 	consumer consumerMatch
 	sent     span
+	labels
 }
 
 // consumerMatch picks the deliveries that meet any of its parts, or all if it has none.
@@ -48,6 +49,9 @@ func newSelection(asked model.Selection, config *model.Config) (sel selection, e
 		return sel, invalid("reason", "the reason %.40q is not one of %v", asked.Reason, model.Reasons())
 	}
 	if sel.sent, err = parseSpan(asked.Since, asked.Until); err != nil {
+		return sel, err
+	}
+	if sel.labels, err = parseLabels(asked.Tag, asked.OrderKey); err != nil {
 		return sel, err
 	}
 	sel.consumer, err = parseConsumer("consumer", asked.Consumer, config)
@@ -229,11 +233,16 @@ func equals(column, value string) clause {
 // searchDeliveries finds the messages that have a selected delivery.
 func (s *finder) searchDeliveries(ctx context.Context, sel selection) (*search, error) {
 	now := s.Now()
-	rows := sel.rowCondition(now)
-	messages := s.hasRow(allOf(equals("d.state", sel.storedState()), rows))
+	messages := s.hasRow(allOf(equals("d.state", sel.storedState()), sel.rowCondition(now)))
 	if !sel.onlyRows() && sel.reason == "" {
 		messages = anyOf(sel.consumer.fastCondition(), messages)
 	}
+	found, err := s.deliveryPaths(ctx, sel, messages, now)
+	return s.narrow(found, sel.labels, allOf(equals("m.name_key", sel.nameKey), messages)), err
+}
+
+// deliveryPaths leaves out the labels. The condition is that a message has a selected delivery.
+func (s *finder) deliveryPaths(ctx context.Context, sel selection, messages clause, now time.Time) (*search, error) {
 	if !sel.id.IsZero() {
 		return s.searchIDs(sel.sent, [][]byte{sel.id[:]}, allOf(equals("m.name_key", sel.nameKey), messages)), nil
 	}
@@ -244,7 +253,7 @@ func (s *finder) searchDeliveries(ctx context.Context, sel selection) (*search, 
 	if !sel.onlyRows() {
 		return found, nil
 	}
-	rows = allOf(equals("d.name_key", sel.nameKey), rows)
+	rows := allOf(equals("d.name_key", sel.nameKey), sel.rowCondition(now))
 	found.paths = slices.Insert(found.paths, 0, s.statePath(sel.storedState(), rows))
 	due, err := s.dueCondition(ctx, sel, now)
 	if err != nil || due.text == "" {

@@ -40,7 +40,7 @@ func newStore(c *core) *Store {
 		Topology:   &Topology{c, config},
 		Deliveries: deliveries,
 		History:    &History{find},
-		Revisions:  &Revisions{find, counts},
+		Revisions:  &Revisions{finder: find, counts: counts},
 		Retention:  &Retention{finder: find},
 		Expiry:     &Expiry{core: c, deliveries: deliveries},
 		Holds:      &Holds{core: c, deliveries: deliveries},

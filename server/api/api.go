@@ -49,6 +49,10 @@ type Options struct {
 	Tasks *tasks.Service
 	// DatabaseTrouble, if set, returns "away" or "read-only" for /readyz to show, or else nothing. It must not wait.
 	DatabaseTrouble func() string
+	// JournalBehind, if set, reports whether the journal may have messages that the history lacks.
+	JournalBehind func() bool
+	// OnErased, if set, is told how many messages an erasure took.
+	OnErased func(int)
 	// TeamOf returns the team that owns a message name, with fresh from tables that it has just read.
 	// It fails if the node cannot tell. Without it, a team's token sends nothing.
 	TeamOf  func(ctx context.Context, name string, fresh bool) (string, error)

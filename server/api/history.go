@@ -10,13 +10,16 @@ import (
 )
 
 func (a *API) listMessages(r *request) error {
-	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "key", "state", "has", "since", "until")
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "key", "tag", "orderKey", "state", "has", "since", "until")
 	if err != nil {
+		return err
+	}
+	if err := r.maySearchTags(query); err != nil {
 		return err
 	}
 	asked := model.MessageQuery{
 		Name: query.Get("name"), Key: query.Get("key"), State: model.State(query.Get("state")), Has: model.State(query.Get("has")),
-		Limit: query.limit, Cursor: query.cursor,
+		Tag: model.Tag(query.Get("tag")), OrderKey: query.Get("orderKey"), Limit: query.limit, Cursor: query.cursor,
 	}
 	if asked.Since, asked.Until, err = query.span(); err != nil {
 		return err
@@ -27,13 +30,17 @@ func (a *API) listMessages(r *request) error {
 }
 
 func (a *API) listDeliveries(r *request) error {
-	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "consumer", "state", "reason", "since", "until")
+	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "name", "consumer", "tag", "orderKey", "state", "reason", "since", "until")
 	if err != nil {
+		return err
+	}
+	if err := r.maySearchTags(query); err != nil {
 		return err
 	}
 	asked := model.DeliveryQuery{Limit: query.limit, Cursor: query.cursor, Selection: model.Selection{
 		Name: query.Get("name"), Consumer: model.ConsumerChoice(query.Get("consumer")),
 		State: model.State(query.Get("state")), Reason: model.Reason(query.Get("reason")),
+		Tag: model.Tag(query.Get("tag")), OrderKey: query.Get("orderKey"),
 	}}
 	if asked.Since, asked.Until, err = query.span(); err != nil {
 		return err
@@ -41,6 +48,14 @@ func (a *API) listDeliveries(r *request) error {
 	return lookUp(r, func(config *model.Config) (model.Page[model.DeliveryInfo], error) {
 		return a.Store.History.Deliveries(r.ctx(), asked, config)
 	})
+}
+
+// maySearchTags keeps a search by tag to what the caller reads in full, since finding a message gives its tag away.
+func (r *request) maySearchTags(query listQuery) error {
+	if query.Get("tag") != "" && !r.actAs(model.RoleReader) {
+		return model.Errorf(model.CodeForbidden, "a search by tag needs the role reader")
+	}
+	return nil
 }
 
 func (q listQuery) span() (since, until time.Time, err error) {

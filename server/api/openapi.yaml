@@ -68,6 +68,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/ByKey"
+        - $ref: "#/components/parameters/ByTag"
+        - $ref: "#/components/parameters/ByOrderKey"
         - $ref: "#/components/parameters/ByState"
         - {name: has, in: query, schema: {type: string, enum: [waiting, dead, cancelled]}, description: "In place of state: only messages with a delivery in this state, whatever their others are."}
         - $ref: "#/components/parameters/Since"
@@ -105,6 +107,9 @@ paths:
         "200":
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
+        "202":
+          description: The history does not have the message yet. If it is scheduled or has a key, it is cancelled when it is read.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/messages/{id}/body:
@@ -130,6 +135,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/ByName"
         - $ref: "#/components/parameters/ByConsumer"
+        - $ref: "#/components/parameters/ByTag"
+        - $ref: "#/components/parameters/ByOrderKey"
         - $ref: "#/components/parameters/ByState"
         - $ref: "#/components/parameters/ByReason"
         - $ref: "#/components/parameters/Since"
@@ -190,7 +197,8 @@ paths:
       operationId: cancel
       tags: [History]
       summary: Cancel waiting deliveries, or dismiss dead ones
-      x-access: editor
+      description: "A sender may give name and key, for its own names. Any other selection needs the role editor."
+      x-access: sender
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Cancel"}}}
@@ -198,6 +206,25 @@ paths:
         "200":
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
+        "202":
+          description: The history does not have the message yet. If it is scheduled or has a key, it is cancelled when it is read.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/erase:
+    post:
+      operationId: erase
+      tags: [History]
+      summary: Remove the content of messages for good, and cancel what they wait for
+      description: "An editor reaches the names that its team owns."
+      x-access: editor
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Erase"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Erased"}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/config:
@@ -969,6 +996,8 @@ components:
     Cursor: {name: cursor, in: query, schema: {type: string}, description: "The next of the page before."}
     ByName: {name: name, in: query, schema: {type: string}, description: "Only this name."}
     ByKey: {name: key, in: query, schema: {type: string}, description: "An idempotency key."}
+    ByTag: {name: tag, in: query, schema: {type: string}, description: "Only with this tag, such as customer:4711. It needs the role reader."}
+    ByOrderKey: {name: orderKey, in: query, schema: {type: string}, description: "Only with this order key."}
     ByState: {name: state, in: query, schema: {type: string, enum: [waiting, running, delivered, dead, cancelled, any]}, description: "Only this state."}
     ByReason: {name: reason, in: query, schema: {$ref: "#/components/schemas/Reason"}, description: "Only this reason."}
     ByConsumer: {name: consumer, in: query, schema: {type: string}, description: "A row's ID, or a URL."}
@@ -1063,6 +1092,8 @@ components:
         orderKey: {type: string}
         deliverAt: {type: string, format: date-time}
         meta: {type: object, additionalProperties: {type: string}}
+        tags: {type: array, items: {type: string}, description: "Each is a name, a colon and a value."}
+        erasedAt: {type: string, format: date-time, description: "Set if it was erased. size is then that of the body that it had."}
         error: {type: string}
         notFor: {type: array, items: {$ref: "#/components/schemas/Omission"}, description: "Today's consumers that it has no delivery to. Absent in a list."}
     Omission:
@@ -1148,7 +1179,7 @@ components:
         example: {$ref: "#/components/schemas/Attempt"}
     Replay:
       type: object
-      description: "At least one of id, name and consumer is needed."
+      description: "At least one of id, name, consumer, tag and orderKey is needed."
       properties:
         id: {type: string, format: uuid}
         name: {type: string}
@@ -1156,6 +1187,8 @@ components:
         reason: {$ref: "#/components/schemas/Reason"}
         since: {type: string, format: date-time}
         until: {type: string, format: date-time}
+        tag: {type: string, description: "Such as customer:4711."}
+        orderKey: {type: string}
         dryRun: {type: boolean}
         state: {type: string, enum: [dead, waiting, delivered, cancelled, any], description: "dead unless given."}
         toConsumer: {description: "A consumer's ID or URL.", oneOf: [{type: integer}, {type: string}]}
@@ -1163,7 +1196,7 @@ components:
         skipDelivered: {type: boolean, description: "With toConsumer: leaves out the messages that it has taken."}
     Cancel:
       type: object
-      description: "At least one of id, name and consumer is needed."
+      description: "At least one of id, name, consumer, tag and orderKey is needed."
       properties:
         id: {type: string, format: uuid}
         name: {type: string}
@@ -1171,8 +1204,11 @@ components:
         reason: {$ref: "#/components/schemas/Reason"}
         since: {type: string, format: date-time}
         until: {type: string, format: date-time}
+        tag: {type: string, description: "Such as customer:4711."}
+        orderKey: {type: string}
         dryRun: {type: boolean}
         state: {type: string, enum: [waiting, dead], description: "waiting unless given; dead dismisses those."}
+        key: {type: string, description: "An idempotency key. With name, it takes the place of id."}
         alsoRunning: {type: boolean, description: "Also cancels those that are being sent, which may still arrive."}
     Replayed:
       type: object
@@ -1183,12 +1219,32 @@ components:
         repeated: {type: integer, format: int64, description: "Of those, to a consumer that has taken the message already."}
         scheduled: {type: integer, format: int64, description: "Of those, waiting for the time that the sender gave."}
         leftScheduled: {type: integer, format: int64, description: "Selected, and left waiting for that time."}
+        erased: {type: integer, format: int64, description: "Selected, and left because their message was erased."}
     Cancelled:
       type: object
       required: [cancelled]
       properties:
         cancelled: {type: integer, format: int64}
         running: {type: integer, format: int64, description: "Selected and being sent. They are among the cancelled only with alsoRunning."}
+        holdsUntil: {type: string, format: date-time, description: "Set if the history does not have the message yet. One that is read by then is cancelled."}
+        maybeSent: {type: boolean, description: "A node has read that message already, so that its first attempts may go out."}
+    Erase:
+      type: object
+      description: "Give id, tag, or name with since or until. The others narrow it."
+      properties:
+        id: {type: string, format: uuid}
+        tag: {type: string, description: "Such as customer:4711."}
+        name: {type: string}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        dryRun: {type: boolean}
+    Erased:
+      type: object
+      required: [erased, cancelled]
+      properties:
+        erased: {type: integer, format: int64, description: "Messages, without those that were erased before."}
+        cancelled: {type: integer, format: int64, description: "Their deliveries that were unfinished."}
+        running: {type: integer, format: int64, description: "Of those, being sent. They may still arrive."}
     MessageConfig:
       type: object
       description: "A null field has its default. Times are in seconds."
@@ -1208,6 +1264,11 @@ components:
         history: {type: string, nullable: true, description: "all or failures."}
         ordered: {type: boolean, nullable: true}
         expireAfter: {type: integer, format: int64, nullable: true, description: "From when a message was first due. 0 is never."}
+        tags:
+          description: "Up to 5 names, each with an expression. A cell that holds no such object is shown as its text."
+          nullable: true
+          oneOf: [{type: object, additionalProperties: {type: string}}, {type: string}]
+        retention: {type: integer, format: int64, nullable: true, description: "In place of the node's retention."}
     MessageConfigPage:
       type: object
       required: [items, next]

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -27,9 +28,9 @@ func (a *API) replay(r *request) error {
 		target += ", as copies"
 	}
 	var result model.ReplayResult
-	err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, err error) {
+	err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, _ string, err error) {
 		result, err = a.Store.Revisions.Replay(ctx, asked, config)
-		return result.Replayed, err
+		return result.Replayed, fmt.Sprintf("deliveries: %d", result.Replayed), err
 	})
 	if err != nil {
 		return err
@@ -42,16 +43,24 @@ func (a *API) cancel(r *request) error {
 	if err := readJSON(r, &asked); err != nil {
 		return err
 	}
+	var refusal error
+	if asked.Key != nil {
+		if err := resolveKey(&asked); err != nil {
+			return err
+		}
+		if refusal = r.mayUse(asked.Name); refusal == nil && asked.Selection == (model.Selection{ID: asked.ID, Name: asked.Name}) {
+			return a.cancelOwn(r, asked)
+		}
+	}
+	if !r.actAs(model.RoleEditor) {
+		return cmp.Or(refusal, error(model.Errorf(model.CodeForbidden, "a sender cancels by name and key, with no other filter")))
+	}
 	return a.cancelSelected(r, asked)
 }
 
 func (a *API) cancelMessage(r *request) error {
 	id, err := model.ParseID(r.param("id"))
 	if err != nil {
-		return err
-	}
-	// A count of 0 would not tell a finished message from one that is still in its queue, and will be delivered.
-	if _, err := a.Store.History.Message(r.ctx(), id, a.Node.LastConfig(r.ctx())); err != nil {
 		return err
 	}
 	return a.cancelSelected(r, model.CancelRequest{Selection: model.Selection{ID: id}})
@@ -64,19 +73,24 @@ func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
 	} else if asked.AlsoRunning {
 		target += ", also running"
 	}
+	// An ID does not tell whose message it is before that is read.
+	cancel := a.Store.Revisions.Cancel
+	if r.scope().All {
+		cancel = a.Store.Revisions.CancelEarly
+	}
 	var result model.CancelResult
-	err := a.revise(r, action, target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, err error) {
-		result, err = a.Store.Revisions.Cancel(ctx, asked, config)
-		return result.Cancelled, err
+	err := a.revise(r, action, target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, _ string, err error) {
+		result, err = cancel(ctx, asked, config)
+		return result.Cancelled, cancelDetail(result), err
 	})
 	if err != nil {
 		return err
 	}
-	return reply(r, http.StatusOK, result)
+	return replyCancelled(r, result)
 }
 
 // revise runs a replay or a cancel, and audits it also if only a part was done.
-func (a *API) revise(r *request, action, target string, dryRun bool, run func(context.Context, *model.Config) (int, error)) error {
+func (a *API) revise(r *request, action, target string, dryRun bool, run func(context.Context, *model.Config) (count int, detail string, err error)) error {
 	ctx, cancel := r.allowFor(bulkTimeout)
 	defer cancel()
 	// A URL that was mended with SQL a moment ago is the one that the replay must go to.
@@ -84,19 +98,19 @@ func (a *API) revise(r *request, action, target string, dryRun bool, run func(co
 	if err != nil {
 		return err
 	}
-	count, err := run(ctx, config)
+	count, detail, err := run(ctx, config)
 	if dryRun || err != nil && count == 0 {
 		return err
 	}
 	a.Node.Wake()
-	r.audit(action, target, fmt.Sprintf("deliveries: %d", count))
+	r.audit(action, target, detail)
 	if err != nil {
 		return model.Errorf(model.CodeUnavailable, "the %s stopped after %d deliveries: %v", action, count, err)
 	}
 	return nil
 }
 
-// describe words a selection for the audit log.
+// describe words a selection for the audit log, which outlives an erasure and so gets no tag's value and no key.
 func describe(s model.Selection, config *model.Config) string {
 	var parts []string
 	add := func(given bool, field, value string) {
@@ -106,6 +120,8 @@ func describe(s model.Selection, config *model.Config) string {
 	}
 	add(!s.ID.IsZero(), "message", s.ID.String())
 	add(s.Name != "", "name", s.Name)
+	add(s.Tag != "", "tag", model.NameKey(s.Tag.Name()))
+	add(s.OrderKey != "", "order key", model.Masked)
 	if s.Consumer != "" {
 		parts = append(parts, describeConsumer(s.Consumer, config))
 	}

@@ -29,7 +29,8 @@ func Routes() []Route {
 		{get, "/v1/dead", Viewer, withDatabase((*API).listDead)},
 		{get, "/v1/held-keys", Viewer, withDatabase((*API).listHeldKeys)},
 		{post, "/v1/replay", Editor, withDatabase((*API).replay)},
-		{post, "/v1/cancel", Editor, withDatabase((*API).cancel)},
+		{post, "/v1/cancel", Sender, withDatabase((*API).cancel)},
+		{post, "/v1/erase", Editor, withDatabase((*API).erase)},
 
 		{get, "/v1/config", Reader, (*API).exportConfig},
 		{post, "/v1/config/apply", Editor, withDatabase((*API).applyConfig)},

@@ -8,6 +8,12 @@ import (
 // scope returns for whom the caller has the route's role.
 func (r *request) scope() access.Scope { return r.caller.As(r.role) }
 
+// actAs raises the request's role for what it turns out to ask, and reports whether the caller has that.
+func (r *request) actAs(role model.Role) bool {
+	r.role = role
+	return r.caller.Is(role)
+}
+
 // mayUse refuses a message name that the caller may not send.
 func (r *request) mayUse(name string) (err error) {
 	if r.caller.MayUse(model.RoleSender, name, "") {

@@ -102,7 +102,7 @@ function searchBox() {
     event.target.reset();
     go(links.search({ find }));
   };
-  const label = "Find a message by ID, idempotency key or name";
+  const label = "Find a message by ID, idempotency key, tag or name";
   return h(
     "form.finder",
     { role: "search", onsubmit },

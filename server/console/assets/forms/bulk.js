@@ -3,6 +3,7 @@
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
+import { clock } from "../lib/time.js";
 import { counted, deliveries, number } from "../lib/words.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import { checkField, choiceField, fieldRow, timeField } from "../ui/fields.js";
@@ -14,6 +15,8 @@ import { inQueuesOf } from "./queued.js";
  * @typedef {object} Selection What POST /v1/replay and POST /v1/cancel take.
  * @property {string} [id]
  * @property {string} [name]
+ * @property {string} [tag]
+ * @property {string} [orderKey]
  * @property {number | string} [consumer]
  * @property {string} [state]
  * @property {string} [reason]
@@ -42,6 +45,8 @@ const these = (count, one, many) => `${number(count)} ${count === 1 ? one : many
 
 const leftScheduledText = (count) => `${these(count, "stays", "stay")} scheduled for later.`;
 
+const erasedText = (count) => `${these(count, "is of an erased message", "are of erased messages")}.`;
+
 /** What a replay to another consumer does to those that had the deliveries, and to the one that gets them. */
 function redirectNotes({ state, skipDelivered }, { replayed, moved = 0, repeated = 0 }, skipped) {
   const staying = replayed + skipped - moved;
@@ -66,12 +71,12 @@ export async function confirmReplay({ state = "dead", ...filters }, target) {
   const plan = await post("v1/replay", { ...selection, skipDelivered: false, dryRun: true });
   const skipped = selection.skipDelivered ? (plan.repeated ?? 0) : 0;
   plan.replayed -= skipped;
-  const { replayed, repeated, scheduled, leftScheduled } = plan;
+  const { replayed, repeated, scheduled, leftScheduled, erased } = plan;
   if (replayed === 0) {
     if (skipped > 0 && state === "dead") return offerDismissal(selection, target, skipped);
     const why =
       skipped > 0 ? " The consumer has had them all." : leftScheduled ? ` ${leftScheduledText(leftScheduled)}` : "";
-    toast(`No ${state} delivery can be replayed here.${why}`, "neutral");
+    toast(`No ${state} delivery can be replayed here.${why}${erased ? ` ${erasedText(erased)}` : ""}`, "neutral");
     return;
   }
   const kind = selection.reason === "scheduled" ? "scheduled" : state;
@@ -83,6 +88,7 @@ export async function confirmReplay({ state = "dead", ...filters }, target) {
       h("p", effect),
       scheduled > 0 && h("p", `${these(scheduled, "waits", "wait")} for the time that the sender scheduled.`),
       leftScheduled > 0 && h("p", `Another ${leftScheduledText(leftScheduled)}`),
+      erased > 0 && h("p", `Another ${erasedText(erased)}`),
       selection.toConsumer && redirectNotes(selection, plan, skipped),
     ],
     label: `${verb} ${deliveries(replayed)}`,
@@ -167,6 +173,26 @@ export async function confirmCancel(filters, target) {
       const done = await post("v1/cancel", selection);
       const open = done.running ? `, of which ${these(done.running, "was", "were")} being sent` : "";
       return `Cancelled ${deliveries(done.cancelled)}${open}`;
+    },
+  });
+}
+
+/** For a message that the history does not have yet. */
+export async function confirmEarlyCancel(name, key) {
+  const { holdsUntil } = await post("v1/cancel", { name, key, dryRun: true });
+  if (!holdsUntil) return confirmCancel({ name, key }, `${name}, key ${key}`);
+  confirmAction({
+    title: "Cancel this message when it comes?",
+    text: [
+      h("p.mono.subject", `${name}, key ${key}`),
+      h("p", "If a node reads it before ", clock(holdsUntil), ", it is recorded as cancelled, and sent only if you replay it."),
+    ],
+    label: "Cancel in advance",
+    danger: true,
+    async action() {
+      const done = await post("v1/cancel", { name, key });
+      if (!done.holdsUntil) return `It has just come. Cancelled ${deliveries(done.cancelled)}`;
+      return done.maybeSent ? "It has just been read, so only its retries are cancelled" : "Cancelled in advance";
     },
   });
 }

@@ -8,7 +8,7 @@ import { patch } from "../lib/patch.js";
 import { counted, sameName } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
-import { checkField, choiceField, fieldRow, moreFields, numberField, remarks, textField } from "../ui/fields.js";
+import { areaField, checkField, choiceField, fieldRow, moreFields, numberField, remarks, textField } from "../ui/fields.js";
 import { invalid } from "../ui/form.js";
 import { retryPreview } from "../ui/retries.js";
 import { deletionEffects } from "./queued.js";
@@ -42,13 +42,39 @@ const expiryField = (entry) =>
     hint: "Later than this, a message is not sent but dead. For what is useless when late, such as a login code.",
   });
 
+/** @type {(text: string) => ?Object<string, string>} */
+function parseTags(text) {
+  const tags = new Map();
+  for (const [index, line] of text.split("\n").entries()) {
+    if (!line.trim()) continue;
+    const [, name, expression] = line.trim().match(/^([\w.-]+)\s*:(.+)$/) ?? [];
+    if (!name) throw invalid("tags", `Line ${index + 1} is not of the form "name: expression".`);
+    if (tags.has(name)) throw invalid("tags", `Line ${index + 1} repeats ${name}.`);
+    tags.set(name, expression.trim());
+  }
+  return tags.size ? Object.fromEntries(tags) : null;
+}
+
+function tagsField({ tags }) {
+  const line = ([name, expression]) => `${name}: ${expression.replace(/\s*\n\s*/g, " ")}`;
+  return areaField("tags", "Tags", {
+    // A cell that holds no object comes as its text.
+    value: typeof tags === "string" ? tags : Object.entries(tags ?? {}).map(line).join("\n"),
+    rows: 2,
+    class: "mono",
+    placeholder: "customer: body.customer.id",
+    parse: parseTags,
+    hint: 'Up to 5 lines of "name: expression". New messages can then be found and erased by these values.',
+  });
+}
+
 function routingFields(entry) {
   const histories = [
     [null, "Every message"],
     ["failures", "Only messages that did not go through at once"],
   ];
   return moreFields(
-    "Queue, order and history",
+    "Queue, order, history and tags",
     fieldRow(
       textField("exchangeName", "Exchange", { value: entry.exchangeName, placeholder: "main" }),
       textField("priority", "Priority", { value: entry.priority, placeholder: "default" }),
@@ -62,6 +88,12 @@ function routingFields(entry) {
       hint: "Messages with the same order key go one at a time.",
     }),
     choiceField("history", "Keep in the history", histories, { value: entry.history }),
+    numberField("retention", "Keep for (s)", {
+      value: entry.retention,
+      placeholder: "as the node does",
+      hint: "Also for the messages that the history has already. Dead ones stay at least as long as the node keeps those.",
+    }),
+    tagsField(entry),
   );
 }
 

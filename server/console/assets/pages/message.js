@@ -1,7 +1,8 @@
 // A message's page: where each of its deliveries stands and why, with the means to mend it, and its body.
 
-import { confirmCancel, confirmReplay, redirectReplay } from "../forms/bulk.js";
+import { confirmCancel, confirmDismiss, confirmReplay, redirectReplay } from "../forms/bulk.js";
 import { editConsumer, newConsumer, pauseButton } from "../forms/consumer.js";
+import { confirmErase } from "../forms/erase.js";
 import { newMessage } from "../forms/message.js";
 import { get, nullIf, path, request } from "../lib/api.js";
 import { readableBody } from "../lib/body.js";
@@ -26,7 +27,8 @@ export function messagePage(id, { sent }) {
     title: "Message",
     async load() {
       const message = await get(url).catch(nullIf("not_found"));
-      if (message) body ??= readableBody(await request("GET", `${url}/body`));
+      if (message?.erasedAt) body = null;
+      else if (message) body ??= readableBody(await request("GET", `${url}/body`));
       return message;
     },
     hurry: (message) => (message ? message.deliveries.some(isAboutToChange) : Date.now() < expectedUntil),
@@ -83,7 +85,7 @@ function render(message, body, status) {
       "div.columns",
       h(
         "div.column",
-        addressed.length ? addressed.map((delivery) => deliveryCard(delivery, status)) : nobodyCard(message),
+        addressed.length ? addressed.map((delivery) => deliveryCard(delivery, status, message.erasedAt)) : nobodyCard(message),
         omissions.map(omissionCard),
       ),
       h("div.column", card("Details", details(message)), body),
@@ -91,24 +93,26 @@ function render(message, body, status) {
   ];
 }
 
-function actions({ id, name, deliveries }) {
+function actions({ id, name, deliveries, erasedAt }) {
   const count = (state) => deliveries.filter((delivery) => delivery.state === state).length;
+  if (erasedAt) return count("dead") > 0 && adminButton("Dismiss…", () => confirmDismiss({ id }, name));
   return [
     count("dead") > 1 && adminButton("Replay all dead…", () => confirmReplay({ id }, name)),
     count("waiting") + count("running") > 0 && adminButton("Cancel…", () => confirmCancel({ id }, name), "danger"),
+    adminButton("Erase…", () => confirmErase({ id }, `${name} ${id}`), "danger"),
   ];
 }
 
 const replayLabels = { dead: "Replay…", cancelled: "Replay…", waiting: "Retry now…", delivered: "Resend…" };
 
-function deliveryCard(delivery, status) {
+function deliveryCard(delivery, status, erasedAt) {
   const { messageId, name, consumerId, url, state, reason, replays } = delivery;
   // IDs are reused, so the row must also be of this name.
   const consumer = status.consumers.find((row) => row.id === consumerId && gets(row, name));
   const unfinished = state !== "delivered";
   const scheduled = state === "waiting" && reason === "scheduled";
   const selection = { id: messageId, consumer: consumerId || url, state, ...(scheduled && { reason }) };
-  const replayLabel = scheduled ? "Send now…" : replayLabels[state];
+  const replayLabel = !erasedAt && (scheduled ? "Send now…" : replayLabels[state]);
   const replay = () =>
     consumerId && !consumer ? redirectReplay(selection, name, status) : confirmReplay(selection, consumer?.url ?? url);
   return h(
@@ -153,7 +157,7 @@ function omissionCard({ consumerId, url, filtered }) {
   );
 }
 
-function nobodyCard({ id, name, state, reason, error }) {
+function nobodyCard({ id, name, state, reason, error, erasedAt }) {
   const text = error ? capitalized(error) : "A replay sends it to the consumers that the name has by then.";
   const buttons = h(
     "div.actions",
@@ -163,6 +167,7 @@ function nobodyCard({ id, name, state, reason, error }) {
   );
   if (state === "delivered")
     return card("", empty("consumers", "It was for no consumer", "Every consumer's filter left it out."));
+  if (erasedAt) return card("", empty("consumers", explanation({ state, reason, attempts: [] }), "It was erased since."));
   return card("", empty("consumers", explanation({ state, reason, attempts: [] }), text, buttons));
 }
 
@@ -170,7 +175,8 @@ function details(message) {
   return facts([
     ["Name", message.name && link(links.search({ name: message.name }), message.name)],
     ["Idempotency key", message.idempotencyKey && mono(message.idempotencyKey)],
-    ["Order key", message.orderKey && mono(message.orderKey)],
+    ["Order key", message.orderKey && link(links.search({ name: message.name, orderKey: message.orderKey }), message.orderKey)],
+    ...(message.tags ?? []).map((tag) => ["Tag", link(links.search({ tag }), tag)]),
     ["Sent", clock(message.sentAt)],
     ["Scheduled for", message.deliverAt && clock(message.deliverAt)],
     ["Content type", message.contentType],
@@ -179,7 +185,10 @@ function details(message) {
   ]);
 }
 
-function bodyCard(message, { kind, text, cut }, url) {
+function bodyCard(message, body, url) {
+  if (message.erasedAt)
+    return card("Body", h("p.note", "This message was erased at ", clock(message.erasedAt), ", so it cannot be replayed."));
+  const { kind, text, cut } = body;
   if (message.size === 0) return card("Body", h("p.note", "The body is empty."));
   return card(
     "Body",

@@ -1,10 +1,13 @@
-// Search: the history by ID, idempotency key, name, state and time.
+// Search: the history by ID, idempotency key, tag, order key, name, state and time.
 
+import { confirmCancel, confirmEarlyCancel, confirmReplay } from "../forms/bulk.js";
+import { confirmErase } from "../forms/erase.js";
 import { get, nullIf, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { go, links } from "../lib/router.js";
 import { clock } from "../lib/time.js";
 import { shortURL, size } from "../lib/words.js";
+import { adminButton } from "../ui/buttons.js";
 import { choiceField, textField, timeField } from "../ui/fields.js";
 import { form, invalid } from "../ui/form.js";
 import { badge, card, empty, heading, link, muted, toneOf } from "../ui/parts.js";
@@ -14,8 +17,8 @@ const uuid = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const maxChips = 4;
 
 export function searchPage(query) {
-  const filters = { find: query.find, name: query.name, state: query.state, since: query.since, until: query.until };
-  const narrowed = Object.values(filters).some(Boolean);
+  const { find, tag, orderKey, name, state, since, until } = query;
+  const filters = { find, tag, orderKey, name, state, since, until };
   const controls = () => [
     heading({ title: "Search", about: "Every message that the history has, the newest first." }),
     searchForm(filters),
@@ -24,29 +27,63 @@ export function searchPage(query) {
     title: "Search",
     load: () => search(filters, query.cursor),
     controls,
-    render: (list) => [
-      controls(),
-      card("", [
-        list.items.length ? messageTable(list.items) : searchGoesOn(list) || nothingFound(narrowed),
-        pager(list),
-      ]),
-    ],
+    render: (list) => [controls(), results(list, filters)],
   };
 }
 
-/** Tries the text as an ID, then as an idempotency key, and then as a name. */
+function results(list, filters) {
+  const { items, tag, otherTags } = list;
+  const buttons = items.length > 0 && bulkButtons(tag, filters);
+  const content = [
+    otherTags?.length > 0 && otherTagsNote(otherTags, filters),
+    items.length ? messageTable(items) : searchGoesOn(list) || nothingFound(filters),
+    pager(list),
+  ];
+  return card(tag ? `Tagged ${tag}` : buttons ? "Matching messages" : "", content, buttons);
+}
+
+/** Tries the text as an ID, then as an idempotency key, as a tag or its value, and then as a name. */
 async function search({ find, state, ...filters }, cursor) {
   // A message that still waits for one consumer can be dead or cancelled for another.
   const inState = state === "dead" || state === "cancelled" ? { has: state } : { state };
   const list = (more) => get("v1/messages", { ...filters, ...inState, limit: pageSize, cursor, ...more });
-  if (!find) return list();
+  if (!find) return { ...(await list()), tag: filters.tag };
   const byID = uuid.test(find) && (await get(path`v1/messages/${find}`).catch(nullIf("not_found")));
   if (byID) return { items: [byID] };
   const byKey = await list({ key: find });
-  return byKey.items.length > 0 || filters.name ? byKey : list({ name: find });
+  if (byKey.items.length > 0) return byKey;
+  return (await byTag(find, list)) ?? (filters.name ? byKey : list({ name: find }));
 }
 
-function searchForm({ find, name, state, since, until }) {
+/** Returns the list of the first tag that the text may mean and a message has, with the other such tags. */
+async function byTag(text, list) {
+  const config = await get("v1/config").catch(nullIf("forbidden"));
+  const cells = (config?.messages ?? []).map(({ tags }) => tags).filter((tags) => tags && typeof tags === "object");
+  const names = new Set(cells.flatMap(Object.keys).map((name) => name.trim().toLowerCase()));
+  const tags = [...(config && text.includes(":") ? [text] : []), ...[...names].sort().map((name) => `${name}:${text}`)];
+  const lists = await Promise.all(tags.map(async (tag) => ({ tag, ...(await list({ tag }).catch(nullIf("invalid"))) })));
+  const [first, ...others] = lists.filter(({ items, next }) => items?.length > 0 || next);
+  return first && { ...first, otherTags: others.map(({ tag }) => tag) };
+}
+
+const otherTagsNote = (tags, filters) =>
+  h("p.note", "Other tags have this value too:", tags.map((tag) => [" ", link(links.search({ ...filters, find: null, tag }), tag)]));
+
+/** What can be done to all that a tag, an order key, or a name with a time finds, whatever state the list shows. */
+function bulkButtons(tag, { find, orderKey, name, since, until }) {
+  if (find && !tag) return null;
+  const parts = { Tag: tag, "Order key": orderKey, Name: name, "Sent from": since, "Sent before": until };
+  const target = Object.entries(parts).flatMap(([label, value]) => (value ? `${label} ${value}` : [])).join(" · ");
+  const selection = { tag, name, since, until };
+  const buttons = [
+    (tag || orderKey) && adminButton("Replay dead…", () => confirmReplay({ ...selection, orderKey }, target), "small"),
+    (tag || orderKey) && adminButton("Cancel waiting…", () => confirmCancel({ ...selection, orderKey }, target), "small"),
+    !orderKey && (tag || (name && (since || until))) && adminButton("Erase…", () => confirmErase(selection, target), "small.danger"),
+  ].filter(Boolean);
+  return buttons.length ? buttons : null;
+}
+
+function searchForm({ find, tag, orderKey, name, state, since, until }) {
   const states = [
     [null, "Any"],
     ["waiting", "Waiting"],
@@ -58,7 +95,8 @@ function searchForm({ find, name, state, since, until }) {
     "div.filters",
     form({
       content: [
-        textField("find", "ID or idempotency key", { value: find }),
+        textField("find", "ID, idempotency key or tag", { value: find ?? tag }),
+        textField("orderKey", "Order key", { value: orderKey }),
         textField("name", "Name", { value: name }),
         choiceField("state", "State", states, { value: state }),
         timeField("since", "Sent from", { value: since }),
@@ -73,13 +111,15 @@ function searchForm({ find, name, state, since, until }) {
   );
 }
 
-function nothingFound(narrowed) {
-  if (!narrowed)
+function nothingFound(filters) {
+  const { find, name } = filters;
+  if (!Object.values(filters).some(Boolean))
     return empty("search", "No messages yet", "They show here as soon as a node has read them from their queue.");
   const why =
-    "An ID, a key or a name must match in full. A message is not here while it is still in a spool or a queue, " +
+    "An ID, a key, a tag or a name must match in full. A message is not here while it is still in a spool or a queue, " +
     "after its retention, or if its name keeps only failures.";
-  return empty("search", "No message matches", why, link(links.search(), "Clear the search"));
+  const early = find && name && adminButton("Cancel this key in advance…", () => confirmEarlyCancel(name, find));
+  return empty("search", "No message matches", why, [link(links.search(), "Clear the search"), early]);
 }
 
 function chips({ deliveries }) {

@@ -1,0 +1,75 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/jmsg-relay/jmsg/internal/waits"
+	"github.com/jmsg-relay/jmsg/model"
+)
+
+// journalWait is how long an erasure waits for the journal's messages to reach the history.
+const journalWait = 30 * time.Second
+
+// erase lets an editor erase the messages of the names that its team owns.
+func (a *API) erase(r *request) error {
+	var asked model.EraseRequest
+	if err := readJSON(r, &asked); err != nil {
+		return err
+	}
+	ctx, cancel := r.allowFor(bulkTimeout)
+	defer cancel()
+	config, err := a.Node.Config(ctx)
+	if err != nil {
+		return err
+	}
+	if asked.Name != "" && !r.scope().Owns(config.Route(asked.Name)) {
+		return model.Errorf(model.CodeForbidden, "%q may erase only the names that its team owns, and not %.200q", r.caller.Name, asked.Name)
+	}
+	caughtUp := asked.DryRun || a.awaitJournal(ctx)
+	result, err := a.Store.Revisions.Erase(ctx, asked, ownedNames(r, config))
+	if !asked.DryRun && (err == nil || result.Erased > 0) {
+		r.audit("erase", describe(asked.Selection(), config), fmt.Sprintf("messages: %d", result.Erased))
+		if a.OnErased != nil {
+			a.OnErased(result.Erased)
+		}
+	}
+	switch {
+	case err != nil && result.Erased > 0 && !asked.DryRun:
+		return model.Errorf(model.CodeUnavailable, "the erasure stopped after %d messages, so repeat it: %v", result.Erased, err)
+	case err != nil:
+		return err
+	case !caughtUp && asked.ID.IsZero():
+		return model.Errorf(model.CodeUnavailable, "%d messages are erased, but the journal may hold more from an outage of the database; repeat this once it is empty", result.Erased)
+	}
+	return reply(r, http.StatusOK, result)
+}
+
+// ownedNames is nil for a caller who owns all.
+func ownedNames(r *request, config *model.Config) *model.NameList {
+	scope := r.scope()
+	if scope.All {
+		return nil
+	}
+	names := model.NameList{}
+	for _, route := range config.Routes {
+		if scope.Owns(route) {
+			names = append(names, route.NameKey)
+		}
+	}
+	return &names
+}
+
+// awaitJournal reports whether the history has all that the journal had.
+func (a *API) awaitJournal(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, journalWait)
+	defer cancel()
+	for a.JournalBehind != nil && a.JournalBehind() {
+		if !waits.Pause(ctx, 200*time.Millisecond) {
+			return false
+		}
+	}
+	return true
+}

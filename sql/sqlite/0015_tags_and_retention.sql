@@ -1,0 +1,8 @@
+-- +goose Up
+
+-- The MySQL migration of the same number explains this file.
+
+ALTER TABLE MessageConfig ADD (
+  Tags          TEXT,
+  Retention     INTEGER
+);
