@@ -37,6 +37,9 @@ receive-timeout: 5s
 max-spool-bytes: 1GiB
 # send-log-dir: /var/log/jmsg
 
+# The files that ${secret:NAME} in a consumer's row stands for. A team's rows read the subfolder of that team.
+# secrets-dir: /run/secrets/jmsg
+
 # More authorities to trust for HTTPS consumers, and more networks never to call.
 # consumer-ca: /etc/jmsg/ca.pem
 # deny-networks: [10.9.0.0/16]

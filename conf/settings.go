@@ -34,6 +34,8 @@ type Settings struct {
 	MaxSpoolBytes  int64
 	SendLogDir     string
 
+	SecretsDir string
+
 	ConsumerCA                string
 	ConsumerCert, ConsumerKey string
 	ConsumerProxy             *url.URL
@@ -93,6 +95,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 		{"receive-timeout", scalar(&s.ReceiveTimeout, duration(time.Millisecond, time.Hour)), "`time` to get the broker's confirm"},
 		{"max-spool-bytes", scalar(&s.MaxSpoolBytes, size[int64](0, 1<<50)), "largest `size` of the spool; 0 means no spool"},
 		{"send-log-dir", scalar(&s.SendLogDir, parseText), "`folder` for a log with one JSON line per send"},
+		{"secrets-dir", scalar(&s.SecretsDir, parseText), "`folder` of the files that ${secret:NAME} in a consumer's row stands for"},
 		{"consumer-ca", scalar(&s.ConsumerCA, parseText), "PEM `file` with more authorities to trust for HTTPS consumers"},
 		{"consumer-cert", scalar(&s.ConsumerCert, parseText), "PEM `file` with the certificate chain for consumers that ask for one"},
 		{"consumer-key", scalar(&s.ConsumerKey, parseText), "PEM `file` with that certificate's key"},

@@ -20,6 +20,8 @@ type Config struct {
 	queues    map[string]Queue
 	// ordered has the consumers of ordered names at each URL.
 	ordered map[string][]Ref
+	// secrets is set only while the configuration is made.
+	secrets SecretReader
 }
 
 // Expressions compiles the columns that hold an expression.
@@ -57,8 +59,15 @@ type Filter func(*Message) (bool, error)
 type SuccessWhen func(status int, body []byte) (bool, error)
 
 // NewConfig interprets the rows. A bad row is listed in Problems, and harms no other.
+// It reads no secret: a consumer that refers to one is checked as far as it can be, and is Invalid.
 func NewConfig(rows Rows, expressions Expressions) *Config {
+	return NewConfigWithSecrets(rows, expressions, nil)
+}
+
+// NewConfigWithSecrets is NewConfig with the values that ${secret:NAME} stands for.
+func NewConfigWithSecrets(rows Rows, expressions Expressions, secrets SecretReader) *Config {
 	c := &Config{
+		secrets: secrets,
 		Rows:      rows,
 		Problems:  slices.Clone(rows.Unreadable),
 		routes:    make(map[string]*Route, len(rows.Messages)),
@@ -74,6 +83,7 @@ func NewConfig(rows Rows, expressions Expressions) *Config {
 	for _, row := range rows.Queues {
 		c.addQueue(row)
 	}
+	c.secrets = nil
 	return c
 }
 

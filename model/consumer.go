@@ -39,7 +39,7 @@ type Consumer struct {
 	Pattern string
 	// Route is nil if MessageConfig does not have the name, if its Subscribers lack the team, or if a pattern gets none. Then the consumer is Invalid.
 	Route *Route
-	// URL is nil if the row's is invalid. ShownURL is the row's, as RedactURL gives it.
+	// URL is nil if the row's is invalid. It may hold secrets, so only ShownURL, which is the row's, is stored and shown.
 	URL      *url.URL
 	ShownURL string
 	TimeOut  time.Duration
@@ -66,26 +66,29 @@ type Consumer struct {
 	BatchWait  time.Duration
 	HoldOnDead bool
 	Adaptive   bool
+	// SecretValues are what the row's references stand for. They must appear nowhere but in its requests.
+	SecretValues []string
 	// Invalid makes deliveries wait until this row, or its name's, is mended.
 	Invalid bool
 }
 
 func newConsumer(row ConsumerRow, check *rowCheck) Consumer {
-	parsed, err := ParseConsumerURL(row.URL)
+	c := Consumer{ID: row.ID, NameKey: NameKey(row.MessageName), ShownURL: row.ShownURL()}
+	var err error
+	c.URL, err = ParseConsumerURL(c.filler(row, check).url("URL", row.URL))
 	check.ok("URL", err)
-	team, err := ParseTeam(row.Team)
+	c.Team, err = ParseTeam(row.Team)
 	check.ok("Team", err)
-	consumer := Consumer{ID: row.ID, NameKey: NameKey(row.MessageName), Team: team, URL: parsed, ShownURL: RedactURL(row.URL)}
 	if check.ok("Label", checkText(Trim(row.Label), MaxNameBytes)) {
-		consumer.Label = Trim(row.Label)
+		c.Label = Trim(row.Label)
 	}
-	return consumer
+	return c
 }
 
 // read takes the cells that mean the same for any name, and returns the others.
 func (c *Consumer) read(row ConsumerRow, check *rowCheck, expressions Expressions) ownTimes {
 	c.readLimits(row, check)
-	c.readFit(row, check, expressions)
+	c.readFit(c.filler(row, check).cells(row), check, expressions)
 	times := ownTimes{
 		retry:       retryCells{row.MaxRetryCount, row.DelayTime, row.MaxDelayTime, row.Backoff}.valid(check),
 		expireAfter: inRange(check, "ExpireAfter", row.ExpireAfter, 0, maxSeconds),

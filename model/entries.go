@@ -57,9 +57,9 @@ type ConsumerEntry struct {
 	Adaptive      *bool    `json:"adaptive"`
 	// OAuth is read back with its secret Masked.
 	OAuth Guarded[OAuth] `json:"oauth,omitzero"`
-	// Headers are read back with Masked values.
+	// Headers are read back with Masked values, but for those with a reference to a secret.
 	Headers Guarded[map[string]string] `json:"headers,omitzero"`
-	// Secret is never read back. HasSecret is, and means nothing in a request.
+	// Secret is read back only if it has a reference, with the rest Masked. HasSecret always is, and means nothing in a request.
 	Secret    Guarded[string] `json:"secret,omitzero"`
 	HasSecret bool            `json:"hasSecret,omitempty"`
 }

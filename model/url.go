@@ -47,10 +47,14 @@ func parseURL(text string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// RedactURL returns a URL in the form that is stored and shown: without its password.
+// RedactURL returns a URL in the form that is stored and shown: without its password, and with its references to secrets.
 // Order groups are named by this form, so it must stay the same from release to release.
 func RedactURL(text string) string {
-	if parsed, err := splitURL(text); err == nil {
+	if HasSecretReference(text) {
+		if shown, ok := redactAroundReferences(text); ok {
+			return shown
+		}
+	} else if parsed, err := splitURL(text); err == nil {
 		return parsed.Redacted()
 	}
 	// There is no telling where a broken URL's password starts.

@@ -151,6 +151,11 @@ type Relay struct {
 // NewConfig interprets the configuration tables, and compiles their expressions.
 func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, expression.Compiler{}) }
 
+// NewConfigWithSecrets is NewConfig for a relay that is to deliver to consumers whose rows refer to secrets.
+func NewConfigWithSecrets(rows model.Rows, secrets model.SecretReader) *model.Config {
+	return model.NewConfigWithSecrets(rows, expression.Compiler{}, secrets)
+}
+
 // New starts a relay, which is idle until Apply.
 func New(options Options) *Relay {
 	return newRelay(options, caller.New(caller.Options{

@@ -5,11 +5,13 @@ import (
 	"context"
 	"log/slog"
 	"reflect"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/coalesce"
 	"github.com/jmsg-relay/jmsg/internal/metrics"
+	"github.com/jmsg-relay/jmsg/internal/secrets"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
@@ -28,11 +30,14 @@ type configuration struct {
 	database *database
 	metrics  *metrics.Metrics
 	plan     *plan
+	secrets  *secrets.Folder
 	log      *slog.Logger
 
 	// reading runs read.
 	reading  *coalesce.Job
 	readable *watch
+	// changing has a change of the tables and one of a secret take turns.
+	changing sync.Mutex
 	// current is nil until the tables have been read.
 	current atomic.Pointer[model.Config]
 }
@@ -46,16 +51,31 @@ func (c *configuration) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	last := c.current.Load()
-	if last != nil && reflect.DeepEqual(rows, last.Rows) {
-		return nil
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	if last := c.current.Load(); last == nil || !reflect.DeepEqual(rows, last.Rows) {
+		c.enforceLocked(rows)
 	}
-	config := relay.NewConfig(rows)
-	c.logNewProblems(last, config)
+	return nil
+}
+
+// refreshSecrets puts changed files in force. It needs no database, so a rotation does not wait for that.
+func (c *configuration) refreshSecrets() {
+	if c.secrets.Refresh() {
+		c.changing.Lock()
+		defer c.changing.Unlock()
+		c.log.Info("a file in secrets-dir has changed")
+		c.enforceLocked(c.current.Load().Rows)
+	}
+}
+
+func (c *configuration) enforceLocked(rows model.Rows) {
+	var config *model.Config
+	c.secrets.Use(func(read model.SecretReader) { config = relay.NewConfigWithSecrets(rows, read) })
+	c.logNewProblems(c.current.Load(), config)
 	c.metrics.Configure(config)
 	c.plan.change(func(plan *relay.Plan) { plan.Config = config })
 	c.current.Store(config)
-	return nil
 }
 
 func (c *configuration) logNewProblems(last, config *model.Config) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/jmsg-relay/jmsg/conf"
+	"github.com/jmsg-relay/jmsg/internal/secrets"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/topology"
 	"github.com/jmsg-relay/jmsg/model"
@@ -93,10 +94,20 @@ func Check(ctx context.Context, settings conf.Settings) (Findings, error) {
 		return Findings{}, err
 	}
 	config := relay.NewConfig(rows)
+	warnings := splitOrders(config)
+	if settings.SecretsDir != "" {
+		folder, err := secrets.Open(settings.SecretsDir)
+		if err != nil {
+			return Findings{}, err
+		}
+		config = relay.NewConfigWithSecrets(rows, folder.Read)
+	} else if slices.ContainsFunc(rows.Consumers, model.ConsumerRow.UsesSecrets) {
+		warnings = append(warnings, "rows refer to secrets, whose files are checked only with --secrets-dir")
+	}
 	found := Findings{
 		Messages: len(config.Routes), Patterns: []FoundPattern{},
 		Queues: []FoundQueue{}, Bindings: []FoundBinding{}, Problems: append([]model.Problem{}, config.Problems...),
-		Warnings: splitOrders(config),
+		Warnings: warnings,
 	}
 	for row := range model.ByRow(config.Consumers) {
 		found.Consumers++

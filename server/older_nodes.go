@@ -27,6 +27,9 @@ func firstNewTerm(config *model.Config) string {
 	if i := slices.IndexFunc(config.Rows.Messages, func(r model.MessageRow) bool { return r.Subscribers != "" }); i >= 0 {
 		return fmt.Sprintf("Subscribers in row %d of %s", config.Rows.Messages[i].ID, model.TableMessages)
 	}
+	if i := slices.IndexFunc(config.Rows.Consumers, model.ConsumerRow.UsesSecrets); i >= 0 {
+		return fmt.Sprintf("file for the ${secret:…} in row %d of %s", config.Rows.Consumers[i].ID, model.TableConsumers)
+	}
 	if i := slices.IndexFunc(config.Consumers, func(c *model.Consumer) bool { return c.Pattern != "" }); i >= 0 {
 		return fmt.Sprintf("row %d of %s, which has a pattern", config.Consumers[i].ID, model.TableConsumers)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/coalesce"
 	"github.com/jmsg-relay/jmsg/internal/metrics"
 	"github.com/jmsg-relay/jmsg/internal/publish"
+	"github.com/jmsg-relay/jmsg/internal/secrets"
 	"github.com/jmsg-relay/jmsg/internal/spool"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/topology"
@@ -123,9 +124,13 @@ func (n *Node) openObservers() error {
 }
 
 func (n *Node) openConfiguration() error {
+	folder, err := secrets.Open(n.settings.SecretsDir)
+	if err != nil {
+		return err
+	}
 	n.plan = &plan{current: relay.Plan{Nodes: []string{n.settings.Node}}}
 	n.configuration = &configuration{
-		store: n.store.Config, database: n.database, metrics: n.metrics, plan: n.plan, log: n.log,
+		store: n.store.Config, database: n.database, metrics: n.metrics, plan: n.plan, secrets: folder, log: n.log,
 		readable: newWatch(n.log, "reading the configuration"),
 	}
 	n.configuration.reading = coalesce.New(n.configuration.read)

@@ -101,7 +101,10 @@ func (p *presence) ownReport() store.NodeReport {
 	for _, held := range spooled.Held {
 		status.Sender.HeldNames = append(status.Sender.HeldNames, held.Name)
 	}
-	return store.NodeReport{Status: status, Folder: p.folder, Health: p.relay.Health(), Problems: append(p.relay.Problems(), p.journal.problems()...)}
+	return store.NodeReport{
+		Status: status, Folder: p.folder, Health: p.relay.Health(), Problems: append(p.relay.Problems(), p.journal.problems()...),
+		SecretProblems: secretProblems(p.declarer.configuration.current.Load()),
+	}
 }
 
 // refusal says what a broker that is there does not let this node do, as at its limit on connections.

@@ -39,6 +39,9 @@ func (n *Node) startJobs() {
 		j.everyWithStore(time.Second, newWatch(n.log, "looking for older nodes"), (&formatCheck{nodes: n.store.Nodes, log: n.log}).run)
 		j.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.lastGood.save)
 	}
+	if s.SecretsDir != "" {
+		j.repeat(time.Second, n.configuration.refreshSecrets)
+	}
 	if n.certificate != nil {
 		j.every(5*time.Second, newWatch(n.log, "reloading the certificate"), n.certificate.reload)
 	}

@@ -108,6 +108,7 @@ func (o *overview) Status(ctx context.Context) model.Status {
 	recallFailures(ctx, o.counts, config, g.counts, healths)
 	status.Consumers = consumerStatuses(config, status, healths, g.counts)
 	status.Problems = append([]model.Problem{}, slices.Concat(config.Problems, o.declarer.reconciler.Problems(), nodeProblems(reports))...)
+	status.Problems = append(status.Problems, secretProblemsElsewhere(config, g.others)...)
 	status.Problems = append(status.Problems, olderNodeProblems(config, reports)...)
 	// Where no heartbeat can be written, a node knows of no other, and cannot say that nobody serves a queue.
 	if status.Database.Up && !status.Database.ReadOnly {

@@ -24,7 +24,7 @@ It changes nothing, needs no broker, and also reads tables that are not adopted 
 It exits with 1 if there is a bad row. It also warns of a URL whose ordered names lie on different queues.`,
 		Example: "  jmsg check --mysql-dsn 'jmsg:password@tcp(mysql:3306)/jmsg'",
 	}
-	settings := bindSettings(command, "data-dir", "mysql-dsn")
+	settings := bindSettings(command, "data-dir", "mysql-dsn", "secrets-dir")
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		found, err := server.Check(command.Context(), *settings)

@@ -61,14 +61,14 @@ func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	defer cancel()
 	request, err := call.request(attempt)
 	if err != nil {
-		return failed(model.ReasonNoConnection, err.Error())
+		return failed(model.ReasonNoConnection, err.Error()).without(call.Consumer, nil)
 	}
 	response, sent, err := c.roundTrip(request, call.Consumer.OAuth)
 	if err != nil {
-		return broken(ctx, call, err).without(sent)
+		return broken(ctx, call, err).without(call.Consumer, sent)
 	}
 	defer response.Body.Close()
-	return judge(ctx, call, response, cancel).without(sent)
+	return judge(ctx, call, response, cancel).without(call.Consumer, sent)
 }
 
 // judge reads an answer. It calls cancel to give up on a body that it does not need.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"reflect"
@@ -18,7 +19,7 @@ func exportCommand() *cobra.Command {
 		Use:   "export",
 		Short: "Print the configuration as YAML, for apply",
 		Long: `Print the messages, consumers and queues as YAML. Secrets, header values and URL passwords show as ` + model.Masked + `,
-and apply keeps what is stored wherever the file has that.`,
+and apply keeps what is stored wherever the file has that. A ${secret:NAME} shows as it is.`,
 		Example:           "  jmsg export > jmsg.yaml",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -51,7 +52,7 @@ func printYAML(out printer, config model.Configuration) error {
 func maskSecrets(consumers []model.ConsumerEntry) {
 	for i, c := range consumers {
 		if c.HasSecret {
-			consumers[i].Secret, consumers[i].HasSecret = model.Guarded[string]{Given: true, Value: model.Masked}, false
+			consumers[i].Secret, consumers[i].HasSecret = model.Guarded[string]{Given: true, Value: cmp.Or(c.Secret.Value, model.Masked)}, false
 		}
 	}
 }

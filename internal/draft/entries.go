@@ -52,7 +52,7 @@ var Consumers = Table[model.ConsumerRow, model.ConsumerEntry]{
 			Transform: orNil(r.Transform), DelayTime: clone(r.DelayTime), MaxRetryCount: clone(r.MaxRetryCount), Backoff: clone(r.Backoff),
 			MaxDelayTime: clone(r.MaxDelayTime), ExpireAfter: clone(r.ExpireAfter), BatchSize: clone(r.BatchSize), BatchWait: clone(r.BatchWait),
 			HoldOnDead: clone(r.HoldOnDead), Adaptive: clone(r.Adaptive), Team: orNil(model.NameKey(r.Team)), Label: orNil(r.Label),
-			OAuth: maskOAuth(r.OAuth), Headers: maskHeaders(r.Headers), HasSecret: model.Trim(r.Secret) != "",
+			OAuth: maskOAuth(r.OAuth), Headers: maskHeaders(r.Headers), Secret: maskSecrets(r.Secret), HasSecret: model.Trim(r.Secret) != "",
 		}
 	},
 	row: func(e model.ConsumerEntry, old model.ConsumerRow) (model.ConsumerRow, *model.Error) {

@@ -13,7 +13,7 @@ func maskOAuth(cell string) model.Guarded[model.OAuth] {
 
 func masked(oauth model.OAuth) model.OAuth {
 	if oauth.ClientSecret != "" {
-		oauth.ClientSecret = model.Masked
+		oauth.ClientSecret = shownOrMasked(oauth.ClientSecret)
 	}
 	if to, err := model.ParseConsumerURL(oauth.TokenURL); err != nil || to.User != nil {
 		oauth.TokenURL = model.RedactURL(oauth.TokenURL)

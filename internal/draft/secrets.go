@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -80,8 +79,31 @@ func unmaskSecrets(given, cell string) (string, *model.Error) {
 	return strings.Join(secrets, " "), nil
 }
 
-func secretsIn(cell string) []string {
-	return strings.FieldsFunc(model.Trim(cell), func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
+// secretWord keeps a reference whole that has spaces within its braces.
+var secretWord = regexp.MustCompile(`(\$\{[^}]*\}|[^\s\v\x{85}\pZ,;])+`)
+
+func secretsIn(cell string) []string { return secretWord.FindAllString(model.Trim(cell), -1) }
+
+// maskSecrets shows a cell only if it has a reference, with one mask for all the secrets beside that.
+func maskSecrets(cell string) model.Guarded[string] {
+	if !model.HasSecretReference(cell) {
+		return model.Guarded[string]{}
+	}
+	var words []string
+	for _, word := range secretsIn(cell) {
+		if word = shownOrMasked(word); !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	return model.Guarded[string]{Given: true, Value: strings.Join(words, " ")}
+}
+
+// shownOrMasked shows a value that refers to a secret, and so is not one itself.
+func shownOrMasked(value string) string {
+	if model.HasSecretReference(value) {
+		return value
+	}
+	return model.Masked
 }
 
 // faultOfSecret is empty for a word that may be stored. It never repeats the word.
@@ -93,6 +115,7 @@ func faultOfSecret(word string) string {
 		return "has " + model.Masked + " for a secret that is not stored; give the secret"
 	case garbledMask.MatchString(encoded):
 		return "looks like a mistyped mask; " + maskAdvice + ", with a space between secrets"
+	case model.HasSecretReference(word): // the row's check judges it
 	case err != nil:
 		return err.Error()
 	case !prefixed && (len(keys) == 0 || len(keys[0]) < minBareSecretBytes):
@@ -112,7 +135,9 @@ func unmaskURL(given, stored string) (string, *model.Error) {
 		return stored, nil
 	}
 	next, err := model.ParseConsumerURL(given)
-	if err != nil {
+	if err != nil && model.HasSecretReference(given) && strings.Contains(given, ":"+model.Masked+"@") {
+		return "", &model.Error{Field: "url", Detail: "has " + model.Masked + " for a password, and a reference in its user or host; give the password"}
+	} else if err != nil {
 		return given, nil
 	}
 	last, err := model.ParseConsumerURL(stored)
@@ -148,8 +173,8 @@ func maskHeaders(cell string) model.Guarded[map[string]string] {
 	if len(headers) == 0 {
 		return model.Guarded[map[string]string]{}
 	}
-	for name := range headers {
-		headers[name] = model.Masked
+	for name, value := range headers {
+		headers[name] = shownOrMasked(value)
 	}
 	return model.Guarded[map[string]string]{Given: true, Value: headers}
 }
@@ -191,4 +216,16 @@ func changedSecrets(old, row model.ConsumerRow) (fields []string) {
 		}
 	}
 	return fields
+}
+
+// AddsSecretReference reports whether a row comes to refer to a secret, and did not before.
+func (d *Draft) AddsSecretReference() bool {
+	return slices.ContainsFunc(d.edits, func(e edit) bool {
+		if e.table != model.TableConsumers {
+			return false
+		}
+		old, _ := Consumers.Get(&d.before, e.id)
+		row, _ := Consumers.Get(&d.Rows, e.id)
+		return row.UsesSecrets() && !old.UsesSecrets()
+	})
 }

@@ -87,3 +87,24 @@ func TestAURLThatKeepsItsPasswordIsStoredAsItWasTyped(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "http://me:2024%23Garden@host/a%2Fb/Köln?city=Köln", row.URL)
 }
+
+func TestAReferenceIsShownAndTheSecretsBesideItAreNot(t *testing.T) {
+	stored := model.ConsumerRow{
+		URL: "https://host/${secret:path}", Secret: "${ secret: new } " + oldSecret, Headers: `{"A":"Bearer ${secret:a}","B":"hush"}`,
+		OAuth: `{"tokenUrl": "${secret:server}", "clientId": "me", "clientSecret": "${secret:client}"}`,
+	}
+	row, err := edited(stored, func(e *model.ConsumerEntry) {
+		assert.Equal(t, stored.URL, e.URL)
+		assert.Equal(t, "${ secret: new } xxxxx", e.Secret.Value)
+		assert.Equal(t, map[string]string{"A": "Bearer ${secret:a}", "B": "xxxxx"}, e.Headers.Value)
+		assert.Equal(t, model.OAuth{TokenURL: "${secret:server}", ClientID: "me", ClientSecret: "${secret:client}"}, e.OAuth.Value)
+	})
+	require.NoError(t, err)
+	stored.ID, stored.MessageName = 1, "a"
+	assert.Equal(t, stored, row, "what is read back changes nothing")
+
+	_, err = withSecret("", "${secret:../other/key}")
+	assert.ErrorContains(t, err, "secret has a reference that is not ${secret:NAME}")
+	_, err = edited(model.ConsumerRow{URL: "http://me:hush@host/"}, func(e *model.ConsumerEntry) { e.URL = "http://me:xxxxx@${secret:host}/" })
+	assert.ErrorContains(t, err, "give the password")
+}

@@ -224,7 +224,7 @@ func fieldsOf[E any](entry E) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{"headers": null, "secret": null, "oauth": null}
 	encoded, _ := model.EncodeJSON(entry) // entries hold nothing that JSON lacks
 	_ = json.Unmarshal(encoded, &fields)
-	if fields["hasSecret"] != nil {
+	if fields["hasSecret"] != nil && string(fields["secret"]) == string(null) {
 		fields["secret"] = json.RawMessage(`"` + model.Masked + `"`)
 	}
 	for field, value := range fields {

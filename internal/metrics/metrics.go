@@ -70,10 +70,8 @@ func (m *Metrics) Configure(config *model.Config) {
 	}
 	for _, consumer := range config.Consumers {
 		labels := consumerLabels{name: consumer.NameKey, consumer: strconv.FormatInt(consumer.ID, 10)}
-		if consumer.URL != nil {
-			// A path can be a secret too, as in many webhook URLs.
-			labels.host = model.Clip(consumer.URL.Host, model.MaxURLBytes)
-		}
+		// A path can be a secret too, as in many webhook URLs.
+		labels.host = model.Clip(consumer.ShownHost(), model.MaxURLBytes)
 		series := old.consumers[consumer.Ref]
 		if series == nil || series.labels != labels {
 			series = &consumerSeries{labels: labels}

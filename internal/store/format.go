@@ -3,11 +3,14 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"gorm.io/gorm"
+
+	"github.com/jmsg-relay/jmsg/model"
 )
 
 // format numbers what a version can read. Each node reports its own, and none writes what another could not read.
@@ -64,6 +67,18 @@ func (s *Nodes) CheckFormats(ctx context.Context) (heldBack bool, err error) {
 	}
 	f.current.Store(!older && s.Now().Sub(f.goneAt) >= formatSettle)
 	return !s.allCurrent(), nil
+}
+
+// FirstReleaseNode names a live node of the first release, if there is one. It asks only while CheckFormats has seen an older node.
+func (s *Nodes) FirstReleaseNode(ctx context.Context) (name string, err error) {
+	if s.allCurrent() {
+		return "", nil
+	}
+	reports, err := s.Reports(ctx, model.ID{})
+	if i := slices.IndexFunc(reports, func(r NodeReport) bool { return r.FirstRelease }); i >= 0 {
+		name = reports[i].Status.Name
+	}
+	return name, err
 }
 
 // oldestFormat reads only the start of each report.

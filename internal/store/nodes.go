@@ -23,6 +23,8 @@ type NodeReport struct {
 	Stopped bool   `json:"stopped,omitempty"`
 	// Problems says what the node cannot record.
 	Problems []string `json:"problems,omitempty"`
+	// SecretProblems are those of rows that refer to secrets, since each node has its own files.
+	SecretProblems []model.Problem `json:"secretProblems,omitempty"`
 	// FirstRelease is set by Reports for a node of the first release.
 	FirstRelease bool `json:"-"`
 }

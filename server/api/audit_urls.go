@@ -27,7 +27,9 @@ func withoutKeys(url string) string {
 	for i, parameter := range parameters {
 		parameters[i] = model.Masked
 		// What has no value may be a key itself, also with the padding of base64.
-		if name, value, _ := strings.Cut(parameter, "="); strings.Trim(value, "=") != "" {
+		if name, value, _ := strings.Cut(parameter, "="); model.HasSecretReference(parameter) {
+			parameters[i] = parameter
+		} else if strings.Trim(value, "=") != "" {
 			parameters[i] = name + "=" + model.Masked
 		}
 	}

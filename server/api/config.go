@@ -52,6 +52,10 @@ func (r *request) newDraft(rows model.Rows) *draft.Draft {
 
 // changeConfig checks an edit, writes it, puts it in force on this node and audits it.
 func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) error) (store.ConfigResult, []model.RowChange, error) {
+	older, err := a.Store.Nodes.FirstReleaseNode(r.ctx())
+	if err != nil {
+		return store.ConfigResult{}, nil, err
+	}
 	var d *draft.Draft
 	result, err := a.Store.Config.Change(r.ctx(), store.ConfigChange{
 		User: r.caller.Name, DryRun: dryRun,
@@ -59,6 +63,9 @@ func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) erro
 			d = r.newDraft(*rows)
 			if err := edit(d); err != nil {
 				return err
+			}
+			if older != "" && d.AddsSecretReference() {
+				return model.Errorf(model.CodeConflict, "the node %s is of the first release, and would send ${secret:…} as text; upgrade or stop it first", older)
 			}
 			*rows = d.Wanted()
 			return d.Check(relay.NewConfig)

@@ -1310,11 +1310,11 @@ components:
           properties:
             tokenUrl: {type: string}
             clientId: {type: string}
-            clientSecret: {type: string, description: "Read back as xxxxx, which keeps it while clientId and the host of tokenUrl stay."}
+            clientSecret: {type: string, description: "Read back as xxxxx, which keeps it while clientId and the host of tokenUrl stay. A ${secret:NAME} is read back as it is."}
             scopes: {type: string, description: "Separated by spaces. A request may give a list."}
             audience: {type: string}
-        headers: {type: object, additionalProperties: {type: string}, nullable: true, description: "Values are read back as xxxxx. Left out they stay, and null clears them."}
-        secret: {type: string, nullable: true, description: "Never read back. Left out it stays, and null clears it."}
+        headers: {type: object, additionalProperties: {type: string}, nullable: true, description: "Values are read back as xxxxx, but for those with a ${secret:NAME}, which stands for a file in secrets-dir. Left out they stay, and null clears them."}
+        secret: {type: string, nullable: true, description: "Read back only if it has a ${secret:NAME}, with xxxxx for any other secret. Left out it stays, and null clears it."}
         hasSecret: {type: boolean}
     TrialRequest:
       type: object

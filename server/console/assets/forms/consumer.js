@@ -84,12 +84,12 @@ function requestFields(entry) {
       value: headers,
       rows: 2,
       parse: parseHeaders,
-      hint: `One "Name: value" a line. ${masked} keeps a stored value.`,
+      hint: `One "Name: value" a line. ${masked} keeps a stored value, and \${secret:NAME} stands for a file in secrets-dir.`,
     }),
     textField("secret", "Signing secret", {
       value: entry.secret,
       class: "mono",
-      hint: `Standard Webhooks secrets (whsec_…), separated by spaces. ${masked} keeps the stored ones.`,
+      hint: `Standard Webhooks secrets (whsec_…) or \${secret:NAME}, separated by spaces. ${masked} keeps the stored ones.`,
     }),
     choiceField(
       "format",

@@ -37,7 +37,7 @@ export const unreadableCells = (problems) =>
 /** @returns {Promise<Version>} */
 async function readVersion(table, id) {
   const { entry, etag } = await getRow(rowURL(table, id));
-  return { entry: { ...entry, secret: entry.hasSecret ? masked : null }, etag };
+  return { entry: { ...entry, secret: entry.secret ?? (entry.hasSecret ? masked : null) }, etag };
 }
 
 /** @returns {Promise<Row>} whose entry has the unreadable cells as text */

@@ -2,7 +2,7 @@
 
 import { chooseReplay, confirmCancel, confirmReplay } from "../forms/bulk.js";
 import { consumerURL, editConsumer, pauseButton } from "../forms/consumer.js";
-import { unreadableCells } from "../forms/row.js";
+import { masked, unreadableCells } from "../forms/row.js";
 import { sendTest } from "../forms/send.js";
 import { retrySummaries } from "../forms/terms.js";
 import { get, nullIf } from "../lib/api.js";
@@ -176,8 +176,8 @@ function settings(entry, unreadable, messages) {
     ["Success when", entry.successWhen && mono(entry.successWhen)],
     ["Transform", entry.transform && mono(entry.transform)],
     ["OAuth", entry.oauth && [entry.oauth.clientId, " at ", mono(entry.oauth.tokenUrl)]],
-    ["Headers", Object.keys(entry.headers ?? {}).join(", ")],
-    ["Signed", entry.hasSecret ? "Yes" : "No"],
+    ["Headers", Object.entries(entry.headers ?? {}).map(([name, value]) => (value === masked ? name : `${name}: ${value}`)).join(", ")],
+    ["Signed", entry.secret ? mono(entry.secret) : entry.hasSecret ? "Yes" : "No"],
     ["Format", entry.format],
   ]);
 }
