@@ -101,15 +101,17 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/internal/caller/**
+            - ${base-path}/internal/cloudevent/**
             - ${base-path}/internal/expression/**
             - ${base-path}/internal/flow/**
             - ${base-path}/internal/recorder/**
             - "!$test"
           allow:
             - github.com/jmsg-relay/jmsg/model
+            - github.com/jmsg-relay/jmsg/internal/cloudevent
             - github.com/jmsg-relay/jmsg/internal/waits
           deny:
-            - {pkg: github.com/jmsg-relay/jmsg, desc: "a part of the relay imports only model and waits, so that it is tested alone"}
+            - {pkg: github.com/jmsg-relay/jmsg, desc: "a part of the relay imports only model, cloudevent and waits, so that it is tested alone"}
         conf:
           list-mode: lax
           files: ["${base-path}/conf/**", "!$test"]

@@ -2,6 +2,7 @@ package receiver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -153,14 +154,25 @@ func decodeMessages(body []byte) ([]Delivery, error) {
 	return batch, nil
 }
 
+// extension is the text of an attribute that the event's sender may have given as a number or a boolean.
+type extension string
+
+func (e *extension) UnmarshalJSON(value []byte) error {
+	if json.Unmarshal(value, (*string)(e)) != nil {
+		*e = extension(value)
+	}
+	return nil
+}
+
 func decodeEvents(body []byte) ([]Delivery, error) {
 	var events []struct {
-		ID, Type, PartitionKey, DataContentType, TraceParent, TraceState string
-		Time                                                             time.Time
-		JmsgAttempt, JmsgReplay                                          int
-		JmsgEncoding, JmsgMeta                                           string
-		Data                                                             json.RawMessage
-		DataBase64                                                       []byte `json:"data_base64"`
+		ID, Type, DataContentType             string
+		PartitionKey, TraceParent, TraceState extension
+		Time, JmsgSentAt                      time.Time
+		JmsgAttempt, JmsgReplay               int
+		JmsgID, JmsgEncoding, JmsgMeta        string
+		Data                                  json.RawMessage
+		DataBase64                            []byte `json:"data_base64"`
 	}
 	if err := json.Unmarshal(body, &events); err != nil {
 		return nil, err
@@ -168,9 +180,9 @@ func decodeEvents(body []byte) ([]Delivery, error) {
 	batch := make([]Delivery, len(events))
 	for i, e := range events {
 		batch[i] = Delivery{
-			ID: e.ID, Name: e.Type, Body: append(e.Data, e.DataBase64...), Attempt: e.JmsgAttempt, Replay: e.JmsgReplay, SentAt: e.Time,
-			ContentType: e.DataContentType, ContentEncoding: e.JmsgEncoding, OrderKey: e.PartitionKey,
-			TraceParent: e.TraceParent, TraceState: e.TraceState,
+			ID: cmp.Or(e.JmsgID, e.ID), Name: e.Type, Body: append(e.Data, e.DataBase64...), Attempt: e.JmsgAttempt, Replay: e.JmsgReplay, SentAt: cmp.Or(e.JmsgSentAt, e.Time),
+			ContentType: e.DataContentType, ContentEncoding: e.JmsgEncoding, OrderKey: string(e.PartitionKey),
+			TraceParent: string(e.TraceParent), TraceState: string(e.TraceState),
 		}
 		if e.JmsgMeta != "" {
 			if err := json.Unmarshal([]byte(e.JmsgMeta), &batch[i].Meta); err != nil {

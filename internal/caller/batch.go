@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/jmsg-relay/jmsg/internal/cloudevent"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -34,6 +35,9 @@ func BytesInBatch(m *model.Message) int {
 	text := len(m.Name) + len(m.OrderKey) + len(m.ContentType) + len(m.ContentEncoding) + len(m.TraceParent) + len(m.TraceState)
 	for name, value := range m.Meta {
 		text += len(name) + 2*len(value) + metaFrame
+	}
+	if cloudevent.IsIn(m) {
+		text = 2*text + frame/4 // its attributes stand both in its meta and by themselves
 	}
 	// Without control characters, an escape at most doubles text. A CloudEvent escapes its meta twice.
 	return frame + 2*text + base64.StdEncoding.EncodedLen(len(m.Body))
@@ -80,39 +84,11 @@ func appendMessage(to []byte, part Part) []byte {
 	return append(o.base64("bodyBase64", m.Body), '}')
 }
 
-// appendEvent writes a CloudEvent. An attribute's name has only letters and digits, and its value no structure, so meta is JSON in a string.
-func appendEvent(to []byte, part Part) []byte {
-	m := part.Message
-	o := append(object(to), '{').text("specversion", "1.0").text("id", m.ID.String()).text("source", "jmsg").text("type", m.Name).
-		text("time", m.SentAt.Format(time.RFC3339Nano)).number("jmsgattempt", part.Attempt).number("jmsgreplay", part.Replay).
-		optional("partitionkey", m.OrderKey).optional("datacontenttype", m.ContentType).optional("jmsgencoding", m.ContentEncoding).
-		optional("traceparent", m.TraceParent).optional("tracestate", m.TraceState)
-	if len(m.Meta) > 0 {
-		meta, _ := model.EncodeJSON(m.Meta) // a map of strings cannot fail
-		o = o.text("jmsgmeta", string(meta))
-	}
-	switch {
-	case len(m.Body) == 0:
-	case declaresJSON(m.ContentType) && canEmbed(m.Body):
-		o = append(o.key("data"), m.Body...)
-	default:
-		o = o.base64("data_base64", m.Body)
-	}
-	return append(o, '}')
-}
-
 func metaNames(m *model.Message) []string {
 	if len(m.Meta) == 0 {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(m.Meta))
-}
-
-// declaresJSON is CloudEvents' rule for what may stand in "data" as it is.
-func declaresJSON(contentType string) bool {
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	mediaType = strings.TrimSpace(mediaType)
-	return mediaType == "" || strings.HasSuffix(mediaType, "/json") || strings.HasSuffix(mediaType, "+json")
 }
 
 // canEmbed reports whether a body can stand in a batch as JSON. A bare null could not be told from no body.

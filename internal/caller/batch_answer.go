@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/jmsg-relay/jmsg/internal/cloudevent"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -56,8 +57,12 @@ func parseFailed(body []byte, status int, batch []Part) (map[model.ID]Answer, er
 		return nil, err
 	}
 	sent := make(map[model.ID]bool, len(batch))
+	byEventID := map[string][]model.ID{} // two sources may use one id
 	for _, part := range batch {
 		sent[part.Message.ID] = true
+		if id := cloudevent.ID(part.Message); id != "" {
+			byEventID[id] = append(byEventID[id], part.Message.ID)
+		}
 	}
 	failures := map[model.ID]Answer{}
 	for _, entry := range entries {
@@ -65,16 +70,21 @@ func parseFailed(body []byte, status int, batch []Part) (map[model.ID]Answer, er
 		if json.Unmarshal(entry, &listed.ID) != nil && json.Unmarshal(entry, &listed) != nil {
 			return nil, errFailedForm
 		}
-		id, err := model.ParseID(listed.ID)
-		if err != nil || !sent[id] {
+		ids := byEventID[listed.ID]
+		if id, err := model.ParseID(listed.ID); err == nil && sent[id] {
+			ids = append(ids, id)
+		}
+		if len(ids) == 0 {
 			return nil, fmt.Errorf("the answer lists %.60q as failed, which is no ID of this batch", listed.ID)
 		}
 		if listed.Status != 0 && (listed.Status < 100 || listed.Status > 599) {
-			return nil, fmt.Errorf("the answer gives %s the status %d, which is none of HTTP's", id, listed.Status)
+			return nil, fmt.Errorf("the answer gives %s the status %d, which is none of HTTP's", ids[0], listed.Status)
 		}
 		own := failed(model.ReasonRejected, "the answer to its batch lists it as failed")
 		own.Status, own.Body = cmp.Or(listed.Status, status), []byte(listed.Error)
-		failures[id] = own
+		for _, id := range ids {
+			failures[id] = own
+		}
 	}
 	return failures, nil
 }

@@ -93,12 +93,7 @@ func (c Call) header() http.Header {
 	}
 	sign(header, c.Consumer.Secrets, id, m.Body)
 	if c.Consumer.CloudEvents {
-		set("Ce-Specversion", "1.0")
-		set("Ce-Id", id)
-		set("Ce-Source", "jmsg")
-		set("Ce-Type", escapeAttribute(m.Name))
-		set("Ce-Time", sentAt)
-		set("Ce-Partitionkey", escapeAttribute(m.OrderKey))
+		setEventHeaders(header, m)
 	}
 	return header
 }
@@ -119,8 +114,3 @@ func signatures(secrets [][]byte, id, timestamp string, body []byte) string {
 	}
 	return strings.Join(signed, " ")
 }
-
-var attributeEscapes = strings.NewReplacer(" ", "%20", `"`, "%22")
-
-// escapeAttribute encodes a header value as the CloudEvents HTTP binding asks.
-func escapeAttribute(value string) string { return attributeEscapes.Replace(model.EscapeName(value)) }

@@ -15,7 +15,7 @@ import (
 // Commands returns the commands, for the root command to add.
 func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
-		sendCommand(), statusCommand(), dismissCommand(), showCommand(), tailCommand(), deadCommand(), heldCommand(), replayCommand(), cancelCommand(),
+		sendCommand(), statusCommand(), dismissCommand(), showCommand(), tailCommand(), listenCommand(), deadCommand(), heldCommand(), replayCommand(), cancelCommand(),
 		eraseCommand(), pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tryCommand(), tokenCommand(), taskCommand(),
 	}
 	for _, command := range commands {

@@ -59,6 +59,31 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/BatchResults"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/events:
+    post:
+      operationId: sendEvents
+      tags: [Sending]
+      summary: Send CloudEvents, in binary, structured or batch mode
+      description: "type is the name, source with id the idempotency key, and partitionkey the order key. In binary mode the attributes are ce- headers, and the body is the data. A batch fails if any event does, and is safe to send again."
+      x-access: sender
+      parameters:
+        - $ref: "#/components/parameters/Delay"
+        - $ref: "#/components/parameters/DeliverAt"
+        - {name: ce-specversion, in: header, schema: {type: string, enum: ["1.0"]}, description: Required in binary mode.}
+        - {name: ce-id, in: header, schema: {type: string}, description: Required in binary mode.}
+        - {name: ce-source, in: header, schema: {type: string}, description: Required in binary mode.}
+        - {name: ce-type, in: header, schema: {type: string}, description: Required in binary mode.}
+      requestBody:
+        content:
+          application/cloudevents+json: {schema: {$ref: "#/components/schemas/CloudEvent"}}
+          application/cloudevents-batch+json: {schema: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/CloudEvent"}}}
+          "*/*": {schema: {type: string, format: binary}}
+      responses:
+        "202":
+          description: Accepted. A batch has a result for each event.
+          content: {application/json: {schema: {oneOf: [{$ref: "#/components/schemas/Receipt"}, {$ref: "#/components/schemas/BatchResults"}]}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/messages:
     get:
       operationId: listMessages
@@ -124,6 +149,40 @@ paths:
         "200":
           description: Done.
           content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/feed:
+    get:
+      operationId: listFeed
+      tags: [History]
+      summary: List the IDs of some names' messages, to follow them
+      description: "The oldest first, by sending time. A message can be recorded long after it was sent, and its record committed up to a minute after recordedAt. To miss none, read the span again with recordedSince a minute before the last pass's first now, and skip the IDs that you have."
+      x-access: reader
+      parameters:
+        - {name: name, in: query, schema: {type: string, default: "*"}, description: "A name, or a pattern as in a consumer's row."}
+        - {name: since, in: query, schema: {type: string, format: date-time}, description: "Only messages sent at this time or later. The default is now."}
+        - {name: recordedSince, in: query, schema: {type: string, format: date-time}, description: Only messages recorded at this time or later.}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FeedPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/feed/messages:
+    get:
+      operationId: getFeedMessages
+      tags: [History]
+      summary: Get messages with their bodies
+      description: "In the order asked for, without those that the history lacks. After 4 MiB of bodies or 2 s it stops, and next is the first ID that it did not get to."
+      x-access: reader
+      parameters:
+        - {name: ids, in: query, explode: false, schema: {type: array, maxItems: 100, items: {type: string, format: uuid}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FeedMessagePage"}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/deliveries:
@@ -1062,6 +1121,60 @@ components:
         meta: {type: object, additionalProperties: {type: string}}
         traceparent: {type: string}
         tracestate: {type: string}
+    CloudEvent:
+      type: object
+      description: Any other member is an extension, and is a string, a number or a boolean.
+      required: [specversion, id, source, type]
+      properties:
+        specversion: {type: string, enum: ["1.0"]}
+        id: {type: string}
+        source: {type: string}
+        type: {type: string}
+        subject: {type: string}
+        time: {type: string, format: date-time}
+        dataschema: {type: string}
+        datacontenttype: {type: string}
+        partitionkey: {type: string}
+        data: {nullable: true}
+        data_base64: {type: string, format: byte}
+    FeedPage:
+      type: object
+      required: [items, next, now, names, onlyFailures]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [id, recordedAt]
+            properties:
+              id: {type: string, format: uuid}
+              recordedAt: {type: string, format: date-time}
+        next: {type: string, description: "The list goes on while this is set, even after an empty page."}
+        now: {type: string, format: date-time, description: "The database's time, from before the page was read."}
+        names: {type: array, items: {type: string}, description: The names that match and that the caller may read.}
+        onlyFailures: {type: array, items: {type: string}, description: Those among them with History = failures.}
+    FeedMessagePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/FeedMessage"}}
+        next: {type: string}
+    FeedMessage:
+      type: object
+      required: [id, name, sentAt, bodyBase64]
+      properties:
+        id: {type: string, format: uuid}
+        name: {type: string}
+        sentAt: {type: string, format: date-time}
+        deliverAt: {type: string, format: date-time}
+        contentType: {type: string}
+        contentEncoding: {type: string}
+        orderKey: {type: string}
+        meta: {type: object, additionalProperties: {type: string}}
+        traceparent: {type: string}
+        tracestate: {type: string}
+        bodyBase64: {type: string}
+        cut: {type: boolean, description: "The history lacks the body, or some of it."}
     BatchResults:
       type: object
       required: [results]

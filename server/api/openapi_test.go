@@ -94,6 +94,9 @@ func (e *examiner) call(status int, operation, value, body string) []byte {
 	require.NoError(e, err)
 	request.Close = true
 	request.Header = http.Header{"Authorization": {"Bearer " + e.token}, "Content-Type": {"application/json"}}
+	if operation == "sendEvents" {
+		request.Header.Set("Content-Type", "application/cloudevents+json")
+	}
 	options := &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, IncludeResponseStatus: true}
 	// A message's body is opaque bytes, whatever its type.
 	options.ExcludeRequestBody = operation == "send"
@@ -121,6 +124,10 @@ func decoded[T any](e *examiner, answer []byte) (value T) {
 	e.Helper()
 	require.NoError(e, json.Unmarshal(answer, &value))
 	return value
+}
+
+func init() {
+	openapi3filter.RegisterBodyDecoder("application/cloudevents+json", openapi3filter.JSONBodyDecoder)
 }
 
 func TestRealAnswersFitTheDescription(t *testing.T) {
@@ -221,6 +228,9 @@ func (e *examiner) history() {
 	e.call(200, "listHeldKeys", "?consumer=1&limit=1", "")
 	e.call(200, "getMessage", id, "")
 	e.call(200, "getBody", id, "")
+	e.call(200, "listFeed", "?name=ord*&since=2020-01-01T00:00:00Z&recordedSince=2020-01-01T00:00:00Z&limit=1", "")
+	e.call(200, "getFeedMessages", "?ids="+id+","+decoded[model.BatchResponse](e, later).Results[1].ID.String(), "")
+	e.call(202, "sendEvents", "", `{"specversion": "1.0", "id": "1", "source": "/shop", "type": "order", "data": {}}`)
 	e.call(200, "listMessages", "?name=order&key=k&state=dead&limit=1&since=2020-01-01T00:00:00Z", "")
 	e.call(200, "patchConsumerConfig", "1", `{"paused": true}`)
 	e.call(200, "replay", "", `{"consumer": 1}`)

@@ -20,11 +20,14 @@ func Routes() []Route {
 	return []Route{
 		{post, "/v1/send/:name", Sender, (*API).send},
 		{post, "/v1/send", Sender, (*API).sendBatch},
+		{post, "/v1/events", Sender, (*API).sendEvents},
 
 		{get, "/v1/messages", Viewer, withDatabase((*API).listMessages)},
 		{get, "/v1/messages/:id", Viewer, withDatabase((*API).showMessage)},
 		{get, "/v1/messages/:id/body", Reader, withDatabase((*API).downloadBody)},
 		{del, "/v1/messages/:id", Editor, withDatabase((*API).cancelMessage)},
+		{get, "/v1/feed", Reader, withDatabase((*API).feed)},
+		{get, "/v1/feed/messages", Reader, withDatabase((*API).feedMessages)},
 		{get, "/v1/deliveries", Viewer, withDatabase((*API).listDeliveries)},
 		{get, "/v1/dead", Viewer, withDatabase((*API).listDead)},
 		{get, "/v1/held-keys", Viewer, withDatabase((*API).listHeldKeys)},
