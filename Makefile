@@ -21,7 +21,7 @@ PLAIN_SQLITE := -gcflags='modernc.org/...=-race=false -d=checkptr=0'
 export JMSG_TEST_SERVERS := $(SERVERS)
 export PATH := $(shell .ci/install where)/bin:$(PATH)
 
-.PHONY: build test test-slow test-race test-full compat compat-release chaos sites fuzz lint vet cross bench dist servers
+.PHONY: build test test-slow test-race test-full compat compat-release chaos sites chart fuzz lint vet cross bench dist servers
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/jmsg
@@ -41,7 +41,7 @@ test-race: test-slow
 test-full:
 	$(MAKE) test-race SERVERS=conda
 	$(MAKE) test-slow SERVERS=system
-	.ci/install nginx
+	.ci/install chart nginx
 	JMSG_TEST_FULL=1 $(MAKE) test-slow SERVERS=conda TESTFLAGS='-p 1 -parallel 2'
 	$(MAKE) chaos CHAOS='-size short'
 
@@ -64,6 +64,10 @@ chaos: $(if $(CHAOS),,sites)
 sites:
 	.ci/install conda
 	JMSG_TEST_SERVERS=conda JMSG_TEST_FULL=1 go test -count=1 -run TestSites ./internal/test/chaos
+
+chart: servers
+	.ci/install chart
+	JMSG_TEST_FULL=1 go run ./internal/test/testrig/cmd/withservers go test -count=1 ./conf/helm
 
 fuzz:
 	.ci/fuzz $(FUZZTIME) $(PACKAGES)
