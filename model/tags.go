@@ -39,6 +39,12 @@ func ParseTag(text string) (Tag, error) {
 	return NewTag(name, value)
 }
 
+// UnmarshalText implements encoding.TextUnmarshaler. It refuses empty text, which from a script's unset variable would widen an erasure.
+func (t *Tag) UnmarshalText(text []byte) (err error) {
+	*t, err = ParseTag(string(text))
+	return err
+}
+
 // Name is the part before the colon.
 func (t Tag) Name() string {
 	name, _, _ := strings.Cut(string(t), ":")

@@ -34,6 +34,9 @@ func (s *Revisions) Cancel(ctx context.Context, request model.CancelRequest, con
 	}
 	// The newest go first, so that the end of an order key's oldest does not release one that is to be cancelled.
 	done, err := s.revise(ctx, sel, request.DryRun, cancellation{sel, request.AlsoRunning})
+	if request.Key == nil { // applications cancel by key all day, and a count can take seconds
+		s.recount(done, request.DryRun)
+	}
 	result := model.CancelResult{Cancelled: done.changed, Running: done.running}
 	if err != nil {
 		return result, fmt.Errorf("cancelling, after %d deliveries: %w", done.changed, err)

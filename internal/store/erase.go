@@ -44,6 +44,7 @@ func (s *Revisions) Erase(ctx context.Context, request model.EraseRequest, names
 		found = s.searchIDs(sel.sent, [][]byte{sel.id[:]}, ofName)
 	}
 	done, err := s.reviseFound(ctx, s.narrow(found, sel.labels, ofName), request.DryRun, erasure{})
+	s.recount(done, request.DryRun)
 	result := model.EraseResult{Erased: done.erased, Cancelled: done.changed, Running: done.running}
 	if err != nil {
 		return result, fmt.Errorf("erasing, after %d messages: %w", done.erased, err)

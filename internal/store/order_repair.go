@@ -15,13 +15,17 @@ import (
 // An order group goes on when its head finishes. A head that is deleted or ended by plain SQL never
 // does, so nodes go through the groups, and take out the places that stand for nothing.
 
-// repairTime is how long one call goes on to further groups.
-const repairTime = 50 * time.Millisecond
+const (
+	// repairTime is how long one call goes on to further groups. The next waits repairRest times as long as it took.
+	repairTime = 50 * time.Millisecond
+	repairRest = 20
+)
 
 // groupRepair is how far the round through the groups has come.
 type groupRepair struct {
 	sync.Mutex
-	after model.ID
+	after  model.ID
+	nextAt time.Time
 }
 
 // withDelivery follows "jmsg_order_places p", and isVacant then holds for a place that stands for nothing.
@@ -36,7 +40,12 @@ func (s *Holds) RepairGroups(ctx context.Context) error {
 	r := &s.repair
 	r.Lock()
 	defer r.Unlock()
-	for began := time.Now(); ; {
+	began := time.Now()
+	if began.Before(r.nextAt) {
+		return nil
+	}
+	defer func() { r.nextAt = time.Now().Add(min(repairRest*time.Since(began), time.Minute)) }()
+	for {
 		stuck, last, err := s.stuckGroups(ctx, r.after)
 		for i := 0; i < len(stuck) && err == nil; i++ {
 			err = s.repairGroup(ctx, stuck[i])

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -10,19 +11,14 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-func TestAnOrderKeyGoesOnWhenItsHeadIsErased(t *testing.T) {
-	eachHistory(t, func(t *testing.T, s *Store) {
-		for _, ids := range []func() []model.ID{
-			func() []model.ID { return rememberOrderGroup(t, s, 3) }, func() []model.ID { return heldGroup(t, s) },
-		} {
-			group := ids()
-			erased(t, s, model.EraseRequest{ID: group[0]})
-			deliverAll(t, s, group[1:])
-		}
-	})
+// repairGroups spares the rest between two calls.
+func repairGroups(t *testing.T, s *Store) {
+	t.Helper()
+	s.Holds.repair.nextAt = time.Time{}
+	require.NoError(t, s.Holds.RepairGroups(t.Context()))
 }
 
-func TestAnOrderKeyGoesOnWhenItsHeadIsDeletedBySQL(t *testing.T) {
+func TestAnOrderKeyGoesOnWhenItsHeadIsErasedOrDeletedBySQL(t *testing.T) {
 	const (
 		message  = "DELETE FROM jmsg_messages WHERE id = x'%x'"
 		delivery = "DELETE FROM jmsg_deliveries WHERE message_id = x'%x'"
@@ -30,7 +26,14 @@ func TestAnOrderKeyGoesOnWhenItsHeadIsDeletedBySQL(t *testing.T) {
 		ending   = "UPDATE jmsg_deliveries SET state = 'cancelled' WHERE message_id = x'%x'"
 	)
 	eachHistory(t, func(t *testing.T, s *Store) {
-		for i, statements := range [][]string{{message}, {delivery}, {message, delivery}, {place, delivery, message}, {ending}} {
+		waiting := rememberOrderGroup(t, s, 3)
+		erased(t, s, model.EraseRequest{ID: waiting[0]})
+		deliverAll(t, s, waiting[1:])
+		dead := heldGroup(t, s)
+		erased(t, s, model.EraseRequest{ID: dead[0]})
+		deliverAll(t, s, dead[1:])
+
+		for _, statements := range [][]string{{message}, {delivery}, {message, delivery}, {place, delivery, message}, {ending}} {
 			for _, held := range []bool{false, true} {
 				ids := rememberOrderGroup(t, s, 4)
 				if held {
@@ -39,7 +42,7 @@ func TestAnOrderKeyGoesOnWhenItsHeadIsDeletedBySQL(t *testing.T) {
 				for _, statement := range statements {
 					runSQL(t, s, fmt.Sprintf(statement, ids[0][:]), fmt.Sprintf(statement, ids[2][:]))
 				}
-				require.NoError(t, s.Holds.RepairGroups(t.Context()), i)
+				repairGroups(t, s)
 				runSQL(t, s, "DELETE FROM jmsg_order_holds") // one without a place is for Review to end
 				deliverAll(t, s, []model.ID{ids[1], ids[3]})
 			}
@@ -59,7 +62,7 @@ func TestTheRepairPassesManySoundGroupsAndLeavesThemAlone(t *testing.T) {
 		require.Len(t, claimDue(t, s, 2), reviewStep+1)
 		runSQL(t, s, fmt.Sprintf("DELETE FROM jmsg_deliveries WHERE id = x'%x'", records[reviewStep].Deliveries[0].ID[:]))
 		for range 2 {
-			require.NoError(t, s.Holds.RepairGroups(t.Context()))
+			repairGroups(t, s)
 		}
 		due := claimDue(t, s, 2)
 		require.Len(t, due, 1)

@@ -46,6 +46,7 @@ func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, con
 	}
 	p.sent.oldestFirst = true
 	done, err := s.revise(ctx, p.selection, request.DryRun, p)
+	s.recount(done, request.DryRun)
 	result := model.ReplayResult{
 		Replayed: done.changed, Moved: done.moved, Repeated: done.repeated, Scheduled: done.scheduled, LeftScheduled: done.leftScheduled,
 		Erased: done.erased,

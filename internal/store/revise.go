@@ -108,10 +108,14 @@ func (s *Revisions) reviseFound(ctx context.Context, found *search, dryRun bool,
 		done, err = step(ctx, found, rule)
 		total.add(done)
 	}
-	if total.changed+total.erased > 0 && !dryRun {
+	return total, err
+}
+
+// recount has the counts made anew after a change, for an operator to see it.
+func (s *Revisions) recount(done tally, dryRun bool) {
+	if done.changed+done.erased > 0 && !dryRun {
 		s.counts.forget()
 	}
-	return total, err
 }
 
 func (s *Revisions) plan(entries []*entry, rule rule) revision {

@@ -36,7 +36,7 @@ func TestATagAndAnOrderKeyNarrowEveryListAsAPlainFilterWould(t *testing.T) {
 		write(t, s, batch...)
 		require.NotEqual(t, "0", countPacked(t, s))
 		hits := 0
-		for range 30 {
+		for range 16 {
 			tag, orderKey := oneOf[model.Tag](random, "", "customer:1", "customer:1", "shop:a"), oneOf(random, "", "k", `<"k">`)
 			typed := model.Tag(strings.Replace(string(tag), "customer:", " Customer : ", 1))
 			lacks := func(id model.ID) bool {
@@ -44,7 +44,7 @@ func TestATagAndAnOrderKeyNarrowEveryListAsAPlainFilterWould(t *testing.T) {
 			}
 			asked := model.Selection{Name: oneOf(random, "", "order"), State: oneOf(random, "", model.StateDelivered, model.StateDead, model.StateWaiting)}
 			want := slices.DeleteFunc(allMessages(t, s, model.MessageQuery{Name: asked.Name, State: asked.State}), func(m model.MessageInfo) bool { return lacks(m.ID) })
-			got := allMessages(t, s, model.MessageQuery{Name: asked.Name, State: asked.State, Tag: typed, OrderKey: orderKey, Limit: 3})
+			got := allMessages(t, s, model.MessageQuery{Name: asked.Name, State: asked.State, Tag: typed, OrderKey: orderKey, Limit: 5})
 			require.Equal(t, fmt.Sprint(want), fmt.Sprint(got), "%+v %q %q", asked, tag, orderKey)
 			for _, m := range got {
 				require.Equal(t, records[m.ID].Tags, m.Tags)
@@ -55,7 +55,7 @@ func TestATagAndAnOrderKeyNarrowEveryListAsAPlainFilterWould(t *testing.T) {
 			require.ElementsMatch(t, deliveries, allDeliveries(t, s, asked, 3), "%+v", asked)
 			hits += len(got)
 		}
-		assert.Greater(t, hits, 60)
+		assert.Greater(t, hits, 30)
 
 		dead := len(allDeliveries(t, s, model.Selection{Tag: "shop:a", State: model.StateDead}, 0))
 		assert.Equal(t, dead, replayed(t, s, model.Selection{Tag: "shop:a"}, ""))

@@ -157,6 +157,7 @@ func TestAnErasedCustomerIsInNoAnswerTableOrBlock(t *testing.T) {
 		require.Len(t, found.Items, len(targets))
 		require.Empty(t, found.Next)
 		assert.Equal(t, []model.Tag{"customer:" + marker}, found.Items[0].Tags)
+		n.Call("POST /v1/erase", `{"tag": "", "name": "order", "since": "2020-01-01T00:00:00Z"}`).Fails(400, model.CodeInvalid)
 		want := fmt.Sprintf(`{"erased": %d, "cancelled": 1}`, len(targets))
 		assert.JSONEq(t, want, n.Call("POST /v1/erase", `{"tag": "customer:`+marker+`", "dryRun": true}`).Body)
 		assert.JSONEq(t, want, n.Call("POST /v1/erase", `{"tag": "customer:`+marker+`"}`).Body)
