@@ -41,7 +41,7 @@ test-race: test-slow
 test-full:
 	$(MAKE) test-race SERVERS=conda
 	$(MAKE) test-slow SERVERS=system
-	.ci/install chart nginx
+	.ci/install chart examples nginx
 	JMSG_TEST_FULL=1 $(MAKE) test-slow SERVERS=conda TESTFLAGS='-p 1 -parallel 2'
 	$(MAKE) chaos CHAOS='-size short'
 

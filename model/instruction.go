@@ -43,6 +43,7 @@ type InstructionOutcome string
 const (
 	InstructionSent    InstructionOutcome = "sent"    // it is in the worker's queue
 	InstructionHeld    InstructionOutcome = "held"    // it waits for the task's start
+	InstructionWaiting InstructionOutcome = "waiting" // it goes with the answer to the next report of a worker over HTTP
 	InstructionPending InstructionOutcome = "pending" // it is stored, but the broker or the worker is away
 	InstructionApplied InstructionOutcome = "applied" // it has cancelled a queued task
 	InstructionIgnored InstructionOutcome = "ignored" // it is a cancel, and the task had finished
@@ -55,6 +56,8 @@ type TaskInstruction struct {
 	At            time.Time `json:"at"`
 	// Sent is false while the instruction is held for the task's start.
 	Sent bool `json:"sent"`
+	// Broadcast marks one of the worker's own kinds that went to all workers.
+	Broadcast bool `json:"broadcast,omitempty"`
 }
 
 // InstructionMessage is an instruction on a worker's queue. Its URL leads to jmsg.

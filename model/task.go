@@ -26,6 +26,9 @@ const (
 	MaxTaskTextBytes = 2000
 	// MaxHeldInstructions is how many of a worker's own instructions can wait for one task.
 	MaxHeldInstructions = 100
+	// DefaultTaskRetryDelay and MaxTaskRetryDelay are in seconds.
+	DefaultTaskRetryDelay = 10
+	MaxTaskRetryDelay     = 30 * 24 * 60 * 60
 )
 
 // The message names under which the history keeps callbacks.
@@ -51,7 +54,7 @@ const (
 // Active reports whether a worker has the task.
 func (s TaskState) Active() bool { return s == TaskRunning || s == TaskPaused }
 
-// Finished reports whether the task will never change again.
+// Finished reports whether the task has ended. Only a retry by hand changes it then.
 func (s TaskState) Finished() bool {
 	return s == TaskSucceeded || s == TaskFailed || s == TaskCancelled
 }
@@ -64,6 +67,9 @@ type TaskSubmission struct {
 	StateParam    json.RawMessage `json:"stateParam,omitempty"`
 	// MaxAttempts is how many workers may be lost with the task before it fails. 0 is the default.
 	MaxAttempts int `json:"maxAttempts,omitempty"`
+	// Retries is how often the task is queued again after its worker reports a failure, each time after RetryDelay seconds.
+	Retries    int  `json:"retries,omitempty"`
+	RetryDelay *int `json:"retryDelay,omitempty"`
 }
 
 // TaskCallbacks are the URLs that are told of a task's start and end.
@@ -84,7 +90,9 @@ type Task struct {
 	State TaskState `json:"state"`
 	// Attempt counts the starts.
 	Attempt int `json:"attempt"`
-	// Worker is the queue of the worker that has the task, or that ended it or handed it back.
+	// Failures counts those that workers have reported since the submission, or the last retry by hand.
+	Failures int `json:"failures,omitempty"`
+	// Worker is the queue or the claim of the worker that has the task, or that ended it or handed it back.
 	Worker   string          `json:"worker,omitempty"`
 	Progress *TaskProgress   `json:"progress"`
 	Result   json.RawMessage `json:"result"`
@@ -94,6 +102,8 @@ type Task struct {
 	SubmittedAt  time.Time         `json:"submittedAt"`
 	StartedAt    time.Time         `json:"startedAt,omitzero"`
 	FinishedAt   time.Time         `json:"finishedAt,omitzero"`
+	// RetryAt is from when a task that is queued again after a failure may start.
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
 // TaskProgress is what the task's worker last reported.
@@ -112,12 +122,27 @@ type TaskRecord struct {
 	// PublishAt is when a queued task's message is to be published, or zero once that was done at PublishedAt.
 	PublishAt   time.Time `json:"publishAt,omitzero"`
 	PublishedAt time.Time `json:"publishedAt,omitzero"`
+	// HoldFor is how long a worker over HTTP may be silent, and HeldUntil when it loses the task.
+	HoldFor   time.Duration `json:"-"`
+	HeldUntil time.Time     `json:"-"`
+}
+
+// Held reports whether a worker has the task by a claim over HTTP.
+func (t *TaskRecord) Held() bool { return t.HoldFor > 0 }
+
+// TaskCount is how many tasks of a mission are in a state.
+type TaskCount struct {
+	Mission string
+	State   TaskState
+	Count   int64
 }
 
 // TaskFilter selects tasks. An empty field selects all.
 type TaskFilter struct {
 	Mission string
 	State   TaskState
+	// Missions, unless nil, are the only ones that count.
+	Missions *NameList
 }
 
 // TaskMessage is a task on its queue. Its URLs lead to jmsg.
@@ -154,6 +179,9 @@ const (
 	RefusedRunning = "running"
 	// RefusedUnknown is for a task that is past its retention.
 	RefusedUnknown = "unknown"
+	// RefusedDelayed is for a task whose retry is not due, and RefusedLost for a claim that has ended.
+	RefusedDelayed = "delayed"
+	RefusedLost    = "lost"
 )
 
 // ProgressReport is what a worker POSTs to progressMissionUrl. What it leaves out stays as it was.
@@ -162,6 +190,9 @@ type ProgressReport struct {
 	Percent *float64 `json:"percent,omitempty"`
 	Note    *string  `json:"note,omitempty"`
 	Paused  *bool    `json:"paused,omitempty"`
+	// Received is the ID of the last instruction that a worker over HTTP has got, or empty. Later ones
+	// come again in each answer. A worker that leaves it out gets each instruction once.
+	Received *string `json:"received,omitempty"`
 }
 
 // EndReport is what a worker POSTs to endMissionUrl. No State means succeeded, and queued hands the task back.
@@ -170,6 +201,8 @@ type EndReport struct {
 	State  TaskState       `json:"state,omitempty"`
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  string          `json:"error,omitempty"`
+	// Received is as in a ProgressReport.
+	Received string `json:"received,omitempty"`
 }
 
 // CheckMission says why a trimmed name cannot be a mission's.

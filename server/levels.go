@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/metrics"
+	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -18,6 +19,7 @@ type levels struct {
 	overview *overview
 	presence *presence
 	database *database
+	tasks    *store.Tasks
 
 	// requests asks for new levels, and has a channel that is closed once they are in last.
 	requests chan chan struct{}
@@ -39,7 +41,7 @@ func (l *levels) get() metrics.Levels {
 	levels.BrokerUp, levels.DatabaseUp, levels.Sender = own.Broker.Up, l.database.up(), own.Sender
 	levels.DatabaseReadOnly = l.database.readOnly()
 	if !levels.DatabaseUp {
-		levels.Counts = model.Counts{}
+		levels.Counts, levels.Tasks = model.Counts{}, nil
 	}
 	return levels
 }
@@ -54,6 +56,11 @@ func (l *levels) gather(life context.Context) {
 			levels := metrics.Levels{Status: new(l.overview.Status(life))}
 			if figures := l.overview.latest.Load(); figures != nil {
 				levels.Counts = figures.counts
+			}
+			if l.database.up() {
+				if counts, err := l.tasks.Counts(life); err == nil {
+					levels.Tasks = counts
+				}
 			}
 			l.last.Store(&levels)
 			close(done)

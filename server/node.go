@@ -63,7 +63,7 @@ type Node struct {
 	transport spool.Transport
 	pool      *publish.Pool // nil on the embedded broker
 	relay     *relay.Relay
-	tasks     *tasks.Service // nil on the embedded broker
+	tasks     *tasks.Service
 	listener  net.Listener
 	http      *http.Server
 	// These are nil without their settings.

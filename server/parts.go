@@ -264,7 +264,7 @@ func (n *Node) joinReports(startedAt time.Time) {
 		database: n.database, configuration: n.configuration, declarer: n.declarer, presence: n.presence,
 	}
 	n.overview.gathering = coalesce.New(n.overview.gatherFigures)
-	n.levels = &levels{overview: n.overview, presence: n.presence, database: n.database, requests: make(chan chan struct{})}
+	n.levels = &levels{overview: n.overview, presence: n.presence, database: n.database, tasks: n.store.Tasks, requests: make(chan chan struct{})}
 }
 
 // loadAuthorities returns the system's together with those in the file, or nil if there is no file.

@@ -51,10 +51,11 @@ func (n *Node) startJobs() {
 	if n.options.OwnsProcess && gcIsOurs() {
 		j.repeat(time.Second, tuneGC)
 	}
-	if n.tasks != nil {
+	j.everyWithStore(time.Second, newWatch(n.log, "looking for silent workers"), n.endSilentHolds)
+	j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the tasks"), n.pruneTasks)
+	if !s.Embedded() {
 		j.everyWithStore(time.Second, newWatch(n.log, "publishing tasks"), n.tasks.PublishDue)
 		j.everyWithStore(taskSweepEvery, newWatch(n.log, "looking after the tasks"), n.tasks.Sweep)
-		j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the tasks"), n.pruneTasks)
 	}
 }
 

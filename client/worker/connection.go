@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -22,14 +21,9 @@ const rebindEvery = 10 * time.Second
 
 // connection is one life of a worker, which to the nodes lasts as long as its queue.
 type connection struct {
-	*worker
-	conn  *publish.Conn
-	queue string
-	// alive ends when the queue does.
-	alive      context.Context
+	session
+	conn       *publish.Conn
 	goroutines sync.WaitGroup
-	// current is the task in hand, from before its start is reported.
-	current atomic.Pointer[Task]
 
 	// tasks is apart from the instructions' channel, because the broker's consumer timeout closes it.
 	// From RabbitMQ 4.3 that may cancel the consumer instead, of which cancelled tells.
@@ -44,7 +38,7 @@ func (w *worker) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{worker: w, conn: conn, queue: model.WorkerQueuePrefix + strings.ToLower(rand.Text())}
+	c := &connection{session: session{worker: w, queue: model.WorkerQueuePrefix + strings.ToLower(rand.Text())}, conn: conn}
 	var instructions <-chan amqp.Delivery
 	err = c.guard(func() (err error) {
 		if instructions, err = c.openQueue(); err != nil {

@@ -34,7 +34,7 @@ func (i Instruction) Answer(ctx context.Context, answer any) error {
 type controlAnswer struct {
 	Instruction   string `json:"instruction"`
 	InstructionID string `json:"instructionID"`
-	Queue         string `json:"queue"`
+	Queue         string `json:"queue,omitempty"`
 	// MissionID is the task that it was applied to. A worker that has none leaves it out.
 	MissionID string `json:"missionID,omitempty"`
 }
@@ -42,18 +42,23 @@ type controlAnswer struct {
 // instruct acts on a message from the worker's queue.
 func (c *connection) instruct(body []byte) {
 	message, err := parseInstruction(body)
-	task := c.current.Load()
-	switch {
-	case err != nil:
+	if err != nil {
 		c.Logger.Error("a malformed instruction is dropped", "error", err)
+		return
+	}
+	c.obey(message)
+}
+
+func (s *session) obey(message model.InstructionMessage) {
+	switch task := s.current.Load(); {
 	case message.Refusal || message.MissionID != "" && (task == nil || task.ID != message.MissionID):
-		c.Logger.Debug("an instruction for another task is dropped", "missionID", message.MissionID)
+		s.Logger.Debug("an instruction for another task is dropped", "missionID", message.MissionID)
 	case message.IsControl():
-		c.control(task, message)
+		s.control(task, message)
 	default:
-		c.passOn(task, Instruction{
+		s.passOn(task, Instruction{
 			Name: message.Instruction, ID: message.InstructionID, Param: message.Param, Broadcast: message.MissionID == "",
-			nodes: c.nodes, answerURL: message.CallBackURL,
+			nodes: s.nodes, answerURL: message.CallBackURL,
 		})
 	}
 }
@@ -66,8 +71,8 @@ func parseInstruction(body []byte) (message model.InstructionMessage, err error)
 }
 
 // control applies a repeat too, since the order of the repeats is the one that counts.
-func (c *connection) control(task *Task, message model.InstructionMessage) {
-	answer := controlAnswer{Instruction: message.Instruction, InstructionID: message.InstructionID, Queue: c.queue}
+func (s *session) control(task *Task, message model.InstructionMessage) {
+	answer := controlAnswer{Instruction: message.Instruction, InstructionID: message.InstructionID, Queue: s.queue}
 	if task != nil {
 		if answer.MissionID = task.ID; message.Instruction == model.InstructionCancel {
 			task.stop(ErrCancelled)
@@ -79,19 +84,19 @@ func (c *connection) control(task *Task, message model.InstructionMessage) {
 		}
 	}
 	if message.CallBackURL != "" {
-		c.nodes.answerLater(message.CallBackURL, encode(answer))
+		s.nodes.answerLater(message.CallBackURL, encode(answer))
 	}
 }
 
-func (c *connection) passOn(task *Task, instruction Instruction) {
+func (s *session) passOn(task *Task, instruction Instruction) {
 	switch {
-	case task == nil && c.OnBroadcast != nil:
-		c.OnBroadcast(instruction)
+	case task == nil && s.OnBroadcast != nil:
+		s.OnBroadcast(instruction)
 	case task != nil && !task.isRepeat(instruction.ID):
 		select {
 		case task.instructions <- instruction:
 		default:
-			c.Logger.Warn("an instruction is dropped, because the handler does not read them", "missionID", task.ID, "instruction", instruction.Name)
+			s.Logger.Warn("an instruction is dropped, because the handler does not read them", "missionID", task.ID, "instruction", instruction.Name)
 		}
 	}
 }

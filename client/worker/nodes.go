@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/waits"
@@ -21,7 +22,8 @@ const (
 	callTimeout     = 10 * time.Second
 	firstRetryPause = 100 * time.Millisecond
 	lastRetryPause  = 2 * time.Second
-	maxAnswerBytes  = 64 << 10
+	// maxAnswerBytes has room for all the instructions that a task can hold.
+	maxAnswerBytes = 2 << 20
 	// answerPatience is how long the answer to a cancel, pause or resume is tried.
 	answerPatience = time.Minute
 )
@@ -32,6 +34,9 @@ type nodes struct {
 	closeIdle func()
 	log       *slog.Logger
 	answers   chan pendingAnswer
+	// bases are the URLs of a worker over HTTP, and turn picks the one in use.
+	bases []string
+	turn  atomic.Uint64
 }
 
 type pendingAnswer struct {
@@ -49,12 +54,15 @@ func isRefusal(err error) bool {
 	return ok
 }
 
-func newNodes(client *http.Client, log *slog.Logger) *nodes {
-	n := &nodes{log: log, closeIdle: func() {}, answers: make(chan pendingAnswer, maxUnread)}
-	if client != nil {
-		n.client = *client
+func newNodes(config Config, bases []string) *nodes {
+	n := &nodes{log: config.Logger, closeIdle: func() {}, answers: make(chan pendingAnswer, maxUnread), bases: bases}
+	if config.HTTPClient != nil {
+		n.client = *config.HTTPClient
 	} else {
 		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second}
+		if len(bases) > 0 {
+			transport.TLSClientConfig = config.TLS
+		}
 		n.client.Transport, n.closeIdle = transport, transport.CloseIdleConnections
 	}
 	// A redirect would turn the POST into a GET.
@@ -62,15 +70,15 @@ func newNodes(client *http.Client, log *slog.Logger) *nodes {
 	return n
 }
 
-func encode[T model.StartReport | model.ProgressReport | model.EndReport | controlAnswer](report T) []byte {
+func encode[T model.ClaimRequest | model.StartReport | model.ProgressReport | model.EndReport | controlAnswer](report T) []byte {
 	encoded, _ := model.EncodeJSON(report) // what could fail in these was checked when it was set
 	return encoded
 }
 
 // insist posts until a node takes or refuses it, or ctx ends.
-func (n *nodes) insist(ctx context.Context, to string, body []byte, answer *model.StartAnswer) error {
+func (n *nodes) insist(ctx context.Context, to string, body []byte, into any) error {
 	for wait := firstRetryPause; ; wait = min(2*wait, lastRetryPause) {
-		err := n.post(ctx, to, body, answer)
+		err := n.post(ctx, to, body, into)
 		if err == nil || isRefusal(err) || !waits.Pause(ctx, wait) {
 			return err
 		}
@@ -80,33 +88,51 @@ func (n *nodes) insist(ctx context.Context, to string, body []byte, answer *mode
 	}
 }
 
-// post reads the answer if it is given a place for it. Its errors leave out the URL's path, which is a secret.
-func (n *nodes) post(ctx context.Context, to string, body []byte, answer *model.StartAnswer) error {
+// post reads the answer if it is given a pointer to a place for it.
+func (n *nodes) post(ctx context.Context, to string, body []byte, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	answer, err := n.report(ctx, to, body)
+	if err == nil && into != nil && json.Unmarshal(answer.body, into) != nil {
+		return answer.notANodes()
+	}
+	return err
+}
+
+// reply is what a host has answered.
+type reply struct {
+	host   string
+	status int
+	body   []byte
+}
+
+func (r reply) notANodes() error {
+	return refusal{fmt.Errorf("the answer of %s is not a node's", r.host)}
+}
+
+// exchange makes one POST. Its errors leave out the URL's path, which is a secret.
+func (n *nodes) exchange(ctx context.Context, to, token string, body []byte) (answer reply, err error) {
 	if _, err := model.ParseURL(to); err != nil {
-		return refusal{fmt.Errorf("the URL to report to %w", err)}
+		return answer, refusal{fmt.Errorf("the URL to report to %w", err)}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, model.Trim(to), bytes.NewReader(body))
 	if err != nil {
-		return refusal{withoutURL(err)}
+		return answer, refusal{withoutURL(err)}
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	response, err := n.client.Do(request)
 	if err != nil {
-		return fmt.Errorf("reporting to %s: %w", request.URL.Host, withoutURL(err))
+		return answer, fmt.Errorf("calling %s: %w", request.URL.Host, withoutURL(err))
 	}
 	defer response.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
-	switch {
-	case response.StatusCode/100 != 2:
-		return failureOf(request.URL.Host, response.StatusCode, content)
-	case err != nil || answer == nil:
-		return err
-	case json.Unmarshal(content, answer) != nil:
-		return refusal{fmt.Errorf("the answer of %s is not a node's", request.URL.Host)}
+	answer = reply{host: request.URL.Host, status: response.StatusCode}
+	if answer.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)); answer.status/100 != 2 {
+		err = failureOf(answer.host, answer.status, answer.body)
 	}
-	return nil
+	return answer, err
 }
 
 func withoutURL(err error) error {

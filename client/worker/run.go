@@ -31,7 +31,7 @@ func (c *connection) handle(ctx context.Context, o offer) error {
 	defer context.AfterFunc(c.alive, leave)()
 	working, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
-	task := newTask(c, message, stop)
+	task := newTask(&c.session, message, stop)
 	c.current.Store(task)
 	defer c.current.Store(nil)
 
@@ -70,17 +70,17 @@ func parseTask(body []byte) (message model.TaskMessage, err error) {
 }
 
 // work runs the handler beside what watches over it, and returns the outcome.
-func (c *connection) work(running, working context.Context, task *Task, handler Handler) model.EndReport {
+func (s *session) work(running, working context.Context, task *Task, handler Handler) model.EndReport {
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 	watching, done := context.WithCancel(working)
 	defer done()
-	defer context.AfterFunc(c.alive, func() { task.stop(ErrLost) })()
+	defer context.AfterFunc(s.alive, func() { task.stop(ErrLost) })()
 	watchers.Go(func() { task.reportPauses(watching) })
-	watchers.Go(func() { c.stopAfterGrace(running, watching, task) })
+	watchers.Go(func() { s.stopAfterGrace(running, watching, task) })
 
-	report := model.EndReport{Queue: c.queue, State: model.TaskFailed}
-	panicked, err := c.call(working, handler, task)
+	report := model.EndReport{Queue: s.queue, State: model.TaskFailed}
+	panicked, err := s.call(working, handler, task)
 	switch cause := context.Cause(working); {
 	case err == nil:
 		report.State = model.TaskSucceeded
@@ -96,20 +96,20 @@ func (c *connection) work(running, working context.Context, task *Task, handler 
 }
 
 // stopAfterGrace gives no grace to a paused task, which would not use it.
-func (c *connection) stopAfterGrace(running, watching context.Context, task *Task) {
+func (s *session) stopAfterGrace(running, watching context.Context, task *Task) {
 	select {
 	case <-running.Done():
-		if task.Paused() || waits.Pause(watching, c.Grace) {
+		if task.Paused() || waits.Pause(watching, s.Grace) {
 			task.stop(ErrShutdown)
 		}
 	case <-watching.Done():
 	}
 }
 
-func (c *connection) call(ctx context.Context, handler Handler, task *Task) (panicked bool, err error) {
+func (s *session) call(ctx context.Context, handler Handler, task *Task) (panicked bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			c.Logger.Error("a task panicked", "missionID", task.ID, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			s.Logger.Error("a task panicked", "missionID", task.ID, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
 			panicked, err = true, fmt.Errorf("panic: %v", cause)
 		}
 	}()
@@ -120,15 +120,15 @@ func (c *connection) call(ctx context.Context, handler Handler, task *Task) (pan
 }
 
 // reportEnd tries for as long as the worker stays, and then a little longer.
-func (c *connection) reportEnd(staying context.Context, task *Task, report model.EndReport) error {
-	err := c.nodes.insist(staying, task.urls.EndMissionURL, encode(report), nil)
+func (s *session) reportEnd(staying context.Context, task *Task, report model.EndReport) error {
+	err := s.nodes.insist(staying, task.urls.EndMissionURL, encode(report), nil)
 	if err != nil && !isRefusal(err) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(staying), lastWordTimeout)
 		defer cancel()
-		err = c.nodes.insist(ctx, task.urls.EndMissionURL, encode(report), nil)
+		err = s.nodes.insist(ctx, task.urls.EndMissionURL, encode(report), nil)
 	}
 	if err != nil {
-		c.Logger.Warn("a task's end was not taken", "missionID", task.ID, "state", report.State, "error", err)
+		s.Logger.Warn("a task's end was not taken", "missionID", task.ID, "state", report.State, "error", err)
 	}
 	if errors.Is(err, model.ErrConflict) || errors.Is(err, model.ErrNotFound) {
 		return nil

@@ -26,12 +26,12 @@ type Task struct {
 	// Attempt counts the task's starts, from 1.
 	Attempt int
 
-	connection   *connection
+	session      *session
 	urls         model.WorkerURLs
 	stop         context.CancelCauseFunc
 	instructions chan Instruction
-	// pauseChanged tells reportPauses that there is news.
-	pauseChanged chan struct{}
+	// pauseChanged tells reportPauses that there is news, and pauseNews the handler.
+	pauseChanged, pauseNews chan struct{}
 
 	mu sync.Mutex
 	// resumed is nil unless the task is paused, and is closed when the pause ends.
@@ -44,10 +44,10 @@ type Task struct {
 	recent []string
 }
 
-func newTask(c *connection, message model.TaskMessage, stop context.CancelCauseFunc) *Task {
+func newTask(s *session, message model.TaskMessage, stop context.CancelCauseFunc) *Task {
 	return &Task{
-		Mission: message.Mission, ID: message.MissionID, Param: message.StateParam, connection: c, urls: message.StateCallBack,
-		stop: stop, instructions: make(chan Instruction, maxUnread), pauseChanged: make(chan struct{}, 1),
+		Mission: message.Mission, ID: message.MissionID, Param: message.StateParam, session: s, urls: message.StateCallBack,
+		stop: stop, instructions: make(chan Instruction, maxUnread), pauseChanged: make(chan struct{}, 1), pauseNews: make(chan struct{}, 1),
 	}
 }
 
@@ -70,13 +70,17 @@ func (t *Task) WaitWhilePaused(ctx context.Context) error {
 // Paused reports whether the task is paused now.
 func (t *Task) Paused() bool { return t.pause() != nil }
 
+// PauseChanged has a value after a pause or a resume, for a handler whose work has no steps. Paused says which it was.
+func (t *Task) PauseChanged() <-chan struct{} { return t.pauseNews }
+
 // Progress tells a node how far the task is, from 0 to 100. It tries once, and the work may go on after an error.
 func (t *Task) Progress(ctx context.Context, percent float64, note string) error {
 	if math.IsNaN(percent) || percent < 0 || percent > 100 {
 		return model.Errorf(model.CodeInvalid, "the percent is %v; it must be from 0 to 100", percent)
 	}
-	report := model.ProgressReport{Queue: t.connection.queue, Percent: &percent, Note: new(model.Clip(note, model.MaxTaskTextBytes))}
-	return t.stopIfLost(t.connection.nodes.post(ctx, t.urls.ProgressMissionURL, encode(report), nil))
+	report := t.session.progressReport()
+	report.Percent, report.Note = &percent, new(model.Clip(note, model.MaxTaskTextBytes))
+	return t.stopIfLost(t.session.nodes.post(ctx, t.urls.ProgressMissionURL, encode(report), nil))
 }
 
 // SetResult sets what the task ends with: a value that encodes to at most 64 KiB of JSON.
@@ -133,6 +137,7 @@ func (t *Task) setPaused(paused bool) {
 		t.resumed = nil
 	}
 	waits.Wake(t.pauseChanged)
+	waits.Wake(t.pauseNews)
 }
 
 // reportPauses is one goroutine, so that the last state that a node hears is the true one.
@@ -140,8 +145,9 @@ func (t *Task) reportPauses(ctx context.Context) {
 	for {
 		select {
 		case <-t.pauseChanged:
-			report := model.ProgressReport{Queue: t.connection.queue, Paused: new(t.Paused())}
-			_ = t.stopIfLost(t.connection.nodes.insist(ctx, t.urls.ProgressMissionURL, encode(report), nil)) // the pause holds all the same
+			report := t.session.progressReport()
+			report.Paused = new(t.Paused())
+			_ = t.stopIfLost(t.session.nodes.insist(ctx, t.urls.ProgressMissionURL, encode(report), nil)) // the pause holds all the same
 		case <-ctx.Done():
 			return
 		}

@@ -1,4 +1,4 @@
-// Package worker runs jmsg's long tasks: it takes them from RabbitMQ one at a time, reports
+// Package worker runs jmsg's long tasks: it takes them one at a time, from RabbitMQ or over HTTP, reports
 // their start and end to a node, and lets them be paused, cancelled and instructed.
 package worker
 
@@ -26,7 +26,7 @@ var (
 	ErrCancelled = errors.New("the task was cancelled")
 	// ErrShutdown follows the end of Run's context and of the grace. The task is handed back.
 	ErrShutdown = errors.New("the worker is shutting down")
-	// ErrLost follows the loss of the connection to the broker, or word that another worker has the task.
+	// ErrLost follows the loss of the connection to the broker, a hold that could not be renewed, or word that another worker has the task.
 	ErrLost = errors.New("the worker no longer has the task")
 )
 
@@ -41,17 +41,22 @@ type Handler func(ctx context.Context, task *Task) error
 
 // Config says how a worker runs. URLs and Handlers must be set.
 type Config struct {
-	// URLs are the nodes of one RabbitMQ cluster. An element may be a comma-separated list.
+	// URLs are the nodes of one RabbitMQ cluster (amqp, amqps), or jmsg's own nodes (http, https).
+	// An element may be a comma-separated list.
 	URLs []string
+	// Token is for claims over HTTP, if the nodes need one.
+	Token string
+	// Hold is how long a worker over HTTP may be out of touch before it loses its task: 30 s unless set.
+	Hold time.Duration
 	// Handlers has one for each mission that the worker takes.
 	Handlers map[string]Handler
-	// OnBroadcast gets the broadcasts of the worker's own kinds while it has no task. It must be quick.
+	// OnBroadcast gets the broadcasts of the worker's own kinds while it has no task, only over AMQP. It must be quick.
 	OnBroadcast func(Instruction)
 	// Grace is how long a task may go on after Run's context has ended: 20 s unless set, and none if negative.
 	Grace time.Duration
 	// RequestedHeartbeat is 10 s unless set.
 	RequestedHeartbeat time.Duration
-	// TLS is for amqps, and HTTPClient for the reports to the nodes.
+	// TLS is for URLs, and HTTPClient for all calls to the nodes. An HTTPClient brings its own TLS.
 	TLS        *tls.Config
 	HTTPClient *http.Client
 	// Logger is slog's default unless set.
@@ -61,13 +66,14 @@ type Config struct {
 // worker is one call of Run.
 type worker struct {
 	Config
+	// dialer is nil over HTTP.
 	dialer   *publish.Dialer
 	missions []string
 	nodes    *nodes
 }
 
 // Run takes tasks until ctx ends, and reconnects whenever it must. It then lets its task finish or
-// hands it back, and returns nil. Its only errors are those of the configuration.
+// hands it back, and returns nil. Its only errors are those of the configuration, such as a token that the nodes refuse.
 func Run(ctx context.Context, config Config) error {
 	w, err := newWorker(config)
 	if err != nil {
@@ -78,13 +84,17 @@ func Run(ctx context.Context, config Config) error {
 	defer stopAnswers()
 	answering.Go(func() { w.nodes.sendAnswers(answerCtx) })
 
-	w.serve(ctx)
+	if w.dialer == nil {
+		err = w.claimTasks(ctx)
+	} else {
+		w.serve(ctx)
+	}
 
 	close(w.nodes.answers)
 	defer time.AfterFunc(callTimeout, stopAnswers).Stop()
 	answering.Wait()
 	w.nodes.closeIdle()
-	return nil
+	return err
 }
 
 func newWorker(config Config) (*worker, error) {
@@ -102,10 +112,14 @@ func newWorker(config Config) (*worker, error) {
 		handlers[mission] = handler
 	}
 	config.Handlers, config.Grace, config.Logger = handlers, cmp.Or(config.Grace, defaultGrace), cmp.Or(config.Logger, slog.Default())
-	dialer, err := publish.NewDialer(publish.DialOptions{
-		URLs: publish.SplitURLs(config.URLs), Name: "jmsg worker", Heartbeat: config.RequestedHeartbeat, TLS: config.TLS,
-	})
-	return &worker{Config: config, dialer: dialer, missions: slices.Sorted(maps.Keys(handlers)), nodes: newNodes(config.HTTPClient, config.Logger)}, err
+	config.Token = model.Trim(config.Token)
+	urls := publish.SplitURLs(config.URLs)
+	bases, err := parseBases(urls)
+	w := &worker{Config: config, missions: slices.Sorted(maps.Keys(handlers)), nodes: newNodes(config, bases)}
+	if err == nil && len(bases) == 0 {
+		w.dialer, err = publish.NewDialer(publish.DialOptions{URLs: urls, Name: "jmsg worker", Heartbeat: config.RequestedHeartbeat, TLS: config.TLS})
+	}
+	return w, err
 }
 
 // serve runs one connection after another, and logs an error once for as long as it repeats.

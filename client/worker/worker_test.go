@@ -20,6 +20,8 @@ func TestRunRefusesABadConfiguration(t *testing.T) {
 		"no broker URL":    {Handlers: handlers{"a": nothing}},
 		"mission is empty": {URLs: urls, Handlers: handlers{" ": nothing}},
 		`"a" must have`:    {URLs: urls, Handlers: handlers{"a": nothing, " a": nothing}},
+		"must all be":      {URLs: []string{"http://127.0.0.1:1, amqp://127.0.0.1:1"}, Handlers: handlers{"a": nothing}},
+		"no query":         {URLs: []string{"http://127.0.0.1:1/?a"}, Handlers: handlers{"a": nothing}},
 		`"b" must have`:    {URLs: urls, Handlers: handlers{"b": nil}},
 	} {
 		err := worker.Run(t.Context(), config)

@@ -31,7 +31,7 @@ func newRootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "jmsg",
 		Short:   "Take a message from one service, and deliver it over HTTP to every service that subscribed",
-		Example: "  jmsg demo    # see a delivery and a retry\n  jmsg serve   # run a node, with no set-up",
+		Example: "  jmsg demo    # see a delivery, a retry and a task\n  jmsg serve   # run a node, with no set-up",
 		Version: buildVersion(), SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return cli.RefuseRepeats(command, args) },
 	}

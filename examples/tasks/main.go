@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
@@ -17,10 +18,13 @@ import (
 )
 
 func main() {
-	url := flag.String("amqp-url", "amqp://guest:guest@127.0.0.1:5672/", "RabbitMQ's `URL`")
+	url := flag.String("url", "http://127.0.0.1:7480", "a node's `URL`, whose token is $JMSG_TOKEN")
+	broker := flag.String("amqp-url", "", "RabbitMQ's `URL`, to take the tasks from there")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := worker.Run(ctx, worker.Config{URLs: []string{*url}, Handlers: map[string]worker.Handler{"count": count}, Grace: 5 * time.Second})
+	err := worker.Run(ctx, worker.Config{
+		URLs: []string{cmp.Or(*broker, *url)}, Token: os.Getenv("JMSG_TOKEN"), Handlers: map[string]worker.Handler{"count": count}, Grace: 5 * time.Second,
+	})
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -16,7 +16,7 @@ import (
 func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
 		sendCommand(), statusCommand(), dismissCommand(), showCommand(), tailCommand(), listenCommand(), deadCommand(), heldCommand(), replayCommand(), cancelCommand(),
-		eraseCommand(), pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tryCommand(), tokenCommand(), taskCommand(),
+		eraseCommand(), pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tryCommand(), tokenCommand(), taskCommand(), workCommand(),
 	}
 	for _, command := range commands {
 		flags := command.PersistentFlags()

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +18,7 @@ func taskCommand() *cobra.Command {
 		Use:     "task",
 		Short:   "Submit, follow and instruct tasks",
 		Example: "  jmsg task submit transcode '{\"file\": \"a.mov\"}' --id 42\n  jmsg task show 42\n  jmsg task cancel 42",
-	}, submitTaskCommand(), listTasksCommand(), showTaskCommand(),
+	}, submitTaskCommand(), listTasksCommand(), showTaskCommand(), retryTaskCommand(),
 		instructCommand(model.InstructionPause, "Pause a task"), instructCommand(model.InstructionResume, "Resume a paused task"),
 		instructCommand(model.InstructionCancel, "Cancel a task"), instructCommand("", "Send an instruction of the worker's own"))
 }
@@ -41,7 +43,10 @@ func jsonArg(args []string) (json.RawMessage, error) {
 }
 
 func submitTaskCommand() *cobra.Command {
-	var task model.TaskSubmission
+	var (
+		task       model.TaskSubmission
+		retryDelay string
+	)
 	command := &cobra.Command{
 		Use:               "submit MISSION [PARAM]",
 		Short:             "Queue a task, with any JSON as its stateParam",
@@ -52,6 +57,13 @@ func submitTaskCommand() *cobra.Command {
 			task.Mission = s.args[0]
 			if task.StateParam, err = jsonArg(s.args[1:]); err != nil {
 				return err
+			}
+			if retryDelay != "" {
+				delay, err := parseDuration(retryDelay)
+				if err != nil || delay%time.Second != 0 {
+					return errors.New("--retry-delay must be whole seconds, such as 30s, 5m or 1d")
+				}
+				task.RetryDelay = new(int(delay / time.Second))
 			}
 			receipt, err := submit[model.TaskReceipt](s, post("/v1/tasks"), task)
 			if err != nil {
@@ -64,7 +76,26 @@ func submitTaskCommand() *cobra.Command {
 	textFlag(command, &task.StateCallBack.StartMissionURL, "on-start", "a `URL` to call when the task starts", cobra.NoFileCompletions)
 	textFlag(command, &task.StateCallBack.EndMissionURL, "on-end", "a `URL` to call when it ends", cobra.NoFileCompletions)
 	command.Flags().IntVar(&task.MaxAttempts, "max-attempts", model.DefaultMaxTaskAttempts, "how many workers may be lost with the task")
+	command.Flags().IntVar(&task.Retries, "retries", 0, "how often to queue the task again after it fails")
+	textFlag(command, &retryDelay, "retry-delay", "the `time` before each of those retries, such as 5m (default 10s)", cobra.NoFileCompletions)
 	return command
+}
+
+func retryTaskCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "retry ID",
+		Short:             "Queue a failed or cancelled task again, or end the wait for its retry",
+		Example:           "  jmsg task retry 42",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeTasks,
+		RunE: run(func(s *session) error {
+			receipt, err := call[model.TaskReceipt](s, post("/v1/tasks/"+url.PathEscape(s.args[0])+"/retry"))
+			if err != nil {
+				return err
+			}
+			return answer(s, receipt, func() { s.out.line(receipt.MissionID + " " + string(receipt.State)) })
+		}),
+	}
 }
 
 func listTasksCommand() *cobra.Command {
@@ -121,6 +152,7 @@ func showTaskCommand() *cobra.Command {
 func printTask(out printer, t model.Task) {
 	out.fields("ID", t.MissionID, "Mission", t.Mission, "State", string(t.State), "Attempt", numberIfAny(t.Attempt), "Worker", t.Worker,
 		"Progress", progressOf(t), "Submitted", moment(t.SubmittedAt), "Started", moment(t.StartedAt), "Finished", moment(t.FinishedAt),
+		"Failures", numberIfAny(t.Failures), "Retries", numberIfAny(t.Retries), "Retry at", moment(t.RetryAt),
 		"Param", unlessNull(t.StateParam), "Result", unlessNull(t.Result), "Error", t.Error)
 	out.section("AT\tINSTRUCTION\tSENT\tPARAM", rowsOf(t.Instructions, func(i model.TaskInstruction) []string {
 		return []string{moment(i.At), i.Instruction, fmt.Sprint(i.Sent), shortened(unlessNull(i.Param))}
@@ -193,6 +225,8 @@ func instructionNotice(instruction string, receipt model.InstructionReceipt) str
 	switch receipt.Outcome {
 	case model.InstructionHeld:
 		format = "Holding %s until task %s starts. It is %s."
+	case model.InstructionWaiting:
+		format = "Saved %s for task %s, which is %s. Its worker gets it with its next report."
 	case model.InstructionPending:
 		format = "Saved %s for task %s, which is %s. It has not reached the worker yet: that or the broker is away."
 	case model.InstructionIgnored:

@@ -12,6 +12,7 @@ type Levels struct {
 	DatabaseReadOnly     bool
 	Sender               model.SenderStatus
 	Counts               model.Counts
+	Tasks                []model.TaskCount
 	// Status is nil until the node has one.
 	Status *model.Status
 }
@@ -69,6 +70,7 @@ func (l Levels) collect(to scrape) {
 	if !l.Counts.At.IsZero() {
 		l.collectCounts(to)
 	}
+	l.collectTasks(always)
 	if l.Status != nil {
 		l.collectStatus(to)
 	}

@@ -111,11 +111,13 @@ func busyScrape(t *testing.T) string {
 	n.Subscribe(`é"\`, testrig.NewConsumer(t).URL)
 	n.Call("PATCH /v1/config/consumers/1", `{"adaptive": true}`).Is(200)
 	n.Send("é%22%5C", "")
+	n.Call("POST /v1/tasks", `{"mission": "export"}`).Is(202)
 	settings.Node, settings.DataDir, settings.AMQPURLs = "lost", t.TempDir(), []string{"amqp://" + testrig.FreeAddr()}
 	lost := nodetest.Start(t, settings)
 	lost.Send("é%22%5C", "")
 	require.NoError(t, lost.Stop())
 	return awaitLines(t, n, `jmsg_lost_nodes 1`, `jmsg_lost_node_spool_messages{node="lost"} 1`, `jmsg_delivery_delay_seconds_count{consumer="1",name="é\"\\"} 1`,
+		`jmsg_tasks{mission="export",state="queued"} 1`,
 		`jmsg_consumer_paused{consumer="1",name="é\"\\"} 0`, `jmsg_dead_deliveries{consumer="none",name=""} 0`, `jmsg_queue_depth{queue="main.default"} 0`)
 }
 

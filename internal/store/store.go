@@ -46,7 +46,7 @@ func newStore(c *core) *Store {
 		Holds:      &Holds{core: c, deliveries: deliveries},
 		Counts:     counts,
 		Rates:      &Rates{c},
-		Tasks:      &Tasks{c, deliveries},
+		Tasks:      &Tasks{core: c, deliveries: deliveries},
 		Tokens:     &Tokens{c},
 		Audit:      &Audit{c},
 		Nodes:      &Nodes{core: c},
@@ -60,6 +60,7 @@ func (s *Store) Close() error {
 	s.Counts.deadGroups.close()
 	s.Counts.retrying.close()
 	s.Nodes.lost.close()
+	s.Tasks.counts.close()
 	// The writer is last, so that it folds SQLite's log into the file.
 	return errors.Join(poolOf(s.reader).Close(), s.probe.Close(), poolOf(s.db).Close())
 }

@@ -1,55 +1,27 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	"gorm.io/gorm"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Tasks holds the task pool. Its tables exist only on MySQL.
+// Tasks holds the task pool.
 type Tasks struct {
 	*core
 	// deliveries takes the callbacks.
 	deliveries *Deliveries
+	counts     cached[[]model.TaskCount]
 }
 
 // TaskChange edits a task under its row's lock, and returns the callbacks to record with it.
 // An error leaves the task as it was. It may be called again after a deadlock.
 type TaskChange func(*model.TaskRecord) ([]*model.Record, error)
-
-// taskRow holds a task as JSON, beside the columns that it is looked up by.
-type taskRow struct {
-	// Place rises in the order of submission.
-	Place                              int64 `gorm:"primaryKey"`
-	ID, Mission, State                 string
-	PublishAt, PublishedAt, FinishedAt int64
-	Record                             []byte
-}
-
-func (taskRow) TableName() string { return "jmsg_tasks" }
-
-func newTaskRow(task model.TaskRecord) (taskRow, error) {
-	encoded, err := model.EncodeJSON(task)
-	return taskRow{
-		ID: task.MissionID, Mission: task.Mission, State: string(task.State), Record: encoded,
-		PublishAt: microsOrZero(task.PublishAt), PublishedAt: microsOrZero(task.PublishedAt), FinishedAt: microsOrZero(task.FinishedAt),
-	}, err
-}
-
-func (row taskRow) task() (task model.TaskRecord, err error) {
-	if err := json.Unmarshal(row.Record, &task); err != nil {
-		return task, fmt.Errorf("reading the task %.200q: %w", row.ID, err)
-	}
-	return task, nil
-}
 
 const (
 	// taskPageRows bounds one transaction or one step of a sweep.
@@ -104,13 +76,18 @@ func (s *Tasks) Change(ctx context.Context, id string, change TaskChange) (task 
 		if err != nil {
 			return err
 		}
-		var callbacks []*model.Record
-		if task, callbacks, err = changeTask(tx, row, change); err != nil || len(callbacks) == 0 {
-			return err
-		}
-		return s.deliveries.recordIn(tx, callbacks)
+		task, err = s.changeLocked(tx, row, change)
+		return err
 	})
 	return task, err
+}
+
+func (s *Tasks) changeLocked(tx *gorm.DB, row taskRow, change TaskChange) (model.TaskRecord, error) {
+	task, callbacks, err := changeTask(tx, row, change)
+	if err != nil || len(callbacks) == 0 {
+		return task, err
+	}
+	return task, s.deliveries.recordIn(tx, callbacks)
 }
 
 // ChangeUnfinished applies a change to each task that has not finished, oldest
@@ -157,19 +134,22 @@ func changeTask(tx *gorm.DB, row taskRow, change TaskChange) (task model.TaskRec
 		return task, nil, err
 	}
 	changed, err := newTaskRow(task)
-	if err != nil || bytes.Equal(changed.Record, row.Record) {
+	if err != nil || changed.sameAs(row) {
 		return task, callbacks, err
 	}
 	// Columns that are selected are written even if they are zero.
-	return task, callbacks, tx.Model(&row).Select("state", "publish_at", "published_at", "finished_at", "record").Updates(changed).Error
+	return task, callbacks, tx.Model(&row).Select(changingTaskColumns).Updates(changed).Error
 }
 
 // List returns the tasks that the filter selects, newest first, from the one before a place on.
 func (s *Tasks) List(ctx context.Context, filter model.TaskFilter, below int64, limit int) (model.Page[model.Task], error) {
 	page := model.Page[model.Task]{Items: []model.Task{}}
 	err := s.read(ctx, func(db *gorm.DB) error {
+		if filter.Missions != nil {
+			db = db.Where("mission IN ?", []string(*filter.Missions))
+		}
 		// A field that is empty sets no condition. The rows are read one by one, since together they can be large.
-		rows, err := db.Model(&taskRow{}).Select("place", "id", "record").Where(taskRow{Mission: filter.Mission, State: string(filter.State)}).
+		rows, err := db.Model(&taskRow{}).Select("place", "id", "held_until", "record", "addenda").Where(taskRow{Mission: filter.Mission, State: string(filter.State)}).
 			Where("place < ?", below).Order("place DESC").Limit(limit + 1).Rows()
 		if err != nil {
 			return err
@@ -196,11 +176,4 @@ func (s *Tasks) List(ctx context.Context, filter model.TaskFilter, below int64, 
 		return page, fmt.Errorf("listing the tasks: %w", err)
 	}
 	return page, nil
-}
-
-func microsOrZero(at time.Time) int64 {
-	if at.IsZero() {
-		return 0
-	}
-	return at.UnixMicro()
 }

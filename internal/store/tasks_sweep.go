@@ -15,9 +15,11 @@ func (s *Tasks) ToPublish(ctx context.Context) ([]string, error) {
 	})
 }
 
-// Active returns the IDs of the tasks that a worker has.
+const activeTask = "state IN ('running', 'paused')"
+
+// Active returns the IDs of the tasks that a worker over AMQP has.
 func (s *Tasks) Active(ctx context.Context) ([]string, error) {
-	return s.pluck(ctx, "id", func(tasks *gorm.DB) *gorm.DB { return tasks.Where("state IN ('running', 'paused')") })
+	return s.pluck(ctx, "id", func(tasks *gorm.DB) *gorm.DB { return tasks.Where(activeTask + " AND held_until IS NULL") })
 }
 
 // QueuedMissions returns the missions that have a queued task.
@@ -44,18 +46,20 @@ func (s *Tasks) pluck(ctx context.Context, column string, pick func(tasks *gorm.
 // Prune deletes, in small steps, the tasks that finished before a time, the failed ones only if
 // before failedBefore, and the answer URLs from before that first time whose task is gone.
 func (s *Tasks) Prune(ctx context.Context, before, failedBefore time.Time) error {
-	for _, statement := range []func(*gorm.DB) *gorm.DB{
-		func(tx *gorm.DB) *gorm.DB {
-			return tx.Delete(&taskRow{}, "finished_at BETWEEN 1 AND ? AND state <> 'failed'", before.UnixMicro())
-		},
-		func(tx *gorm.DB) *gorm.DB {
-			return tx.Delete(&taskRow{}, "finished_at BETWEEN 1 AND ? AND state = 'failed'", failedBefore.UnixMicro())
-		},
-		func(tx *gorm.DB) *gorm.DB {
-			return tx.Delete(&answerRow{}, "created_at <= ? AND NOT EXISTS (SELECT 1 FROM jmsg_tasks t WHERE t.id = task_id)", before.UnixMicro())
-		},
+	for _, step := range []struct {
+		table, where string
+		before       time.Time
+	}{
+		{"jmsg_tasks", "finished_at BETWEEN 1 AND ? AND state <> 'failed'", before},
+		{"jmsg_tasks", "finished_at BETWEEN 1 AND ? AND state = 'failed'", failedBefore},
+		{"jmsg_task_answers", "created_at <= ? AND NOT EXISTS (SELECT 1 FROM jmsg_tasks t WHERE t.id = task_id)", before},
 	} {
-		if err := s.deleteInSteps(ctx, taskPageRows, func(tx *gorm.DB) *gorm.DB { return statement(tx.Limit(taskPageRows)) }); err != nil {
+		some := step.table + " WHERE " + step.where + " LIMIT ?"
+		if s.server == nil { // SQLite's DELETE has no LIMIT
+			some = step.table + " WHERE rowid IN (SELECT rowid FROM " + some + ")"
+		}
+		err := s.deleteInSteps(ctx, taskPageRows, func(tx *gorm.DB) *gorm.DB { return tx.Exec("DELETE FROM "+some, step.before.UnixMicro(), taskPageRows) })
+		if err != nil {
 			return fmt.Errorf("pruning the tasks: %w", err)
 		}
 	}

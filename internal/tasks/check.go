@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +16,16 @@ import (
 func (s *Service) checkSubmission(t *model.TaskSubmission) error {
 	t.Mission, t.MissionID = model.Trim(t.Mission), cmp.Or(model.Trim(t.MissionID), model.NewID().String())
 	t.MaxAttempts = cmp.Or(t.MaxAttempts, model.DefaultMaxTaskAttempts)
+	if t.Retries > 0 && t.RetryDelay == nil {
+		t.RetryDelay = new(model.DefaultTaskRetryDelay)
+	}
 	switch {
+	case t.Retries < 0 || t.Retries > model.MaxTaskAttempts:
+		return model.Invalidf("retries", "is %d; it must be from 0 to %d", t.Retries, model.MaxTaskAttempts)
+	case t.RetryDelay != nil && (*t.RetryDelay < 0 || *t.RetryDelay > model.MaxTaskRetryDelay):
+		return model.Invalidf("retryDelay", "is %d; it must be from 0 to %d seconds", *t.RetryDelay, model.MaxTaskRetryDelay)
+	case t.RetryDelay != nil && t.Retries == 0:
+		return model.Invalidf("retryDelay", "has no effect without retries")
 	case t.MaxAttempts < 1 || t.MaxAttempts > model.MaxTaskAttempts:
 		return model.Invalidf("maxAttempts", "is %d; it must be from 1 to %d", t.MaxAttempts, model.MaxTaskAttempts)
 	case t.MissionID == "." || t.MissionID == "..":
@@ -28,6 +38,28 @@ func (s *Service) checkSubmission(t *model.TaskSubmission) error {
 		s.checkCallback("stateCallBack.startMissionUrl", &t.StateCallBack.StartMissionURL),
 		s.checkCallback("stateCallBack.endMissionUrl", &t.StateCallBack.EndMissionURL),
 	)
+}
+
+func checkClaim(c *model.ClaimRequest) error {
+	c.Hold, c.Worker = cmp.Or(c.Hold, model.DefaultTaskHold), model.Trim(c.Worker)
+	switch {
+	case len(c.Missions) == 0 || len(c.Missions) > model.MaxClaimMissions:
+		return model.Invalidf("missions", "has %d; it must list from 1 to %d", len(c.Missions), model.MaxClaimMissions)
+	case c.Wait < 0 || c.Wait > model.MaxClaimWait:
+		return model.Invalidf("wait", "is %v; it must be from 0 to %d seconds", c.Wait, model.MaxClaimWait)
+	case c.Hold < 1 || c.Hold > model.MaxTaskHold:
+		return model.Invalidf("hold", "is %v; it must be from 1 to %d seconds", c.Hold, model.MaxTaskHold)
+	}
+	for at, mission := range c.Missions {
+		c.Missions[at] = model.Trim(mission)
+		if err := model.CheckTaskName(fmt.Sprintf("missions[%d]", at), mission); err != nil {
+			return err
+		}
+	}
+	if c.Worker == "" {
+		return nil
+	}
+	return model.CheckTaskName("worker", c.Worker)
 }
 
 func (s *Service) checkInstruction(i *model.InstructionRequest) error {
@@ -69,7 +101,10 @@ func (s *Service) mayCall(to *url.URL) bool {
 }
 
 // checkWorker keeps a task's URLs from being a way to publish to any queue.
-func checkWorker(queue string) error {
+func (s *Service) checkWorker(queue string) error {
+	if !s.hasBroker() {
+		return errBadTicket
+	}
 	if !strings.HasPrefix(queue, model.WorkerQueuePrefix) {
 		return model.Invalidf("queue", "must name the worker's own queue, which starts with %q", model.WorkerQueuePrefix)
 	}
@@ -80,7 +115,7 @@ func checkProgress(report model.ProgressReport) error {
 	if report.Percent != nil && (*report.Percent < 0 || *report.Percent > 100) {
 		return model.Invalidf("percent", "is %v; it must be from 0 to 100", *report.Percent)
 	}
-	return checkWorker(report.Queue)
+	return nil
 }
 
 func checkEnd(report *model.EndReport) error {
@@ -88,7 +123,7 @@ func checkEnd(report *model.EndReport) error {
 	if report.State != "" && report.State != model.TaskQueued && !report.State.Finished() {
 		return model.Invalidf("state", "is %.40q; it must be succeeded, failed, cancelled or queued", report.State)
 	}
-	return cmp.Or(checkWorker(report.Queue), checkSize("result", report.Result, model.MaxTaskJSONBytes))
+	return checkSize("result", report.Result, model.MaxTaskJSONBytes)
 }
 
 func checkSize(field string, value json.RawMessage, limit int) error {

@@ -1,6 +1,7 @@
 package tasks_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/client/worker"
+	"github.com/jmsg-relay/jmsg/conf"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
 	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -39,25 +42,43 @@ func TestMain(m *testing.M) {
 // site is a real node, with a submitter's server for the callbacks.
 type site struct {
 	*testing.T
-	node      *testrig.Node
+	node      nodetest.Node
+	settings  conf.Settings
 	submitter *testrig.Consumer
-	amqpURL   string
-	dsn       string
-	token     string
+	// amqpURL is the workers' way to the broker. Without one, they claim over HTTP.
+	amqpURL string
+	token   string
 }
 
-func newSite(t *testing.T, flags ...string) *site {
+func newSite(t *testing.T, changes ...func(*conf.Settings)) *site {
 	t.Parallel()
-	broker := testrig.AMQP(t)
-	return siteOn(t, broker, broker, flags...)
+	return siteOn(t, nodetest.Servers(t), changes...)
 }
 
-// siteOn has the node reach the broker by nodeURL, and the workers by amqpURL.
-func siteOn(t *testing.T, amqpURL, nodeURL string, flags ...string) *site {
-	s := &site{T: t, amqpURL: amqpURL, dsn: testrig.MySQL(t), submitter: testrig.NewConsumer(t)}
-	s.node = testrig.NewNode(t, testrig.NodeOptions{AMQPURL: nodeURL, MySQLDSN: s.dsn, Flags: flags})
-	s.until("the node has its tables", func() bool { return s.call("GET", "/v1/tasks", "", nil) != http.StatusServiceUnavailable })
+func embeddedSite(t *testing.T, changes ...func(*conf.Settings)) *site {
+	t.Parallel()
+	return siteOn(t, nodetest.Embedded(t), changes...)
+}
+
+// eachTransport runs a test with workers on RabbitMQ, and with workers over HTTP on the embedded back end.
+func eachTransport(t *testing.T, test func(*testing.T, *site)) {
+	nodetest.Each(t, func(t *testing.T, settings conf.Settings) { test(t, siteOn(t, settings)) })
+}
+
+// siteOn changes the node's settings after it has noted the broker for the workers.
+func siteOn(t *testing.T, settings conf.Settings, changes ...func(*conf.Settings)) *site {
+	s := &site{T: t, settings: settings, amqpURL: strings.Join(settings.AMQPURLs, ","), submitter: testrig.NewConsumer(t)}
+	s.settings.Listen = testrig.FreeAddr()
+	for _, change := range changes {
+		change(&s.settings)
+	}
+	s.startNode()
 	return s
+}
+
+func (s *site) startNode() {
+	s.node = nodetest.Start(s.T, s.settings)
+	s.until("the node has its tables", func() bool { return s.node.Call("GET /v1/tasks", "").Status == http.StatusOK })
 }
 
 // call takes a path on the node or a whole URL, and returns the status.
@@ -71,7 +92,7 @@ func (s *site) call(method, target, body string, answer any) int {
 	if s.token != "" {
 		request.Header.Set("Authorization", "Bearer "+s.token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := s.node.Client.Do(request)
 	require.NoError(s, err)
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
@@ -144,7 +165,7 @@ func (s *site) callbacks(count int) map[string][]string {
 // runWorker starts a Go worker, and returns the call that shuts it down.
 func (s *site) runWorker(handler worker.Handler, change ...func(*worker.Config)) (stop func()) {
 	config := worker.Config{
-		URLs: []string{s.amqpURL}, Handlers: map[string]worker.Handler{"export": handler}, Grace: -1,
+		URLs: []string{cmp.Or(s.amqpURL, s.node.URL)}, Handlers: map[string]worker.Handler{"export": handler}, Grace: -1,
 		Logger: slog.New(slog.NewTextHandler(s.Output(), nil)),
 	}
 	for _, apply := range change {

@@ -34,6 +34,8 @@ func (s *Service) Instruct(ctx context.Context, missionID string, request model.
 		receipt.Outcome = model.InstructionApplied
 	case t.State == model.TaskQueued:
 		receipt.Outcome = model.InstructionHeld
+	case t.Held():
+		receipt.Outcome = model.InstructionWaiting
 	default:
 		receipt.Outcome = s.sendNow(ctx, t, instruction.InstructionID)
 	}
@@ -53,22 +55,28 @@ func (s *Service) sendNow(ctx context.Context, t model.TaskRecord, instructionID
 }
 
 // Broadcast sends an instruction to every worker. A cancel, pause or resume is first written to every
-// unfinished task, so that it holds for those that start later or move. After an error, send it again.
+// unfinished task, so that it holds for those that start later or move. Any other is written to
+// the tasks that workers hold over HTTP. After an error, send it again.
 func (s *Service) Broadcast(ctx context.Context, request model.InstructionRequest) (model.InstructionReceipt, error) {
 	instruction, err := s.newInstruction(ctx, "", request)
 	if err != nil {
 		return model.InstructionReceipt{}, err
 	}
-	if err := s.options.Broker.DeclareInstructionExchange(ctx); err != nil {
-		return model.InstructionReceipt{}, err
+	if s.hasBroker() {
+		if err := s.options.Broker.DeclareInstructionExchange(ctx); err != nil {
+			return model.InstructionReceipt{}, err
+		}
 	}
 	// A caller that leaves must not leave it half applied.
 	ctx = context.WithoutCancel(ctx)
 	receipt := model.InstructionReceipt{InstructionID: instruction.InstructionID}
 	if instruction.IsControl() {
-		if receipt.Tasks, err = s.instructAll(ctx, instruction); err != nil {
-			return receipt, err
-		}
+		receipt.Tasks, err = s.instructAll(ctx, instruction)
+	} else {
+		err = s.instructHeld(ctx, instruction)
+	}
+	if err != nil || !s.hasBroker() {
+		return receipt, err
 	}
 	message, err := s.instructionMessage(ctx, "", instruction)
 	if err != nil {
@@ -81,9 +89,26 @@ func (s *Service) instructAll(ctx context.Context, instruction model.TaskInstruc
 	return s.store.ChangeUnfinished(ctx, s.withCallbacks(func(t task, _ time.Time) error {
 		// The fanout takes it to a task's worker, but must not overtake what that is still owed.
 		own := instruction
-		own.Sent = t.State.Active() && !t.owesInstructions()
+		own.Sent = t.State.Active() && !t.Held() && !t.owesInstructions()
 		return t.instruct(own)
 	}))
+}
+
+func (s *Service) instructHeld(ctx context.Context, instruction model.TaskInstruction) error {
+	instruction.Broadcast = true
+	ids, err := s.store.Held(ctx)
+	if err != nil {
+		return err
+	}
+	return forEach(ctx, ids, func(ctx context.Context, missionID string) error {
+		_, err := s.change(ctx, missionID, func(t task, _ time.Time) error {
+			if t.Held() {
+				_ = t.instruct(instruction) // a worker that has let too many pile up must not fail it for the others
+			}
+			return nil
+		})
+		return err
+	})
 }
 
 func (s *Service) newInstruction(ctx context.Context, missionID string, request model.InstructionRequest) (model.TaskInstruction, error) {
@@ -105,6 +130,9 @@ func (s *Service) instructionMessage(ctx context.Context, missionID string, inst
 
 func (s *signer) instructionMessage(missionID string, instruction model.TaskInstruction) model.InstructionMessage {
 	message := model.InstructionMessage{InstructionRequest: instruction.InstructionRequest, InstructionID: instruction.InstructionID, MissionID: missionID}
+	if instruction.Broadcast {
+		message.MissionID = ""
+	}
 	message.Param = orEmptyObject(message.Param)
 	if message.CallBackURL != "" {
 		message.CallBackURL = s.url(forInstruction, instruction.InstructionID, "answer")
@@ -134,7 +162,7 @@ func (s *Service) sendOwed(ctx context.Context, seen model.TaskRecord) error {
 	// What was sent is written down even if the time is up.
 	_, err = s.change(context.WithoutCancel(ctx), seen.MissionID, func(t task, _ time.Time) error {
 		sendErr = nil
-		for i := 0; i < len(t.Instructions) && t.State.Active() && sendErr == nil; i++ {
+		for i := 0; i < len(t.Instructions) && t.owesInstructions() && sendErr == nil; i++ {
 			if instruction := &t.Instructions[i]; !instruction.Sent {
 				sendErr = send(sending, s.options.Pool, toQueue(t.Worker), signer.instructionMessage(t.MissionID, *instruction))
 				instruction.Sent = sendErr == nil

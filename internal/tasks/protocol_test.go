@@ -1,14 +1,18 @@
 package tasks_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jmsg-relay/jmsg/conf"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
 	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -83,10 +87,8 @@ func TestTheGateLetsOneLiveWorkerHaveATask(t *testing.T) {
 }
 
 func TestWhileTheBrokerIsAwayNothingIsLostOrGuessed(t *testing.T) {
-	t.Parallel()
-	direct := testrig.AMQP(t)
-	proxy, url := testrig.ProxyURL(t, direct)
-	s := siteOn(t, direct, url)
+	var proxy *testrig.Proxy
+	s := newSite(t, func(s *conf.Settings) { proxy, s.AMQPURLs[0] = testrig.ProxyURL(t, s.AMQPURLs[0]) })
 	w := s.plainWorker("state.plain")
 	s.submit("1")
 	task, delivery := w.take()
@@ -97,12 +99,13 @@ func TestWhileTheBrokerIsAwayNothingIsLostOrGuessed(t *testing.T) {
 	s.instruct("1", "mute")
 	s.post(task.StateCallBack.StartMissionURL, `{"queue": "state.other"}`, http.StatusServiceUnavailable)
 	s.post("/v1/instructions", `{"instruction": "cancel"}`, http.StatusServiceUnavailable)
-	s.node.Kill()
+	require.NoError(t, s.node.Stop())
 	require.NoError(t, proxy.Heal())
 
 	// Another node takes over, and knows the first one's URLs.
 	old := s.node.URL
-	s.node = testrig.NewNode(t, testrig.NodeOptions{AMQPURL: url, MySQLDSN: s.dsn})
+	s.settings.Listen, s.settings.DataDir, s.settings.Node = testrig.FreeAddr(), t.TempDir(), "node-2"
+	s.startNode()
 	assert.Equal(t, "mute", w.instruction().Instruction)
 	s.post(strings.TrimPrefix(task.StateCallBack.EndMissionURL, old), w.report(), http.StatusOK)
 	require.NoError(t, delivery.Ack(false))
@@ -111,7 +114,7 @@ func TestWhileTheBrokerIsAwayNothingIsLostOrGuessed(t *testing.T) {
 }
 
 func TestBadRequestsGetAnErrorThatNamesTheCause(t *testing.T) {
-	s := newSite(t, "--callback-hosts", "127.0.0.1,hooks.example:8443")
+	s := newSite(t, func(s *conf.Settings) { s.CallbackHosts = []string{"127.0.0.1", "hooks.example:8443"} })
 	w := s.plainWorker("state.plain")
 	s.submit("1")
 	s.submit("1", `"stateParam": 2`)
@@ -133,6 +136,19 @@ func TestBadRequestsGetAnErrorThatNamesTheCause(t *testing.T) {
 		{"/v1/tasks", `{"mission": "a", "stateParam": ` + big + `}`, 413, "stateParam"},
 		{"/v1/tasks", `{"mission": "a", "stateCallBack": {"endMissionUrl": "http://hooks.example/"}}`, 400, "callback-hosts"},
 		{"/v1/tasks", `{"mission": "a", "stateCallBack": {"startMissionUrl": "http://me:pw@127.0.0.1/"}}`, 400, "password"},
+		{"/v1/tasks", `{"mission": "a", "retries": -1}`, 400, "retries"},
+		{"/v1/tasks", `{"mission": "a", "retries": 1, "retryDelay": -1}`, 400, "retryDelay"},
+		{"/v1/tasks", `{"mission": "a", "retryDelay": 5}`, 400, "without retries"},
+		{"/v1/tasks/1/retry", ``, 409, "queued"},
+		{"/v1/tasks/2/retry", ``, 404, "no task"},
+		{"/v1/tasks/claim", `{}`, 400, "missions"},
+		{"/v1/tasks/claim", `{"missions": "a"}`, 400, "missions must be an array"},
+		{"/v1/tasks/claim", `{"missions": ["a", " "]}`, 400, "missions[1] is empty"},
+		{"/v1/tasks/claim", `{"missions": ["a"], "wait": 61}`, 400, "wait"},
+		{"/v1/tasks/claim", `{"missions": ["a"], "hold": 0.5}`, 400, "hold"},
+		{"/v1/tasks/claim", `{"missions": ["a"], "worker": "a\nb"}`, 400, "worker"},
+		{"/v1/tasks/claim/instructions", `{"instruction": "pause"}`, 404, "no task"},
+		{urls.StartMissionURL, `{"queue": "http.abc"}`, 400, "state."},
 		{"/v1/tasks/1/instructions", `{}`, 400, "instruction is empty"},
 		{"/v1/tasks/2/instructions", `{"instruction": "pause"}`, 404, "no task"},
 		{"/v1/instructions", `{"instruction": "a", "callBackUrl": "ftp://127.0.0.1"}`, 400, "callBackUrl"},
@@ -153,7 +169,7 @@ func TestBadRequestsGetAnErrorThatNamesTheCause(t *testing.T) {
 }
 
 func TestTasksAreListedNewestFirstAndPruned(t *testing.T) {
-	s := newSite(t, "--retention", "1s")
+	s := newSite(t, func(s *conf.Settings) { s.Retention = time.Second })
 	for _, id := range []string{"1", "2", "3"} {
 		s.submit(id)
 	}
@@ -185,9 +201,8 @@ func TestTasksAreListedNewestFirstAndPruned(t *testing.T) {
 
 func TestRolesLimitTheTaskRoutesButNotTheWorkers(t *testing.T) {
 	const admin = "an-admin-token-for-the-tests"
-	s := newSite(t, "--admin-token", admin)
+	s := newSite(t, func(s *conf.Settings) { s.AdminToken = admin })
 	s.token = admin
-	s.until("the node has its tables", func() bool { return s.call("GET", "/v1/tasks", "", nil) == http.StatusOK })
 	grant := func(body string) string {
 		var token model.Token
 		s.call("POST", "/v1/tokens", body, &token)
@@ -196,19 +211,24 @@ func TestRolesLimitTheTaskRoutesButNotTheWorkers(t *testing.T) {
 	s.post("/v1/tasks", `{"mission": "other", "missionID": "theirs"}`, http.StatusAccepted)
 	s.submit("ours")
 	for token, want := range map[string][]int{
-		"":                                       {401, 401, 401, 401, 401, 401},
-		grant(`{"name": "r", "role": "reader"}`): {200, 403, 403, 403, 403, 403},
-		grant(`{"name": "s", "role": "sender"}`): {403, 202, 202, 202, 202, 202},
-		grant(`{"name": "e", "role": "sender", "messages": ["ex*"]}`): {403, 202, 403, 202, 403, 403},
+		"":                                       {401, 401, 401, 401, 401, 401, 401, 401, 401},
+		grant(`{"name": "r", "role": "reader"}`): {200, 200, 403, 403, 403, 403, 403, 403, 403},
+		grant(`{"name": "w", "role": "worker"}`): {403, 403, 403, 403, 403, 403, 403, 403, 204},
+		grant(`{"name": "t", "role": "worker", "team": "shop"}`):      {403, 403, 403, 403, 403, 403, 403, 403, 403},
+		grant(`{"name": "s", "role": "sender"}`):                      {200, 200, 202, 202, 202, 202, 202, 409, 403},
+		grant(`{"name": "e", "role": "sender", "messages": ["ex*"]}`): {200, 403, 202, 403, 202, 403, 403, 403, 403},
 	} {
 		s.token = token
 		assert.Equal(t, want, []int{
 			s.call("GET", "/v1/tasks/ours", "", nil),
+			s.call("GET", "/v1/tasks/theirs", "", nil),
 			s.call("POST", "/v1/tasks", `{"mission": "export"}`, nil),
 			s.call("POST", "/v1/tasks", `{"mission": "other"}`, nil),
 			s.call("POST", "/v1/tasks/ours/instructions", `{"instruction": "a"}`, nil),
 			s.call("POST", "/v1/tasks/theirs/instructions", `{"instruction": "a"}`, nil),
 			s.call("POST", "/v1/instructions", `{"instruction": "a"}`, nil),
+			s.call("POST", "/v1/tasks/theirs/retry", "", nil),
+			s.call("POST", "/v1/tasks/claim", `{"missions": ["idle"]}`, nil),
 		})
 	}
 	s.runWorker(atOnce)
@@ -216,13 +236,32 @@ func TestRolesLimitTheTaskRoutesButNotTheWorkers(t *testing.T) {
 	s.awaitState("ours", model.TaskSucceeded)
 }
 
-func TestTheEmbeddedBrokerHasNoTasks(t *testing.T) {
-	t.Parallel()
-	s := &site{T: t, node: testrig.NewNode(t, testrig.NodeOptions{})}
-	for _, route := range []string{"POST /v1/tasks", "GET /v1/tasks", "GET /v1/tasks/1", "POST /v1/tasks/1/instructions", "POST /v1/instructions", "POST /v1/worker/x/start"} {
-		method, path, _ := strings.Cut(route, " ")
-		var problem model.Error
-		assert.Equal(t, http.StatusNotImplemented, s.call(method, path, "{}", &problem), route)
-		assert.Equal(t, model.CodeNeedsRabbitMQ, problem.Code)
-	}
+func TestAListHasOnlyTheTasksThatItsCallerMaySee(t *testing.T) {
+	nodetest.Each(t, func(t *testing.T, settings conf.Settings) {
+		settings.AdminToken = "an-admin-token-for-the-tests"
+		n := siteOn(t, settings).node
+		for _, mission := range []string{"Shop.export", "shop.print", "export"} {
+			n.Call("POST /v1/tasks", `{"mission": "`+mission+`", "missionID": "`+mission+`", "stateParam": "private"}`).Is(http.StatusAccepted)
+		}
+		for name, c := range []struct {
+			grant, query string
+			want         []string
+		}{
+			{`"role": "sender"`, "", []string{"export", "shop.print", "Shop.export"}},
+			{`"role": "sender", "messages": ["*export"]`, "", []string{"export", "Shop.export"}},
+			{`"role": "sender", "messages": ["nothing"]`, "", nil},
+			{`"role": "reader", "team": "shop"`, "", []string{"shop.print", "Shop.export"}},
+			{`"role": "reader", "team": "shop"`, "?mission=export", nil},
+			{`"role": "viewer", "team": "shop"`, "?mission=shop.print", []string{"shop.print"}},
+		} {
+			caller := n.As(nodetest.Decode[model.Token](n.Call("POST /v1/tokens", fmt.Sprintf(`{"name": "%d", %s}`, name, c.grant))).Token)
+			var ids []string
+			for _, task := range nodetest.Get[model.Page[model.Task]](caller, "/v1/tasks"+c.query).Items {
+				ids = append(ids, task.MissionID)
+				assert.Equal(t, task, nodetest.Get[model.Task](caller, "/v1/tasks/"+task.MissionID))
+				assert.Equal(t, strings.Contains(c.grant, "viewer"), task.StateParam == nil, c.grant)
+			}
+			assert.Equal(t, c.want, ids, c.grant)
+		}
+	})
 }

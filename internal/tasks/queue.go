@@ -15,6 +15,14 @@ import (
 // publishLease is how long one node has to publish a task, before any node's sweep does.
 const publishLease = 3 * time.Second
 
+// offerAgain tells both kinds of worker of a task that is back in the queue.
+func (s *Service) offerAgain(ctx context.Context, missionID string) error {
+	if s.lobby.announce(); !s.hasBroker() {
+		return nil
+	}
+	return s.publishIfDue(ctx, missionID)
+}
+
 // publishIfDue takes the lease on a task's publishing, so that the other nodes leave it alone, and publishes.
 func (s *Service) publishIfDue(ctx context.Context, missionID string) error {
 	return s.publishIf(ctx, missionID, func(t task, now time.Time) bool { return !t.PublishAt.IsZero() && !t.PublishAt.After(now) })
@@ -36,6 +44,9 @@ func (s *Service) publishIf(ctx context.Context, missionID string, due func(task
 
 // publishTask puts a task whose lease the caller has on its queue.
 func (s *Service) publishTask(ctx context.Context, leased model.TaskRecord) error {
+	if !s.hasBroker() {
+		return nil
+	}
 	signer, err := s.loadSigner(ctx)
 	if err != nil {
 		return err
@@ -60,7 +71,11 @@ func (s *Service) publishTask(ctx context.Context, leased model.TaskRecord) erro
 }
 
 func (s *signer) taskMessage(t *model.TaskRecord) model.TaskMessage {
-	url := func(report string) string { return s.url(forTask, string(identityOf(t)), report) }
+	purpose, subject := forTask, string(identityOf(t))
+	if t.Held() {
+		purpose, subject = forClaim, claimOf(t)
+	}
+	url := func(report string) string { return s.url(purpose, subject, report) }
 	return model.TaskMessage{
 		Mission: t.Mission, MissionID: t.MissionID, StateParam: orEmptyObject(t.StateParam),
 		StateCallBack: model.WorkerURLs{

@@ -22,8 +22,12 @@ func (t task) start(worker string, now time.Time) model.StartAnswer {
 		return model.StartAnswer{Reason: string(t.State)}
 	case t.State.Active() && t.Worker != worker:
 		return model.StartAnswer{Reason: model.RefusedRunning}
+	case t.RetryAt.After(now):
+		t.PublishAt = t.RetryAt // the worker drops this copy, which may be the only one
+		return model.StartAnswer{Reason: model.RefusedDelayed}
 	case t.State == model.TaskQueued:
 		t.Worker, t.StartedAt, t.Progress = worker, now, nil
+		t.Result, t.Error, t.RetryAt = nil, "", time.Time{}
 		t.PublishAt, t.PublishedAt = time.Time{}, time.Time{}
 		t.Attempt++
 		t.setPaused(t.PauseWanted)
@@ -38,10 +42,11 @@ func (t task) setPaused(paused bool) {
 	}
 }
 
-func (t task) progress(report model.ProgressReport) error {
+func (t task) progress(report model.ProgressReport, now time.Time) error {
 	if !t.State.Active() || t.Worker != report.Queue {
 		return t.notYours()
 	}
+	t.renew(now)
 	if report.Paused != nil {
 		t.setPaused(*report.Paused)
 	}
@@ -63,12 +68,42 @@ func (t task) end(report model.EndReport, now time.Time) error {
 	case t.Worker != report.Queue:
 		return t.notYours()
 	case !t.State.Active(): // a repeat
-	case report.State == model.TaskQueued:
-		t.requeue(now)
 	default:
-		t.Result, t.Error = report.Result, model.Clip(report.Error, model.MaxTaskTextBytes)
-		t.finish(cmp.Or(report.State, model.TaskSucceeded), now)
+		t.confirm(report.Received)
+		t.conclude(report, now)
 	}
+	return nil
+}
+
+func (t task) conclude(report model.EndReport, now time.Time) {
+	if report.State == model.TaskQueued {
+		t.requeue(now)
+		return
+	}
+	t.Result, t.Error = report.Result, model.Clip(report.Error, model.MaxTaskTextBytes)
+	if report.State == model.TaskFailed {
+		if t.Failures++; t.Failures <= t.Retries && !t.CancelWanted {
+			t.RetryAt = now.Add(time.Duration(*t.RetryDelay) * time.Second)
+			t.requeue(t.RetryAt)
+			return
+		}
+	}
+	t.finish(cmp.Or(report.State, model.TaskSucceeded), now)
+}
+
+// retry is by hand. It gives a finished task a fresh start, in which no earlier instruction counts.
+func (t task) retry(now time.Time) error {
+	switch {
+	case t.State == model.TaskFailed || t.State == model.TaskCancelled:
+		// A new identity voids the old URLs, and makes the next end callback no repeat of the last, on any version's node.
+		t.SubmittedAt = t.SubmittedAt.Add(time.Microsecond)
+		t.Worker, t.FinishedAt, t.Failures, t.LostWorkers, t.PauseWanted, t.CancelWanted = "", time.Time{}, 0, 0, false, false
+		t.Instructions = []model.TaskInstruction{}
+	case !t.RetryAt.After(now):
+		return model.Errorf(model.CodeConflict, "the task's state is %s; only one that has failed, was cancelled or waits for its retry can be retried", t.State)
+	}
+	t.RetryAt = now
+	t.requeue(now)
 	return nil
 }
 
@@ -76,7 +111,7 @@ func (t task) notYours() error {
 	return model.Errorf(model.CodeConflict, "this worker does not have the task, which is %s; stop working on it", t.State)
 }
 
-// loseWorker takes the task from a worker whose queue is gone, if that still has it.
+// loseWorker takes the task from a worker whose queue is gone or whose hold has ended, if that still has it.
 func (t task) loseWorker(worker string, now time.Time) {
 	if !t.State.Active() || t.Worker != worker {
 		return
@@ -97,13 +132,15 @@ func (t task) requeue(now time.Time) {
 		return
 	}
 	t.State, t.PublishAt = model.TaskQueued, now
+	t.HoldFor, t.HeldUntil = 0, time.Time{}
 	if at := t.lastControl(); t.PauseWanted && at >= 0 {
 		t.Instructions[at].Sent = false
 	}
 }
 
 func (t task) finish(state model.TaskState, now time.Time) {
-	t.State, t.FinishedAt = state, now
+	t.State, t.FinishedAt, t.RetryAt = state, now, time.Time{}
+	t.HoldFor, t.HeldUntil = 0, time.Time{}
 	t.PublishAt, t.PublishedAt = time.Time{}, time.Time{}
 }
 
@@ -166,7 +203,7 @@ func (t task) heldOwn() (count int) {
 	return count
 }
 
-// owesInstructions reports whether a worker has the task, and not all of its instructions.
+// owesInstructions reports whether a worker over AMQP has the task, and not all of its instructions.
 func (t task) owesInstructions() bool {
-	return t.State.Active() && slices.ContainsFunc(t.Instructions, func(i model.TaskInstruction) bool { return !i.Sent })
+	return t.State.Active() && !t.Held() && slices.ContainsFunc(t.Instructions, func(i model.TaskInstruction) bool { return !i.Sent })
 }

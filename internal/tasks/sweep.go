@@ -10,7 +10,8 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// PublishDue publishes the tasks that a crash or an absent broker left without a message. Call it every second.
+// PublishDue publishes the tasks that a crash or an absent broker left without a message, and those whose retry
+// is due. Call it every second, if there is a broker.
 func (s *Service) PublishDue(ctx context.Context) error {
 	ids, err := s.store.ToPublish(ctx)
 	if err != nil || len(ids) == 0 {
@@ -23,8 +24,8 @@ func (s *Service) PublishDue(ctx context.Context) error {
 	return forEach(ctx, ids, s.publishIfDue)
 }
 
-// Sweep takes tasks from workers that are gone, sends the instructions that are owed, and publishes again
-// what a queue has lost. Call it every few seconds: the broker logs each question about a live worker.
+// Sweep takes tasks from AMQP workers that are gone, sends the instructions that are owed, publishes again what a queue has
+// lost, and drops what it has too many. Call it every few seconds, if there is a broker: the broker logs each question about a live worker.
 func (s *Service) Sweep(ctx context.Context) error {
 	active, err := s.store.Active(ctx)
 	if err != nil {
@@ -32,7 +33,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 	}
 	workersErr := forEach(ctx, active, s.checkWorkerOf)
 	missions, err := s.store.QueuedMissions(ctx)
-	return cmp.Or(workersErr, err, forEach(ctx, missions, s.refill))
+	return cmp.Or(workersErr, err, forEach(ctx, missions, s.refill), s.dropCopies(ctx))
 }
 
 // forEach goes on past the trouble of one task or queue, but not past an outage. It returns the first error.
@@ -51,7 +52,7 @@ func forEach(ctx context.Context, keys []string, do func(context.Context, string
 
 func (s *Service) checkWorkerOf(ctx context.Context, missionID string) error {
 	seen, err := s.store.Get(ctx, missionID)
-	if err != nil || !seen.State.Active() {
+	if err != nil || !seen.State.Active() || seen.Held() {
 		return err
 	}
 	alive, err := s.options.Broker.WorkerAlive(ctx, seen.Worker)
@@ -61,17 +62,25 @@ func (s *Service) checkWorkerOf(ctx context.Context, missionID string) error {
 	if alive {
 		return s.sendOwed(ctx, seen)
 	}
+	return s.takeAway(ctx, missionID, func(t task, _ time.Time) bool { return t.Worker == seen.Worker })
+}
+
+// takeAway takes a task from its worker if that is gone, and offers it to the others.
+func (s *Service) takeAway(ctx context.Context, missionID string, isGone func(task, time.Time) bool) error {
+	var lost string
 	after, err := s.change(ctx, missionID, func(t task, now time.Time) error {
-		t.loseWorker(seen.Worker, now)
+		if lost = ""; t.State.Active() && isGone(t, now) {
+			lost = t.Worker
+			t.loseWorker(lost, now)
+		}
 		return nil
 	})
-	if err != nil {
+	if err != nil || lost == "" {
 		return err
 	}
-	if after.LostWorkers > seen.LostWorkers {
-		s.options.Logger.Warn("a task lost its worker", "missionID", missionID, "worker", seen.Worker, "state", after.State)
-	}
-	return s.publishIfDue(ctx, missionID)
+	s.options.Logger.Warn("a task lost its worker", "missionID", missionID, "worker", lost, "state", after.State)
+	s.tryNow(ctx, missionID, func(ctx context.Context) error { return s.offerAgain(ctx, missionID) })
+	return nil
 }
 
 // refill publishes the queued tasks of a mission whose queue is empty: it was purged, or lost with the broker's

@@ -2,6 +2,7 @@ package tasks_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"log/slog"
 	"math"
@@ -11,10 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/broker/rabbit"
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/tasks"
+	"github.com/jmsg-relay/jmsg/internal/test/storetest"
 	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -22,9 +25,9 @@ import (
 // newService has no node around it, so that the test says when it sweeps.
 func newService(t *testing.T) (*tasks.Service, tasks.Options, *site) {
 	t.Parallel()
-	s := &site{T: t, amqpURL: testrig.AMQP(t)}
+	s := &site{T: t, amqpURL: testrig.AMQP(t), settings: conf.Settings{MySQLDSN: testrig.MySQL(t)}}
 	options := tasks.Options{PublicURL: "http://127.0.0.1:1", Logger: slog.New(slog.DiscardHandler), MissingAfter: time.Microsecond}
-	opened, err := store.OpenMySQL(testrig.MySQL(t))
+	opened, err := store.OpenMySQL(s.settings.MySQLDSN)
 	require.NoError(t, err)
 	require.NoError(t, opened.Schema.Migrate(t.Context()))
 	options.Store = opened.Tasks
@@ -62,8 +65,63 @@ func TestQueuedTasksComeBackAfterTheirQueueIsDeleted(t *testing.T) {
 	}
 }
 
+func TestTheCopiesOfClaimedTasksAreDroppedAndTheOthersStay(t *testing.T) {
+	service, options, s := newService(t)
+	for _, id := range []string{"1", "2", "3"} {
+		_, err := service.Submit(t.Context(), model.TaskSubmission{Mission: "export", MissionID: id})
+		require.NoError(t, err)
+	}
+	ready := func() int {
+		require.NoError(t, service.PublishDue(t.Context()))
+		count, err := options.Broker.ReadyTasks(t.Context(), "export")
+		require.NoError(t, err)
+		return count
+	}
+	s.until("all are queued", func() bool { return ready() >= 3 })
+	for _, want := range []string{"1", "2"} {
+		task, err := service.Claim(t.Context(), model.ClaimRequest{Missions: []string{"export"}}, "")
+		require.NoError(t, err)
+		require.Equal(t, want, task.MissionID)
+	}
+	require.NoError(t, service.Sweep(t.Context()))
+	task, _ := s.plainWorker("state.plain").take()
+	assert.Equal(t, "3", task.MissionID)
+}
+
+// The first release knows a task only by its record, and a worker only by its queue.
+func TestTheFirstReleaseFindsAHoldersQueueAliveAndCannotDropItsHold(t *testing.T) {
+	service, options, s := newService(t)
+	_, err := service.Submit(t.Context(), model.TaskSubmission{Mission: "export", MissionID: "1", Retries: 2})
+	require.NoError(t, err)
+	_, err = service.Claim(t.Context(), model.ClaimRequest{Missions: []string{"export"}}, "")
+	require.NoError(t, err)
+	before, err := options.Store.Get(t.Context(), "1")
+	require.NoError(t, err)
+
+	db, err := sql.Open("mysql", s.settings.MySQLDSN)
+	require.NoError(t, err)
+	defer db.Close()
+	var queue string
+	require.NoError(t, db.QueryRow("SELECT JSON_UNQUOTE(JSON_EXTRACT(CONVERT(record USING utf8mb4), '$.worker')) FROM jmsg_tasks").Scan(&queue))
+	alive, err := options.Broker.WorkerAlive(t.Context(), queue)
+	require.NoError(t, err)
+	assert.True(t, alive, queue)
+
+	_, err = db.Exec("UPDATE jmsg_tasks SET record = JSON_REMOVE(CONVERT(record USING utf8mb4), '$.retries', '$.retryDelay')")
+	require.NoError(t, err)
+	after, err := options.Store.Get(t.Context(), "1")
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
+	assert.True(t, after.Held())
+}
+
 func TestABroadcastAndPruningGoThroughEveryPageOfTasks(t *testing.T) {
-	service, options, _ := newService(t)
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, opened *store.Store) { broadcastAndPrune(t, tasks.Options{Store: opened.Tasks}) })
+}
+
+func broadcastAndPrune(t *testing.T, options tasks.Options) {
+	service := tasks.New(options)
 	const count = 210
 	add := func(id string, state model.TaskState) {
 		task := model.TaskRecord{Task: model.Task{TaskSubmission: model.TaskSubmission{Mission: "export", MissionID: id}, State: state}}

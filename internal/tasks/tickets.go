@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -17,6 +18,7 @@ const WorkerPath = "/v1/worker/"
 // What a ticket can be for.
 const (
 	forTask        = "task"
+	forClaim       = "claim"
 	forInstruction = "instruction"
 )
 
@@ -36,10 +38,13 @@ func (s *Service) loadSigner(ctx context.Context) (*signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded := &signer{key: key, publicURL: s.options.PublicURL}
+	loaded := &signer{key: key, publicURL: cmp.Or(s.options.PublicURL, s.options.OwnURL)}
 	s.signer.Store(loaded)
 	return loaded, nil
 }
+
+// at returns a signer whose URLs lead elsewhere.
+func (s *signer) at(publicURL string) *signer { return &signer{key: s.key, publicURL: publicURL} }
 
 func (s *signer) ticket(purpose, subject string) string {
 	mac := hmac.New(sha256.New, s.key)
@@ -65,7 +70,7 @@ func (s *Service) subjectOf(ctx context.Context, purpose, ticket string) (string
 	return string(subject), nil
 }
 
-// identity tells a task from an earlier one with its ID, which retention has deleted.
+// identity tells a task from an earlier one with its ID, which retention has deleted, and from itself before a retry by hand.
 type identity string
 
 func identityOf(t *model.TaskRecord) identity {
@@ -75,4 +80,20 @@ func identityOf(t *model.TaskRecord) identity {
 func (i identity) missionID() string {
 	_, id, _ := strings.Cut(string(i), " ")
 	return id
+}
+
+// reporter is a worker, and the task that it reports on.
+type reporter struct {
+	task   identity
+	worker string
+}
+
+func (r reporter) claimed() bool { return strings.HasPrefix(r.worker, httpWorkerPrefix) }
+
+// claimOf is the subject of a claim's ticket. No name holds a line break.
+func claimOf(t *model.TaskRecord) string { return string(identityOf(t)) + "\n" + t.Worker }
+
+func parseClaim(subject string) reporter {
+	task, worker, _ := strings.Cut(subject, "\n")
+	return reporter{identity(task), worker}
 }

@@ -19,69 +19,72 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/client/worker"
+	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
 	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
 func TestThreeWorkersRunThirtyTasksOnceEach(t *testing.T) {
-	s := newSite(t)
-	var runs [30]atomic.Int32
-	var allBusy sync.WaitGroup
-	allBusy.Add(3)
-	for range 3 {
-		var holding atomic.Int32
-		first := sync.OnceFunc(func() {
-			allBusy.Done()
-			allBusy.Wait()
-		})
-		handler := func(_ context.Context, task *worker.Task) error {
-			assert.EqualValues(t, 1, holding.Add(1))
-			defer holding.Add(-1)
-			first()
-			var n int
-			_, err := fmt.Sscan(task.ID, &n)
-			runs[n].Add(1)
-			time.Sleep(time.Duration(n%7) * 10 * time.Millisecond)
-			return errors.Join(err, task.SetResult(task.Param))
+	eachTransport(t, func(t *testing.T, s *site) {
+		var runs [30]atomic.Int32
+		var allBusy sync.WaitGroup
+		allBusy.Add(3)
+		for range 3 {
+			var holding atomic.Int32
+			first := sync.OnceFunc(func() {
+				allBusy.Done()
+				allBusy.Wait()
+			})
+			handler := func(_ context.Context, task *worker.Task) error {
+				assert.EqualValues(t, 1, holding.Add(1))
+				defer holding.Add(-1)
+				first()
+				var n int
+				_, err := fmt.Sscan(task.ID, &n)
+				runs[n].Add(1)
+				time.Sleep(time.Duration(n%7) * 10 * time.Millisecond)
+				return errors.Join(err, task.SetResult(task.Param))
+			}
+			s.runWorker(handler, func(c *worker.Config) { c.Handlers["transcode"] = handler })
 		}
-		s.runWorker(handler, func(c *worker.Config) { c.Handlers["transcode"] = handler })
-	}
-	for n := range runs {
-		s.submit(fmt.Sprint(n), fmt.Sprintf(`"mission": %q, "stateParam": {"n": "<%d>"}`, []string{"export", "transcode"}[n%2], n))
-	}
-	callbacks := s.callbacks(2 * len(runs))
-	for n := range runs {
-		id := fmt.Sprint(n)
-		assert.EqualValues(t, 1, runs[n].Load())
-		assert.Equal(t, []string{"/start running", "/end succeeded"}, callbacks[id])
-		assert.Equal(t, fmt.Sprintf(`{"n":"<%d>"}`, n), string(s.task(id).Result))
-	}
+		for n := range runs {
+			s.submit(fmt.Sprint(n), fmt.Sprintf(`"mission": %q, "stateParam": {"n": "<%d>"}`, []string{"export", "transcode"}[n%2], n))
+		}
+		callbacks := s.callbacks(2 * len(runs))
+		for n := range runs {
+			id := fmt.Sprint(n)
+			assert.EqualValues(t, 1, runs[n].Load())
+			assert.Equal(t, []string{"/start running", "/end succeeded"}, callbacks[id])
+			assert.Equal(t, fmt.Sprintf(`{"n":"<%d>"}`, n), string(s.task(id).Result))
+		}
+	})
 }
 
 func TestCancelKeepsAQueuedTaskFromRunningAndStopsARunningOne(t *testing.T) {
-	s := newSite(t)
-	s.submit("queued")
-	s.submit("a/b c")
-	s.instruct("queued", "Cancel")
-	assert.Equal(t, model.TaskCancelled, s.task("queued").State)
+	eachTransport(t, func(t *testing.T, s *site) {
+		s.submit("queued")
+		s.submit("a/b c")
+		s.instruct("queued", "Cancel")
+		assert.Equal(t, model.TaskCancelled, s.task("queued").State)
 
-	started, cause := make(chan string, 2), make(chan error, 2)
-	s.runWorker(func(ctx context.Context, task *worker.Task) error {
-		started <- task.ID
-		<-ctx.Done()
-		cause <- context.Cause(ctx)
-		return ctx.Err()
+		started, cause := make(chan string, 2), make(chan error, 2)
+		s.runWorker(func(ctx context.Context, task *worker.Task) error {
+			started <- task.ID
+			<-ctx.Done()
+			cause <- context.Cause(ctx)
+			return ctx.Err()
+		})
+		require.Equal(t, "a/b c", await(t, started))
+		s.instruct("a/b c", "cancel", s.wantAnswer())
+		require.ErrorIs(t, await(t, cause), worker.ErrCancelled)
+		ended := s.awaitState("a/b c", model.TaskCancelled)
+
+		callbacks := s.callbacks(4)
+		assert.Equal(t, []string{"/end cancelled"}, callbacks["queued"])
+		assert.ElementsMatch(t, []string{"/start running", "/answer ", "/end cancelled"}, callbacks["a/b c"])
+		s.instruct("a/b c", "cancel")
+		assert.Equal(t, ended, s.task("a/b c"))
 	})
-	require.Equal(t, "a/b c", await(t, started))
-	s.instruct("a/b c", "cancel", s.wantAnswer())
-	require.ErrorIs(t, await(t, cause), worker.ErrCancelled)
-	ended := s.awaitState("a/b c", model.TaskCancelled)
-
-	callbacks := s.callbacks(4)
-	assert.Equal(t, []string{"/end cancelled"}, callbacks["queued"])
-	assert.ElementsMatch(t, []string{"/start running", "/answer ", "/end cancelled"}, callbacks["a/b c"])
-	s.instruct("a/b c", "cancel")
-	assert.Equal(t, ended, s.task("a/b c"))
 }
 
 // stepper is a handler that takes one step for each value that the test receives.
@@ -109,86 +112,89 @@ func assertNoStep(t *testing.T, steps <-chan string) {
 }
 
 func TestAPauseHoldsFromTheQueueAndFromWorkerToWorker(t *testing.T) {
-	s := newSite(t)
-	steps := make(chan string)
-	s.submit("1")
-	s.instruct("1", "pause")
-	stop := s.runWorker(stepper(steps), func(c *worker.Config) { c.Grace = time.Hour })
-	s.awaitState("1", model.TaskPaused)
-	assertNoStep(t, steps)
+	eachTransport(t, func(t *testing.T, s *site) {
+		steps := make(chan string)
+		s.submit("1")
+		s.instruct("1", "pause")
+		stop := s.runWorker(stepper(steps), func(c *worker.Config) { c.Grace = time.Hour })
+		s.awaitState("1", model.TaskPaused)
+		assertNoStep(t, steps)
 
-	stop()
-	assert.Equal(t, model.TaskQueued, s.task("1").State)
-	s.runWorker(stepper(steps))
-	assert.Equal(t, 2, s.awaitState("1", model.TaskPaused).Attempt)
-	assertNoStep(t, steps)
+		stop()
+		assert.Equal(t, model.TaskQueued, s.task("1").State)
+		s.runWorker(stepper(steps))
+		assert.Equal(t, 2, s.awaitState("1", model.TaskPaused).Attempt)
+		assertNoStep(t, steps)
 
-	s.instruct("1", "resume")
-	await(t, steps)
-	s.awaitState("1", model.TaskRunning)
+		s.instruct("1", "resume")
+		await(t, steps)
+		s.awaitState("1", model.TaskRunning)
+	})
 }
 
 func TestBroadcastsReachEveryWorkerAndTheQueuedTasks(t *testing.T) {
-	s := newSite(t)
-	steps, running := make(chan string), []string{"1", "2", "3"}
-	for _, id := range running {
-		s.submit(id)
+	eachTransport(t, func(t *testing.T, s *site) {
+		steps, running := make(chan string), []string{"1", "2", "3"}
+		for _, id := range running {
+			s.submit(id)
+			s.runWorker(stepper(steps))
+			s.awaitState(id, model.TaskRunning)
+		}
+		s.submit("4")
+		s.instruct("", "pause")
 		s.runWorker(stepper(steps))
-		s.awaitState(id, model.TaskRunning)
-	}
-	s.submit("4")
-	s.instruct("", "pause")
-	s.runWorker(stepper(steps))
-	for _, id := range append(running, "4") {
-		s.awaitState(id, model.TaskPaused)
-	}
-	time.Sleep(50 * time.Millisecond) // a step that had begun
-	assertNoStep(t, steps)
+		for _, id := range append(running, "4") {
+			s.awaitState(id, model.TaskPaused)
+		}
+		time.Sleep(50 * time.Millisecond) // a step that had begun
+		assertNoStep(t, steps)
 
-	s.instruct("", "resume")
-	for _, id := range append(running, "4") {
-		s.awaitState(id, model.TaskRunning)
-	}
-	await(t, steps)
+		s.instruct("", "resume")
+		for _, id := range append(running, "4") {
+			s.awaitState(id, model.TaskRunning)
+		}
+		await(t, steps)
 
-	s.submit("5")
-	s.instruct("", "cancel")
-	for _, id := range append(running, "4", "5") {
-		s.awaitState(id, model.TaskCancelled)
-	}
-	assert.Zero(t, s.task("5").Attempt)
+		s.submit("5")
+		s.instruct("", "cancel")
+		for _, id := range append(running, "4", "5") {
+			s.awaitState(id, model.TaskCancelled)
+		}
+		assert.Zero(t, s.task("5").Attempt)
+	})
 }
 
 func TestInstructionsSentAroundTheStartAllArriveInOrder(t *testing.T) {
-	s := newSite(t)
-	const count = 40
-	s.submit("1")
-	handler := func(ctx context.Context, task *worker.Task) error {
-		for n := range count {
-			select {
-			case instruction := <-task.Instructions():
-				assert.Equal(t, fmt.Sprint(n), string(instruction.Param))
-				assert.NoError(t, instruction.Answer(ctx, "done"))
-			case <-ctx.Done():
-				return ctx.Err()
+	eachTransport(t, func(t *testing.T, s *site) {
+		const count = 40
+		s.submit("1")
+		handler := func(ctx context.Context, task *worker.Task) error {
+			for n := range count {
+				select {
+				case instruction := <-task.Instructions():
+					assert.Equal(t, fmt.Sprint(n), string(instruction.Param))
+					assert.NoError(t, instruction.Answer(ctx, "done"))
+				case <-ctx.Done():
+					return ctx.Err()
+				}
 			}
+			return task.Progress(ctx, 99.5, "nearly")
 		}
-		return task.Progress(ctx, 99.5, "nearly")
-	}
-	for n := range count - 1 {
-		if n == 10 {
-			s.runWorker(handler)
+		for n := range count - 1 {
+			if n == 10 {
+				s.runWorker(handler)
+			}
+			s.instruct("1", "mark", fmt.Sprintf(`"param": %d`, n))
 		}
-		s.instruct("1", "mark", fmt.Sprintf(`"param": %d`, n))
-	}
-	s.instruct("1", "mark", fmt.Sprintf(`"param": %d`, count-1), s.wantAnswer())
-	task := s.awaitState("1", model.TaskSucceeded)
-	assert.Equal(t, &model.TaskProgress{Percent: 99.5, Note: "nearly"}, task.Progress)
+		s.instruct("1", "mark", fmt.Sprintf(`"param": %d`, count-1), s.wantAnswer())
+		task := s.awaitState("1", model.TaskSucceeded)
+		assert.Equal(t, &model.TaskProgress{Percent: 99.5, Note: "nearly"}, task.Progress)
 
-	requests := s.submitter.Wait(t, 3)
-	answer := requests[slices.IndexFunc(requests, func(r testrig.Request) bool { return r.Path == "/answer" })]
-	assert.Equal(t, `"done"`, string(answer.Body))
-	assert.Equal(t, task.Instructions[count-1].InstructionID, answer.Header.Get("Jmsg-Meta-Instruction-Id"))
+		requests := s.submitter.Wait(t, 3)
+		answer := requests[slices.IndexFunc(requests, func(r testrig.Request) bool { return r.Path == "/answer" })]
+		assert.Equal(t, `"done"`, string(answer.Body))
+		assert.Equal(t, task.Instructions[count-1].InstructionID, answer.Header.Get("Jmsg-Meta-Instruction-Id"))
+	})
 }
 
 func TestAKilledWorkersTaskMovesToAnother(t *testing.T) {
@@ -222,29 +228,29 @@ func TestAWorkerThatLosesItsConnectionStopsItsTaskAndComesBack(t *testing.T) {
 }
 
 func TestAWorkerFinishesWithinItsGraceAndOutlastsANodesRestart(t *testing.T) {
-	s := newSite(t)
-	// A node shows a task as running before the worker has its answer, and until then a stop hands it back.
-	started, finish := make(chan string, 3), make(chan struct{})
-	stop := s.runWorker(func(ctx context.Context, task *worker.Task) error {
-		started <- task.ID
-		<-finish
-		return ctx.Err()
-	}, func(c *worker.Config) { c.Grace = time.Hour })
-	s.submit("1")
-	require.Equal(t, "1", await(t, started))
-	s.submit("2")
-	s.submit("3")
-	s.node.Kill()
-	finish <- struct{}{}
-	require.NoError(t, s.node.Start())
-	s.until("the node has its tables", func() bool { return s.node.Probe("/v1/tasks") == nil })
-	assert.Equal(t, 1, s.awaitState("1", model.TaskSucceeded).Attempt)
+	eachTransport(t, func(t *testing.T, s *site) {
+		// A node shows a task as running before the worker has its answer, and until then a stop hands it back.
+		started, finish := make(chan string, 3), make(chan struct{})
+		stop := s.runWorker(func(ctx context.Context, task *worker.Task) error {
+			started <- task.ID
+			<-finish
+			return ctx.Err()
+		}, func(c *worker.Config) { c.Grace, c.Hold = time.Hour, time.Hour })
+		s.submit("1")
+		require.Equal(t, "1", await(t, started))
+		s.submit("2")
+		s.submit("3")
+		require.NoError(t, s.node.Stop())
+		finish <- struct{}{}
+		s.startNode()
+		assert.Equal(t, 1, s.awaitState("1", model.TaskSucceeded).Attempt)
 
-	require.Equal(t, "2", await(t, started))
-	time.AfterFunc(100*time.Millisecond, func() { close(finish) })
-	stop()
-	assert.Equal(t, model.TaskSucceeded, s.task("2").State)
-	assert.Equal(t, model.TaskQueued, s.task("3").State)
+		require.Equal(t, "2", await(t, started))
+		time.AfterFunc(100*time.Millisecond, func() { close(finish) })
+		stop()
+		assert.Equal(t, model.TaskSucceeded, s.task("2").State)
+		assert.Equal(t, model.TaskQueued, s.task("3").State)
+	})
 }
 
 // logLines passes on each line that is logged.
@@ -293,7 +299,9 @@ func TestMalformedMessagesPanicsAndErrorsDoNotStopAWorker(t *testing.T) {
 func TestTasksOutlastTheConsumerTimeoutAndABrokerRestart(t *testing.T) {
 	t.Parallel()
 	broker := testrig.PrivateRabbit(t, testrig.RabbitOptions{Config: "consumer_timeout = 1000", Advanced: "[{rabbit, [{channel_tick_interval, 200}]}]."})
-	s := siteOn(t, broker.URL(), broker.URL())
+	settings := nodetest.Embedded(t)
+	settings.AMQPURLs, settings.MySQLDSN = []string{broker.URL()}, testrig.MySQL(t)
+	s := siteOn(t, settings)
 	var longRuns atomic.Int32
 	finish, restarted := make(chan struct{}), make(chan struct{})
 	handler := func(ctx context.Context, task *worker.Task) error {

@@ -26,8 +26,10 @@ const (
 	// Sender and Worker leave it to the handler to call request.mayUse for each name, and request.mayRun for each mission.
 	Sender Access = Access(model.RoleSender)
 	Worker Access = Access(model.RoleWorker)
-	Editor Access = Access(model.RoleEditor)
-	Admin  Access = Access(model.RoleAdmin)
+	// ViewerOrSender is for reading tasks, which a sender may if it may submit them.
+	ViewerOrSender        = Viewer + " or " + Sender
+	Editor         Access = Access(model.RoleEditor)
+	Admin          Access = Access(model.RoleAdmin)
 )
 
 // localCaller is whoever reaches a node that has no admin-token.
@@ -46,6 +48,11 @@ func (a *API) admit(r *request, need Access) (err error) {
 	}
 	if r.caller, err = a.identify(r); err != nil {
 		return err
+	}
+	if need == ViewerOrSender {
+		if r.role = model.RoleViewer; !r.caller.Is(r.role) {
+			r.role = model.RoleSender
+		}
 	}
 	if need != Anyone && !r.caller.Is(r.role) {
 		return model.Errorf(model.CodeForbidden, "this route needs the role %s, and %q is %s", need, r.caller.Name, rolesInWords(r.caller.Grants))

@@ -44,7 +44,7 @@ func mayCall(role model.Role, method, path string) bool {
 		return method != http.MethodPost && method != http.MethodPut && method != http.MethodPatch && method != http.MethodDelete &&
 			!under("/v1/tokens", "/debug/")
 	}
-	return method == http.MethodPost && under("/v1/send", "/v1/events", "/v1/cancel", "/v1/tasks", "/v1/instructions")
+	return under("/v1/send", "/v1/events", "/v1/cancel", "/v1/tasks", "/v1/instructions") && path != "/v1/tasks/claim"
 }
 
 func TestEveryRouteUnderEveryRoleAndNone(t *testing.T) {

@@ -45,8 +45,7 @@ type Options struct {
 	Node     Node
 	Store    *store.Store
 	Keyring  *access.Keyring
-	// Tasks is nil on the embedded broker.
-	Tasks *tasks.Service
+	Tasks    *tasks.Service
 	// DatabaseTrouble, if set, returns "away" or "read-only" for /readyz to show, or else nothing. It must not wait.
 	DatabaseTrouble func() string
 	// JournalBehind, if set, reports whether the journal may have messages that the history lacks.

@@ -11,7 +11,6 @@ info:
     x-access is the least role that may call an operation, or else anyone with a token, the public, or whoever
     has the signed URL. An admin acts as every role, an editor also as a reader and a sender, and a reader as a viewer.
     A token with a team reaches only what is its team's. A node without admin-token needs no token.
-    The task routes answer 501 needs_rabbitmq on the embedded broker.
 servers:
   - url: /
 security:
@@ -671,7 +670,7 @@ paths:
       operationId: listTasks
       tags: [Tasks]
       summary: List tasks
-      x-access: viewer
+      x-access: viewer or sender
       parameters:
         - $ref: "#/components/parameters/ByMission"
         - $ref: "#/components/parameters/ByTaskState"
@@ -688,7 +687,7 @@ paths:
       operationId: getTask
       tags: [Tasks]
       summary: Show a task
-      x-access: viewer
+      x-access: viewer or sender
       parameters:
         - $ref: "#/components/parameters/MissionID"
       responses:
@@ -714,6 +713,21 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/InstructionReceipt"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/tasks/{missionID}/retry:
+    post:
+      operationId: retryTask
+      tags: [Tasks]
+      summary: Queue a failed or cancelled task again
+      description: It also ends the delay of a task that waits for its retry. Any other task gets 409.
+      x-access: sender
+      parameters:
+        - $ref: "#/components/parameters/MissionID"
+      responses:
+        "202":
+          description: Accepted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/instructions:
     post:
       operationId: broadcast
@@ -727,6 +741,22 @@ paths:
         "202":
           description: Accepted.
           content: {application/json: {schema: {$ref: "#/components/schemas/InstructionReceipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tasks/claim:
+    post:
+      operationId: claimTask
+      tags: [Workers]
+      summary: Wait for a task, and start it
+      x-access: worker
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}
+      responses:
+        "200":
+          description: The task has started. Report its progress within each hold, or lose it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ClaimedTask"}}}
+        "204": {description: No task came within the wait.}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/worker/{ticket}/start:
@@ -762,7 +792,7 @@ paths:
       responses:
         "200":
           description: Done.
-          content: {application/json: {schema: {$ref: "#/components/schemas/TaskReceipt"}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ProgressAnswer"}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/worker/{ticket}/end:
@@ -1738,6 +1768,8 @@ components:
         stateCallBack: {$ref: "#/components/schemas/TaskCallbacks"}
         stateParam: {description: Any JSON., nullable: true}
         maxAttempts: {type: integer, format: int64}
+        retries: {type: integer, format: int64, minimum: 0, maximum: 1000, description: "How often the task is queued again after a failure."}
+        retryDelay: {type: integer, format: int64, minimum: 0, maximum: 2592000, description: "Seconds before each retry; 10 unless given."}
     TaskReceipt:
       type: object
       required: [missionID, state]
@@ -1754,7 +1786,11 @@ components:
         stateParam: {description: Any JSON., nullable: true}
         maxAttempts: {type: integer, format: int64}
         state: {$ref: "#/components/schemas/TaskState"}
+        retries: {type: integer, format: int64}
+        retryDelay: {type: integer, format: int64}
         attempt: {type: integer, format: int64}
+        failures: {type: integer, format: int64}
+        retryAt: {type: string, format: date-time, description: "From when a task that is queued again may start."}
         worker: {type: string}
         progress: {$ref: "#/components/schemas/TaskProgress"}
         result: {description: Any JSON., nullable: true}
@@ -1791,7 +1827,7 @@ components:
         missionID: {type: string}
         state: {$ref: "#/components/schemas/TaskState"}
         tasks: {type: integer, format: int64}
-        outcome: {type: string, enum: [sent, held, pending, applied, ignored], description: "What came of an instruction to one task."}
+        outcome: {type: string, enum: [sent, held, waiting, pending, applied, ignored], description: "What came of an instruction to one task."}
     TaskInstruction:
       type: object
       required: [instruction, instructionID, at, sent]
@@ -1802,11 +1838,55 @@ components:
         instructionID: {type: string}
         at: {type: string, format: date-time}
         sent: {type: boolean}
+        broadcast: {type: boolean}
+    Claim:
+      type: object
+      required: [missions]
+      properties:
+        missions: {type: array, minItems: 1, maxItems: 32, items: {type: string}}
+        wait: {type: number, minimum: 0, maximum: 60, default: 0, description: "Seconds to wait for a task."}
+        hold: {type: number, minimum: 1, maximum: 86400, default: 30, description: "Seconds of silence after which the worker loses the task."}
+        worker: {type: string, description: "A name for the task to show, such as the host's."}
+    ClaimedTask:
+      type: object
+      required: [mission, missionID, stateCallBack, stateParam, attempt, paused, hold]
+      properties:
+        mission: {type: string}
+        missionID: {type: string}
+        stateCallBack: {$ref: "#/components/schemas/WorkerURLs"}
+        stateParam: {description: Any JSON., nullable: true}
+        attempt: {type: integer, format: int64}
+        paused: {type: boolean}
+        hold: {type: number}
+    WorkerURLs:
+      type: object
+      required: [startMissionUrl, progressMissionUrl, endMissionUrl]
+      properties:
+        startMissionUrl: {type: string}
+        progressMissionUrl: {type: string}
+        endMissionUrl: {type: string}
+    ProgressAnswer:
+      type: object
+      required: [missionID, state, pauseWanted, cancelWanted]
+      properties:
+        missionID: {type: string}
+        state: {$ref: "#/components/schemas/TaskState"}
+        pauseWanted: {type: boolean}
+        cancelWanted: {type: boolean}
+        instructions: {type: array, items: {$ref: "#/components/schemas/WorkerInstruction"}, description: "Only for a claimed task."}
+    WorkerInstruction:
+      type: object
+      required: [instruction, instructionID, param]
+      properties:
+        instruction: {type: string}
+        instructionID: {type: string}
+        missionID: {type: string, description: "A broadcast of the worker's own kind has none."}
+        param: {description: Any JSON., nullable: true}
+        callBackUrl: {type: string}
     StartReport:
       type: object
-      required: [queue]
       properties:
-        queue: {type: string}
+        queue: {type: string, description: "The worker's own queue. The URLs of a claim need none."}
     StartAnswer:
       type: object
       required: [run]
@@ -1817,16 +1897,16 @@ components:
         reason: {type: string}
     ProgressReport:
       type: object
-      required: [queue]
       properties:
+        received: {type: string, description: "The ID of the last instruction that came, or empty. Later ones come again. Without it, each comes once."}
         queue: {type: string}
         percent: {type: number}
         note: {type: string}
         paused: {type: boolean}
     EndReport:
       type: object
-      required: [queue]
       properties:
+        received: {type: string}
         queue: {type: string}
         state: {type: string, enum: [succeeded, failed, cancelled, queued], description: "succeeded unless given; queued hands the task back."}
         result: {description: Any JSON., nullable: true}

@@ -155,7 +155,7 @@ func TestErrorsFitTheDescription(t *testing.T) {
 	e.call(413, "send", "nameless", strings.Repeat("x", model.DefaultMaxMessageBytes+1))
 	e.call(400, "replay", "", `{"title": "order"}`)
 	e.call(404, "getMessage", model.NewID().String(), "")
-	e.call(501, "listTasks", "", "")
+	e.call(404, "retryTask", "42", "")
 	e.token = decoded[model.Token](e, e.call(201, "createToken", "", `{"name": "shop", "role": "sender"}`)).Token
 	e.call(403, "getMetrics", "", "")
 	e.token = "wrong"
@@ -288,4 +288,15 @@ func (e *examiner) tasks(broker string) {
 	e.call(200, "reportEnd", ticketOf(urls.EndMissionURL), `{"queue": "state.one", "result": {"rows": 3}}`)
 	e.call(200, "reportStart", ticketOf(urls.StartMissionURL), `{"queue": "state.other"}`)
 	e.call(200, "listTasks", "?mission=export&state=succeeded", "")
+
+	const claim = `{"missions": ["print"], "wait": 0.1, "hold": 3600, "worker": "laptop"}`
+	e.call(204, "claimTask", "", claim)
+	e.call(202, "submitTask", "", `{"mission": "print", "missionID": "43", "retries": 1, "retryDelay": 3600}`)
+	urls = decoded[model.ClaimedTask](e, e.call(200, "claimTask", "", claim)).StateCallBack
+	e.call(202, "instructTask", "43", `{"instruction": "hurry", "callBackUrl": "`+callback+`"}`)
+	e.call(202, "broadcast", "", `{"instruction": "reload"}`)
+	e.call(200, "reportProgress", ticketOf(urls.ProgressMissionURL), `{"received": ""}`)
+	e.call(200, "reportEnd", ticketOf(urls.EndMissionURL), `{"state": "failed", "error": "no paper"}`)
+	e.call(200, "getTask", "43", "")
+	e.call(202, "retryTask", "43", "")
 }

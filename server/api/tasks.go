@@ -11,16 +11,6 @@ import (
 // broadcastLimit is how long a broadcast may take to go through the unfinished tasks.
 const broadcastLimit = 5 * time.Minute
 
-// withTasks refuses on the embedded broker, which workers cannot reach.
-func withTasks(handle handlerFunc) handlerFunc {
-	return func(a *API, r *request) error {
-		if a.Tasks == nil {
-			return model.Errorf(model.CodeNeedsRabbitMQ, "workers take tasks from RabbitMQ; start the node with amqp-url and mysql-dsn")
-		}
-		return withDatabase(handle)(a, r)
-	}
-}
-
 func (a *API) submitTask(r *request) error {
 	var submission model.TaskSubmission
 	if err := readJSON(r, &submission); err != nil {
@@ -34,34 +24,6 @@ func (a *API) submitTask(r *request) error {
 		return err
 	}
 	return reply(r, http.StatusAccepted, receipt)
-}
-
-func (a *API) showTask(r *request) error {
-	task, err := a.Tasks.Task(r.ctx(), r.param("missionID"))
-	if err != nil {
-		return err
-	}
-	return reply(r, http.StatusOK, task)
-}
-
-func (a *API) listTasks(r *request) error {
-	query, err := parseList(r.Request.URL.RawQuery, model.DefaultPageSize, "mission", "state")
-	if err != nil {
-		return err
-	}
-	below, err := query.below()
-	if err != nil {
-		return err
-	}
-	filter := model.TaskFilter{Mission: query.Get("mission"), State: model.TaskState(model.NameKey(query.Get("state")))}
-	if state := filter.State; state != "" && state != model.TaskQueued && !state.Active() && !state.Finished() {
-		return model.Invalidf("state", "must be queued, running, paused, succeeded, failed or cancelled")
-	}
-	page, err := a.Store.Tasks.List(r.ctx(), filter, below, query.limit)
-	if err != nil {
-		return err
-	}
-	return reply(r, http.StatusOK, page)
 }
 
 func (a *API) instructTask(r *request) error {
@@ -84,11 +46,29 @@ func (a *API) instructTask(r *request) error {
 	return reply(r, http.StatusAccepted, receipt)
 }
 
+func (a *API) retryTask(r *request) error {
+	task, err := a.Tasks.Task(r.ctx(), r.param("missionID"))
+	if err != nil {
+		return err
+	}
+	if r.mayRun(task.Mission) != nil {
+		return model.Errorf(model.CodeForbidden, "the token %q may not retry the tasks of that mission", r.caller.Name)
+	}
+	receipt, err := a.Tasks.Retry(r.ctx(), task.MissionID)
+	if err != nil {
+		return err
+	}
+	r.auditFor(model.MissionTeam(task.Mission), "retry", "task "+task.MissionID, "it was "+string(task.State))
+	return reply(r, http.StatusAccepted, receipt)
+}
+
 // caveat tells the audit log of an instruction that has not taken effect.
 func caveat(receipt model.InstructionReceipt) string {
 	switch receipt.Outcome {
 	case model.InstructionHeld:
 		return ": held for the start"
+	case model.InstructionWaiting:
+		return ": saved for the worker's next report"
 	case model.InstructionPending:
 		return ": saved, but the worker could not be reached yet"
 	case model.InstructionIgnored:

@@ -81,7 +81,7 @@ func TestEveryPageOfAnEmptyInstallation(t *testing.T) {
 	w.tour("empty-", []page{
 		{"overview", "#/", "Send your first message"}, {"search", "#/search", "No messages yet"},
 		{"message", "#/search/" + model.NewID().String(), "Not in the history"}, {"dead", "#/dead", "No dead deliveries"},
-		{"tasks", "#/tasks", "Tasks need RabbitMQ"}, {"messages", "#/messages", "No messages yet"}, {"consumers", "#/consumers", "No consumers yet"},
+		{"tasks", "#/tasks", "No tasks yet"}, {"messages", "#/messages", "No messages yet"}, {"consumers", "#/consumers", "No consumers yet"},
 		{"consumer", "#/consumers/9", "No such consumer"}, {"queues", "#/queues", "No queues yet"}, {"audit", "#/audit", "Login"},
 		{"tokens", "#/tokens", "No tokens yet"}, {"missing", "#/%/%", "No such page"},
 	})

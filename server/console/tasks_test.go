@@ -60,4 +60,6 @@ func TestATaskShowsItsProgressAndIsPausedResumedAndCancelled(t *testing.T) {
 	w.save("Cancel task")
 	shows("Cancelled")
 	assert.Equal(t, model.TaskCancelled, nodetest.Get[model.Task](n, "/v1/tasks/film%2F7").State)
+	w.press("Retry")
+	shows("Running")
 }

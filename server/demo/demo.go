@@ -1,4 +1,4 @@
-// Package demo runs a throwaway node with a sample message and two consumers, and tells what happens.
+// Package demo runs a throwaway node with a sample message, two consumers and a worker, and tells what happens.
 package demo
 
 import (
@@ -25,6 +25,7 @@ const (
 	sampleBody  = `{"order": 42, "total": "19.90"}`
 	// patience bounds each step, and the wait for both consumers.
 	patience = 30 * time.Second
+	clock    = "15:04:05.000"
 )
 
 // Options say how the demo runs.
@@ -32,7 +33,7 @@ type Options struct {
 	// Settings are the node's, but for its folder. If the usual address is taken, a free port is used.
 	Settings conf.Settings
 	Version  string
-	// Exit ends the demo once both consumers have the message.
+	// Exit ends the demo once both consumers have the message, and the task is done.
 	Exit      bool
 	Out, Logs io.Writer
 }
@@ -69,17 +70,26 @@ func Run(ctx context.Context, options Options) error {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan error, 1)
 	go func() { stopped <- node.Wait(running) }()
+	working, stopWork := context.WithCancel(ctx)
+	worked := make(chan error, 1)
+	go func() { worked <- d.work(working, warningsTo(options.Logs)) }()
 	if err = d.show(ctx, options.Exit); ctx.Err() != nil {
 		err = nil
 	}
+	stopWork()
+	err = errors.Join(err, <-worked)
 	stop()
 	return errors.Join(<-stopped, err)
+}
+
+func warningsTo(logs io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(logs, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
 func (d *demo) startNode(options Options) (*server.Node, error) {
 	node := server.Options{
 		Settings: options.Settings, Version: options.Version, OnAttempt: d.tell,
-		Logger: slog.New(slog.NewTextHandler(options.Logs, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Logger: warningsTo(options.Logs),
 	}
 	started, err := server.Start(node)
 	if usual := conf.Defaults().Listen; errors.Is(err, server.ErrListen) && node.Settings.Listen == usual {
@@ -105,8 +115,12 @@ func (d *demo) show(ctx context.Context, exit bool) error {
 	if err := d.awaitBoth(ctx, sent.ID); err != nil {
 		return err
 	}
-	d.out.Printf("\nBoth have it. Send your own, and ask where the first one went:\n\n"+
-		"  curl -H 'Content-Type: application/json' -d '{\"order\": 43}' %[1]s/v1/send/%[2]s\n  curl %[1]s/v1/messages/%[3]s\n\n", d.url, messageName, sent.ID)
+	if err := d.showTask(ctx); err != nil {
+		return err
+	}
+	d.out.Printf("\nSend your own message, ask where the first one went, and submit a task to watch in the console:\n\n"+
+		"  curl -H 'Content-Type: application/json' -d '{\"order\": 43}' %[1]s/v1/send/%[2]s\n  curl %[1]s/v1/messages/%[3]s\n"+
+		"  curl -d '{\"mission\": \"%[4]s\"}' %[1]s/v1/tasks\n\n", d.url, messageName, sent.ID, mission)
 	if exit {
 		d.out.Print("Those work while the demo runs without --exit.")
 		return nil
@@ -131,9 +145,13 @@ func (d *demo) configure(ctx context.Context) error {
 }
 
 func (d *demo) post(ctx context.Context, path string, body []byte, answer any) error {
+	return d.call(ctx, http.MethodPost, path, body, answer)
+}
+
+func (d *demo) call(ctx context.Context, method, path string, body []byte, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.url+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, d.url+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -146,7 +164,7 @@ func (d *demo) post(ctx context.Context, path string, body []byte, answer any) e
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
 		var refusal model.Error
-		return errors.Join(json.NewDecoder(response.Body).Decode(&refusal), fmt.Errorf("POST %s: %w", path, &refusal))
+		return errors.Join(json.NewDecoder(response.Body).Decode(&refusal), fmt.Errorf("%s %s: %w", method, path, &refusal))
 	}
 	return json.NewDecoder(response.Body).Decode(answer)
 }
@@ -177,7 +195,7 @@ func (d *demo) tell(a relay.Attempted) {
 	if attempt.Status == 0 {
 		answer = string(a.Failure)
 	}
-	d.out.Printf("  %s  %s  %-8s  attempt %d  %s  %s", attempt.At.Local().Format("15:04:05.000"), a.Message.ID,
+	d.out.Printf("  %s  %s  %-8s  attempt %d  %s  %s", attempt.At.Local().Format(clock), a.Message.ID,
 		d.consumers.name(a.Delivery.URL), a.Delivery.Tries, answer, outcome)
 	if a.Failure == "" {
 		select {

@@ -1,6 +1,7 @@
 package rabbit
 
 import (
+	"cmp"
 	"context"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -29,6 +30,33 @@ func (b *Broker) ReadyTasks(ctx context.Context, mission string) (int, error) {
 		return 0, nil
 	}
 	return queue.Messages, describe(err, "measuring the queue of the mission %q", mission)
+}
+
+// DropFirstTask takes the first message from a mission's queue, and puts it back unless it is spent. It reports whether one was dropped.
+func (b *Broker) DropFirstTask(ctx context.Context, mission string, isSpent func(body []byte) (bool, error)) (bool, error) {
+	var first amqp.Delivery
+	var found bool
+	err := b.call(ctx, func(channel *amqp.Channel) (err error) {
+		first, found, err = channel.Get(model.TaskQueuePrefix+mission, false)
+		return err
+	})
+	if err != nil && !isMissing(err) {
+		return false, describe(err, "reading the queue of the mission %q", mission)
+	}
+	if !found {
+		return false, nil
+	}
+	// Others use the channel meanwhile. If that closes it, the message is back in its place.
+	spent, err := isSpent(first.Body)
+	spent = spent && err == nil
+	return spent, cmp.Or(err, b.call(ctx, func(*amqp.Channel) error {
+		if spent {
+			_ = first.Ack(false)
+		} else {
+			_ = first.Reject(true)
+		}
+		return nil
+	}))
 }
 
 // WorkerAlive reports whether a worker's queue exists. Only the broker's 404 says that it does not.

@@ -41,7 +41,7 @@ func (n *node) examplePath(path string) string {
 }
 
 // roleAbove has the released role that may do all that a later one may. Opening a route to the later one takes nothing away.
-var roleAbove = map[string]string{"viewer": "reader", "editor": "admin", "sender": "admin"}
+var roleAbove = map[string]string{"viewer": "reader", "viewer or sender": "reader", "editor": "admin", "sender": "admin"}
 
 // servedOf lists what is described, without the routes and query parameters that the node does not know after all.
 func (n *node) servedOf(description *openapi3.T) (lines []string) {

@@ -1,8 +1,9 @@
-// The buttons that pause, resume and cancel a task.
+// The buttons that pause, resume, cancel and retry a task.
 
 import { path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/live.js";
+import { now } from "../lib/time.js";
 import { adminButton } from "../ui/buttons.js";
 import { confirmAction } from "../ui/dialog.js";
 import { toast } from "../ui/toast.js";
@@ -18,6 +19,7 @@ async function instruct({ missionID }, instruction) {
     sent: [instruction === "cancel" ? "Told the worker to stop" : `Asked the worker to ${instruction}`],
     applied: ["Cancelled"],
     held: [`The task will start ${instruction === "pause" ? "paused" : "without a pause"}`],
+    waiting: [`The worker gets the ${instruction} with its next report`],
     pending: [`The ${instruction} is saved, but has not reached the worker: it or the broker is away.`, "neutral"],
     ignored: [`Nothing was cancelled: the task had already ended as ${state}.`, "neutral"],
   };
@@ -44,14 +46,23 @@ function confirmCancel(task) {
   });
 }
 
+/** @param {{missionID: string}} task */
+async function retry({ missionID }) {
+  await post(path`v1/tasks/${missionID}/retry`, {});
+  toast("Queued again");
+  await refresh();
+}
+
 export function taskButtons(task, style = "plain") {
-  if (!["queued", "running", "paused"].includes(task.state)) return null;
+  if (task.state === "succeeded") return null;
+  if (task.state === "failed" || task.state === "cancelled") return adminButton("Retry", () => retry(task), style, "retry");
   const [label, instruction] = isPausedOrAskedTo(task) ? ["Resume", "resume"] : ["Pause", "pause"];
   const toggle = async () => {
     await instruct(task, instruction);
     await refresh();
   };
   return [
+    Date.parse(task.retryAt) > now() && adminButton("Retry now", () => retry(task), style, "retry"),
     adminButton(label, toggle, style, "pause"),
     adminButton("Cancel…", () => confirmCancel(task), `${style}.danger`),
   ];

@@ -1,4 +1,4 @@
-// The one page of a sender's token, which may send but read nothing.
+// The one page of a sender's token, which may send but read no message.
 
 import { send, sendFields } from "../forms/send.js";
 import { viewer } from "../lib/viewer.js";

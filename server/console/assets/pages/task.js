@@ -4,7 +4,7 @@ import { taskButtons } from "../forms/instructions.js";
 import { nullIf, path, request, withQuery } from "../lib/api.js";
 import { readableBody } from "../lib/body.js";
 import { h } from "../lib/dom.js";
-import { clock } from "../lib/time.js";
+import { clock, duration } from "../lib/time.js";
 import { card, empty, facts, heading, link, mono, muted } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { progressOf } from "./tasks.js";
@@ -45,8 +45,10 @@ function render(bytes) {
 
 function details(task) {
   return facts([
-    ["Progress", Boolean(task.progress || task.error) && progressOf(task)],
+    ["Progress", Boolean(task.progress || task.error || task.retryAt) && progressOf(task)],
     ["Starts", task.attempt],
+    ["Failures", task.failures],
+    ["Retries", task.retries && `Up to ${task.retries}, each after ${duration(task.retryDelay)}`],
     ["Worker", task.worker && mono(task.worker)],
     ["Submitted", clock(task.submittedAt)],
     ["Started", task.startedAt && clock(task.startedAt)],

@@ -1,10 +1,10 @@
 // The tasks, with their progress.
 
 import { taskButtons } from "../forms/instructions.js";
-import { get, nullIf } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
-import { relative } from "../lib/time.js";
+import { clock, relative } from "../lib/time.js";
 import { isAdmin } from "../lib/viewer.js";
 import { capitalized } from "../lib/words.js";
 import { badge, card, empty, heading, link, mono, muted, tally, toneOf } from "../ui/parts.js";
@@ -15,14 +15,14 @@ const states = ["queued", "running", "paused", "succeeded", "failed", "cancelled
 export function tasksPage({ state, mission, cursor }) {
   return {
     title: "Tasks",
-    load: () => get("v1/tasks", { state, mission, cursor, limit: pageSize }).catch(nullIf("needs_rabbitmq")),
+    load: () => get("v1/tasks", { state, mission, cursor, limit: pageSize }),
     render: (list) => [
       heading({
         title: mission ? `Tasks of ${mission}` : "Tasks",
         about: "Long work that workers pull, such as transcoding or exports.",
-        actions: list && tabs("state", [["", "All"], ...states.map((name) => [name, capitalized(name)])]),
+        actions: tabs("state", [["", "All"], ...states.map((name) => [name, capitalized(name)])]),
       }),
-      card("", list ? [list.items.length ? taskTable(list.items) : nothingHere(state), pager(list)] : needsRabbitMQ()),
+      card("", [list.items.length ? taskTable(list.items) : nothingHere(state), pager(list)]),
     ],
   };
 }
@@ -31,21 +31,11 @@ const nothingHere = (state) =>
   empty(
     "tasks",
     state ? `No ${state} tasks` : "No tasks yet",
-    !state && ["Submit one with ", mono("POST /v1/tasks"), "."],
+    !state && ["Submit one with ", mono("POST /v1/tasks"), ", and run it with ", mono("jmsg work"), "."],
   );
 
-function needsRabbitMQ() {
-  return empty("tasks", "Tasks need RabbitMQ", [
-    "Workers pull their tasks from it, and this node runs on the embedded broker. Start the node with ",
-    mono("--amqp-url"),
-    " and ",
-    mono("--mysql-dsn"),
-    " to use them.",
-  ]);
-}
-
 /** A bar with the percentage, above the worker's note or the task's error. */
-export function progressOf({ state, progress, error }) {
+export function progressOf({ state, progress, error, retryAt }) {
   const percent = state === "succeeded" ? 100 : progress?.percent;
   return h(
     "div.stack",
@@ -57,6 +47,7 @@ export function progressOf({ state, progress, error }) {
         `${Math.floor(percent)}%`,
       ),
     error ? h("span.error", error) : progress?.note && muted(progress.note),
+    retryAt && muted(["Retry from ", clock(retryAt)]),
   );
 }
 
