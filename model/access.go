@@ -71,10 +71,18 @@ type Identity struct {
 	// Grant has the caller's name, and the first of Grants. A token has one, and a person has one for each group.
 	Grant
 	Grants []Grant `json:"grants"`
+	// Rights has each role that those let the caller act as, once for each team.
+	Rights []Right `json:"rights"`
 	// Open says that the node has no admin-token, so that whoever is on its host is an admin.
 	Open    bool   `json:"open"`
 	Node    string `json:"node"`
 	Version string `json:"version"`
+}
+
+// Right is a role for one team, or without one for all.
+type Right struct {
+	Role Role   `json:"role"`
+	Team string `json:"team,omitempty"`
 }
 
 // Login is the body of POST /v1/login.

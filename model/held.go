@@ -25,4 +25,6 @@ type HeldKeyQuery struct {
 	Consumer ConsumerChoice
 	Limit    int
 	Cursor   string
+	// Teams, unless it is nil, keeps it to their consumers.
+	Teams *NameList
 }

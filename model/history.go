@@ -67,6 +67,8 @@ type DeliveryInfo struct {
 	NextAt   *time.Time `json:"nextAt"`
 	Replays  int        `json:"replays"`
 	Attempts []Attempt  `json:"attempts"`
+	// Withheld says that it is another team's, of which only the state is told.
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // Body is the stored body of a message.
@@ -92,6 +94,8 @@ type Selection struct {
 	// The message has this tag, and this order key.
 	Tag      Tag    `json:"tag,omitempty"`
 	OrderKey string `json:"orderKey,omitempty"`
+	// Teams, unless it is nil, keeps it to their deliveries. A node sets it from the caller's token.
+	Teams *NameList `json:"-"`
 }
 
 // ConsumerChoice names consumers by a row's ID or by a URL. In JSON it is a number or a string.
@@ -123,6 +127,8 @@ type MessageQuery struct {
 	Has      State
 	Tag      Tag
 	OrderKey string
+	// Teams, unless it is nil, keeps it to the messages that they may read.
+	Teams *NameList
 }
 
 // DeliveryQuery asks for a page of deliveries.

@@ -108,6 +108,7 @@ type ConsumerStatus struct {
 	URL    string    `json:"url"`
 	Queue  string    `json:"queue"`
 	Paused bool      `json:"paused"`
+	Team   string    `json:"team,omitempty"`
 	// Waiting counts the backlog, and Dead the dead deliveries that the history still has.
 	Waiting int64 `json:"waiting"`
 	Dead    int64 `json:"dead"`

@@ -35,6 +35,19 @@ func (r *Route) Admits(team string) bool {
 	return r.subscribers == nil || team == "" || team == r.Team || slices.Contains(r.subscribers.teams, team)
 }
 
+// ReadBy reports whether one of the teams owns the name or subscribes to it, and so may read all its messages.
+// That never holds for jmsg's own names, of whose messages a team reads those that were for it.
+func (r *Route) ReadBy(teams []string) bool {
+	if IsOwnName(r.NameKey) {
+		return false
+	}
+	return slices.Contains(teams, r.Team) ||
+		slices.ContainsFunc(r.Consumers, func(c *Consumer) bool { return slices.Contains(teams, c.Team) && r.Admits(c.Team) })
+}
+
+// IsOwnName reports whether a message name is among those that jmsg keeps for itself.
+func IsOwnName(name string) bool { return strings.HasPrefix(NameKey(name), ownPrefix) }
+
 // subscribers is a cell of Subscribers that is not NULL.
 type subscribers struct {
 	teams []string

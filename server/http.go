@@ -67,7 +67,7 @@ func (n *Node) serve() {
 	n.http.Handler = api.New(api.Options{
 		Settings: n.settings, Version: n.options.Version, Node: n, Store: n.store, Keyring: n.keyring, Tasks: n.tasks,
 		JournalBehind: n.journal.isBehind, OnErased: n.metrics.CountErased,
-		DatabaseTrouble: n.database.trouble, TeamOf: n.teamOf, Metrics: n.metrics, Logger: n.log,
+		DatabaseTrouble: n.database.trouble, TeamOf: n.teamOf, Metrics: n.metrics, NarrowedMetrics: n.metrics.Narrowed, Logger: n.log,
 	})
 	limitConnections(n.http, maxConnections)
 	n.background.Go(func() {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/jmsg-relay/jmsg/model"
@@ -39,6 +40,21 @@ func (c Caller) As(role model.Role) (scope Scope) {
 	return scope
 }
 
+// Rights spells out all that As says, for the console to offer no more.
+func (c Caller) Rights() []model.Right {
+	rights := []model.Right{}
+	for _, role := range slices.Sorted(maps.Keys(roles)) {
+		scope := c.As(role)
+		if scope.All {
+			rights = append(rights, model.Right{Role: role})
+		}
+		for _, team := range scope.Teams {
+			rights = append(rights, model.Right{Role: role, Team: team})
+		}
+	}
+	return rights
+}
+
 // MayUse reports whether the caller acts as a role for a message name or a mission that belongs to a team, or with "" to the admins.
 func (c Caller) MayUse(role model.Role, name, team string) bool {
 	return slices.ContainsFunc(c.Grants, func(grant model.Grant) bool {
@@ -60,10 +76,7 @@ func (s Scope) Has(team string) bool { return s.All || slices.Contains(s.Teams, 
 func (s Scope) Owns(route *model.Route) bool { return s.All || route != nil && s.Has(route.Team) }
 
 // Reads reports whether one of the teams owns a name or subscribes to it, and so reaches its messages.
-func (s Scope) Reads(route *model.Route) bool {
-	return s.Owns(route) || route != nil &&
-		slices.ContainsFunc(route.Consumers, func(c *model.Consumer) bool { return s.Has(c.Team) && route.Admits(c.Team) })
-}
+func (s Scope) Reads(route *model.Route) bool { return s.All || route != nil && route.ReadBy(s.Teams) }
 
 // Limit returns the teams for a query, or nil for all.
 func (s Scope) Limit() *model.NameList {

@@ -125,6 +125,9 @@ func printMessage(out printer, m model.MessageInfo) {
 }
 
 func deliveryHeading(d model.DeliveryInfo) string {
+	if d.Withheld {
+		d.URL = "of another team"
+	}
 	heading := d.URL + ": " + explained(d.State, d.Reason)
 	if d.ConsumerID != 0 {
 		heading = "Consumer " + number(d.ConsumerID) + ", " + heading

@@ -104,7 +104,7 @@ func upOrDown(backEnd model.BackEndStatus) string {
 	if backEnd.Up {
 		return "up"
 	}
-	return "down since " + moment(backEnd.Since) + ": " + backEnd.Error
+	return strings.TrimSuffix("down since "+moment(backEnd.Since)+": "+backEnd.Error, ": ")
 }
 
 func queueRow(q model.QueueStatus) []string {

@@ -88,6 +88,9 @@ func (d *Draft) Check(interpret func(model.Rows) *model.Config) error {
 		case at < 0 && isTurnedAway(config, problem): // a name's owner needs nobody's consent to end a subscription
 		case at >= 0:
 			return model.Invalidf(d.edits[at].path+field, "%s", strings.TrimPrefix(problem.Detail, problem.Column+" "))
+		case d.confined && !slices.Contains(d.teams, TeamOfRow(&d.Rows, problem.Table, problem.ID)):
+			return model.Errorf(model.CodeConflict, "this would break row %d of %s, which belongs to %s; they must give it up first, or an admin can do this",
+				problem.ID, problem.Table, ownerInWords(TeamOfRow(&d.Rows, problem.Table, problem.ID)))
 		default:
 			return model.Errorf(model.CodeConflict, "this would break row %d of %s: %s", problem.ID, problem.Table, problem.Detail)
 		}

@@ -79,3 +79,34 @@ func isTurnedAway(config *model.Config, problem model.Problem) bool {
 	route := config.Route(row.MessageName)
 	return route != nil && !route.Admits(Consumers.TeamOf(row))
 }
+
+// TeamOfRow returns the team of a table's row, or "" if it has none or does not exist.
+func TeamOfRow(rows *model.Rows, table string, id int64) string {
+	switch table {
+	case model.TableMessages:
+		return Messages.teamOfID(rows, id)
+	case model.TableConsumers:
+		return Consumers.teamOfID(rows, id)
+	}
+	return ""
+}
+
+func (t Table[R, E]) teamOfID(rows *model.Rows, id int64) string {
+	row, _ := t.Get(rows, id)
+	return t.TeamOf(row)
+}
+
+// RowsOf keeps the rows of the teams that has is true for. The admins are "".
+func RowsOf(rows model.Rows, has func(team string) bool) model.Rows {
+	Messages.keep(&rows, has)
+	Consumers.keep(&rows, has)
+	Queues.keep(&rows, has)
+	return rows
+}
+
+func (t Table[R, E]) keep(rows *model.Rows, has func(string) bool) {
+	*t.Rows(rows) = slices.DeleteFunc(slices.Clone(*t.Rows(rows)), func(row R) bool { return !has(t.TeamOf(row)) })
+}
+
+// CheckOwner refuses a row that is out of the draft's reach.
+func (t Table[R, E]) CheckOwner(d *Draft, row R) error { return t.checkOwner(d, row, true, "") }

@@ -5,7 +5,7 @@
 package metrics
 
 import (
-	"net/http"
+	"maps"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -17,13 +17,15 @@ import (
 
 // Metrics holds a node's counters, and serves them as an http.Handler.
 type Metrics struct {
-	standard, full http.Handler
+	standard, full form
 	rows           atomic.Pointer[rows]
 	// These stand in where there is no row: a name that is not configured, a task's callback, a removed consumer.
 	noName               nameSeries
 	callback, noConsumer consumerSeries
-	// The totals feed the rates, and never lose what a removed row counted.
-	received, repeats, delivered, failed, dead atomic.Int64
+	// The totals are those of all teams and none.
+	totals totals
+	// narrowedScrapes has an entry for each that is being answered.
+	narrowedScrapes chan struct{}
 
 	erased atomic.Int64
 
@@ -39,6 +41,16 @@ type rows struct {
 	consumers map[model.Ref]*consumerSeries
 	// consumersOf has them by name, in the order of their rows.
 	consumersOf map[string][]*consumerSeries
+	// teams has the totals of each team that has had a row.
+	teams map[string]*totals
+}
+
+// totalsOf is nil for no team.
+func (r *rows) totalsOf(team string) *totals {
+	if team != "" && r.teams[team] == nil {
+		r.teams[team] = &totals{}
+	}
+	return r.teams[team]
 }
 
 // isFirst reports whether a consumer is its name's first. That one keeps the zeros that make a name's sums 0.
@@ -48,10 +60,10 @@ func (r *rows) isFirst(series *consumerSeries) bool {
 
 // New returns metrics whose gauges come from levels, which must answer at once.
 func New(version string, levels func() Levels) *Metrics {
-	m := &Metrics{}
+	m := &Metrics{narrowedScrapes: make(chan struct{}, maxScrapes)}
 	m.callback.labels, m.noConsumer.labels = callbackLabels, noConsumerLabels
 	m.rows.Store(&rows{})
-	m.standard, m.full = m.newHandler(version, levels, true), m.newHandler(version, levels, false)
+	m.standard, m.full = m.newForm(version, levels, true), m.newForm(version, levels, false)
 	return m
 }
 
@@ -61,11 +73,14 @@ func (m *Metrics) Configure(config *model.Config) {
 	defer m.mu.Unlock()
 	old := m.rows.Load()
 	next := &rows{names: map[string]*nameSeries{}, consumers: map[model.Ref]*consumerSeries{}, consumersOf: map[string][]*consumerSeries{}}
+	next.teams = map[string]*totals{}
+	maps.Copy(next.teams, old.teams)
 	for _, route := range config.Routes {
 		series := old.names[route.NameKey]
 		if series == nil {
 			series = &nameSeries{name: route.NameKey}
 		}
+		series.team.Store(next.totalsOf(route.Team))
 		next.names[route.NameKey] = series
 	}
 	for _, consumer := range config.Consumers {
@@ -76,6 +91,7 @@ func (m *Metrics) Configure(config *model.Config) {
 		if series == nil || series.labels != labels {
 			series = &consumerSeries{labels: labels}
 		}
+		series.team.Store(next.totalsOf(consumer.Team))
 		next.consumers[consumer.Ref] = series
 		next.consumersOf[labels.name] = append(next.consumersOf[labels.name], series)
 	}
@@ -110,9 +126,9 @@ func (m *Metrics) Attempted(a relay.Attempted) {
 	series := m.consumer(a.Delivery.Ref)
 	series.countAttempt(a.Failure)
 	if a.Failure != "" {
-		m.failed.Add(1)
+		m.addToTotals(&series.team, failedTotal, 1)
 	} else {
-		m.delivered.Add(1)
+		m.addToTotals(&series.team, deliveredTotal, 1)
 	}
 	for times := m.histogramsOf(series); times != nil; times = times.pool {
 		times.attempt.Observe(a.Duration.Seconds())

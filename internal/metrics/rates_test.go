@@ -28,6 +28,10 @@ func (r *recordedRates) Save(_ context.Context, _ model.ID, points []model.RateP
 	return r.failure
 }
 
+func (r *recordedRates) SaveTeams(context.Context, model.ID, map[string][]model.RatePoint) error {
+	return errors.New("no row has a team")
+}
+
 func (r *recordedRates) Prune(context.Context) error { r.prunes++; return nil }
 
 func TestRatesAreWrittenOnlyOnNewsAndOutlastAnOutage(t *testing.T) {
@@ -37,7 +41,7 @@ func TestRatesAreWrittenOnlyOnNewsAndOutlastAnOutage(t *testing.T) {
 	w := m.NewRateWriter(store)
 	counts := model.Counts{At: start, ByRef: map[model.Ref]model.Count{1: {Waiting: 2}, 2: {Waiting: 3}}}
 	minute := func(sent int64, counts model.Counts) {
-		m.received.Add(sent)
+		m.totals[receivedTotal].Add(sent)
 		w.Collect(counts)
 		require.Equal(t, store.failure, w.Save(t.Context()))
 		store.now = store.now.Add(time.Minute)
@@ -61,13 +65,13 @@ func TestRatesAreWrittenOnlyOnNewsAndOutlastAnOutage(t *testing.T) {
 func TestARepeatThatShowsLateIsTakenOffTheStepThatCountedIt(t *testing.T) {
 	m, store := New("test", nil), &recordedRates{now: time.Date(2030, 1, 1, 9, 0, 59, 0, time.UTC)}
 	writer := m.NewRateWriter(store)
-	m.received.Add(5)
+	m.totals[receivedTotal].Add(5)
 	writer.Collect(model.Counts{})
 	require.NoError(t, writer.Save(t.Context()))
 
 	store.now = store.now.Add(2 * time.Second)
-	m.repeats.Add(3)
+	m.totals[repeatsTotal].Add(3)
 	writer.Collect(model.Counts{})
-	require.True(t, writer.unsaved)
-	require.Equal(t, []model.RatePoint{{At: store.now.Add(-61 * time.Second), Sent: 2}}, writer.steps)
+	require.True(t, writer.all.unsaved)
+	require.Equal(t, []model.RatePoint{{At: store.now.Add(-61 * time.Second), Sent: 2}}, writer.all.steps)
 }

@@ -19,17 +19,27 @@ const (
 
 // ServeHTTP answers a scrape. With detail=full it is never compact.
 func (m *Metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	byDetail(w, r, m.standard, m.full)
+}
+
+func byDetail(w http.ResponseWriter, r *http.Request, standard, full http.Handler) {
 	switch r.URL.Query().Get("detail") {
 	case "":
-		m.standard.ServeHTTP(w, r)
+		standard.ServeHTTP(w, r)
 	case "full":
-		m.full.ServeHTTP(w, r)
+		full.ServeHTTP(w, r)
 	default:
 		http.Error(w, "detail must be full, or left out", http.StatusBadRequest)
 	}
 }
 
-func (m *Metrics) newHandler(version string, levels func() Levels, mayCompact bool) http.Handler {
+// form is the standard or the full one of a scrape.
+type form struct {
+	http.Handler
+	series prometheus.Gatherer
+}
+
+func (m *Metrics) newForm(version string, levels func() Levels, mayCompact bool) form {
 	begin := func(out chan<- prometheus.Metric) scrape {
 		rows := m.rows.Load()
 		return scrape{out: out, rows: rows, compact: mayCompact && max(len(rows.consumers), len(rows.names)) > detailedRows}
@@ -44,7 +54,11 @@ func (m *Metrics) newHandler(version string, levels func() Levels, mayCompact bo
 		collector(func(out chan<- prometheus.Metric) { m.collectCounters(begin(out)) }),
 		collector(func(out chan<- prometheus.Metric) { levels().collect(begin(out)) }),
 	)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+	return form{handlerFor(registry), registry}
+}
+
+func handlerFor(series prometheus.Gatherer) http.Handler {
+	return promhttp.HandlerFor(series, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes,
 		OfferedCompressions: []promhttp.Compression{promhttp.Identity, promhttp.Gzip},
 	})

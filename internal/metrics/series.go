@@ -38,6 +38,7 @@ type nameSeries struct {
 	received               atomic.Int64
 	repeats                atomic.Int64
 	untagged, earlyCancels atomic.Int64
+	team                   atomic.Pointer[totals]
 	// others has the times of the name's consumers that a compact scrape does not show one by one.
 	others atomic.Pointer[histograms]
 }
@@ -79,6 +80,7 @@ type consumerSeries struct {
 	labels   consumerLabels
 	attempts [len(attemptFailures)]atomic.Int64
 	dead     atomic.Int64
+	team     atomic.Pointer[totals]
 	// histograms are most of a scrape, so they wait for the first attempt.
 	histograms atomic.Pointer[histograms]
 }

@@ -17,8 +17,9 @@ type brokerTap struct {
 
 func (t brokerTap) Consume(ctx context.Context, source model.Source, prefetch int, take func(model.Received)) error {
 	return t.Broker.Consume(ctx, source, prefetch, func(message model.Received) {
-		t.metrics.name(message.Name).received.Add(1)
-		t.metrics.received.Add(1)
+		series := t.metrics.name(message.Name)
+		series.received.Add(1)
+		t.metrics.addToTotals(&series.team, receivedTotal, 1)
 		take(message)
 	})
 }
@@ -38,8 +39,9 @@ func (t storeTap) Write(ctx context.Context, batch model.Batch) ([]model.Due, er
 	}
 	for _, record := range batch.Records {
 		if record.Duplicate {
-			t.metrics.name(record.Message.Name).repeats.Add(1)
-			t.metrics.repeats.Add(1)
+			series := t.metrics.name(record.Message.Name)
+			series.repeats.Add(1)
+			t.metrics.addToTotals(&series.team, repeatsTotal, 1)
 			continue
 		}
 		if record.LacksTag {
@@ -81,8 +83,9 @@ func (t storeTap) Amend(ctx context.Context, ref model.Ref, amend func(*model.De
 
 // CountDead counts deliveries that have just died.
 func (m *Metrics) CountDead(ref model.Ref, n int64) {
-	m.consumer(ref).dead.Add(n)
-	m.dead.Add(n)
+	series := m.consumer(ref)
+	series.dead.Add(n)
+	m.addToTotals(&series.team, deadTotal, n)
 }
 
 // CountErased counts messages that have just been erased.

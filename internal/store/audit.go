@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -58,6 +60,25 @@ func (s *Audit) Entries(ctx context.Context, teams *model.NameList, below int64,
 		})
 	}
 	return entries, nil
+}
+
+// TeamThatDeleted returns the team of the latest entry about a target, in any letter case, if that is its deletion.
+func (s *Audit) TeamThatDeleted(ctx context.Context, target string) (team string, err error) {
+	const lookedAt = 10_000
+	kind, _, _ := strings.Cut(target, " ")
+	var rows []auditRow
+	err = s.read(ctx, func(db *gorm.DB) error {
+		actions := []string{model.ActionCreate, model.ActionUpdate, model.ActionDelete}
+		return db.Select("action", "target", "team").Where("action IN ? AND target LIKE ?", actions, kind+" %").Order("id DESC").Limit(lookedAt).Find(&rows).Error
+	})
+	if err != nil {
+		return "", fmt.Errorf("reading the audit log: %w", err)
+	}
+	i := slices.IndexFunc(rows, func(row auditRow) bool { return model.NameKey(row.Target) == model.NameKey(target) })
+	if i < 0 || rows[i].Action != model.ActionDelete {
+		return "", nil
+	}
+	return rows[i].Team.String, nil
 }
 
 // Prune deletes the entries that are older than keep, a thousand at a time.

@@ -28,8 +28,10 @@ func (s *Revisions) Cancel(ctx context.Context, request model.CancelRequest, con
 		return model.CancelResult{}, invalid("state", "only waiting and dead deliveries can be cancelled; alsoRunning adds the running ones")
 	}
 	if !sel.id.IsZero() {
-		if _, err := s.entryOf(ctx, sel.id); err != nil {
+		if e, err := s.entryOf(ctx, sel.id); err != nil {
 			return model.CancelResult{}, err
+		} else if !sel.owners.knows(e) {
+			return model.CancelResult{}, notInHistory(sel.id)
 		}
 	}
 	// The newest go first, so that the end of an order key's oldest does not release one that is to be cancelled.

@@ -151,9 +151,18 @@ type deadKey struct {
 
 // DeadGroups counts the dead deliveries by consumer and cause. It answers as ByRef does.
 func (s *Counts) DeadGroups(ctx context.Context, config *model.Config) (model.DeadGroups, error) {
+	return s.DeadGroupsOf(ctx, nil, config)
+}
+
+// DeadGroupsOf is DeadGroups for some teams, or with nil for all.
+func (s *Counts) DeadGroupsOf(ctx context.Context, teams *model.NameList, config *model.Config) (model.DeadGroups, error) {
+	owners := newOwnership(teams, config)
 	counts, err := s.deadGroups.get(ctx, s.countDead)
 	dead := model.DeadGroups{At: counts.at, Items: make([]model.DeadGroup, 0, len(counts.groups))}
 	for _, group := range counts.groups {
+		if !owners.picks(&model.Delivery{Ref: group.lastRef, NameKey: group.Name}) {
+			continue
+		}
 		if route := config.Route(group.Name); route != nil {
 			group.Name = route.Name
 		}

@@ -55,6 +55,10 @@ func (s *Revisions) forecast(ctx context.Context, sel selection, rule deliveryRu
 	if !sel.id.IsZero() || sel.labels != (labels{}) {
 		return tally{}, errNoForecast
 	}
+	// Only a row says whose it is.
+	if sel.owners != nil && !sel.onlyRows() {
+		return tally{}, errNoForecast
+	}
 	if sel.nameKey != "" {
 		if few, err := s.isShort(ctx, s.messagePath(sel.nameKey, clause{}), s.bounds.window); err != nil || few {
 			return tally{}, cmp.Or(err, errNoForecast)

@@ -25,13 +25,7 @@ func notInHistory(id model.ID) error {
 
 // Message returns a message with its deliveries. Here and below, config is today's.
 func (s *History) Message(ctx context.Context, id model.ID, config *model.Config) (model.MessageInfo, error) {
-	e, err := s.entryOf(ctx, id)
-	if err != nil {
-		return model.MessageInfo{}, err
-	}
-	info := e.info(config, s.Now())
-	info.NotFor, err = s.omissions(ctx, e, config)
-	return info, err
+	return s.MessageFor(ctx, nil, id, config)
 }
 
 // omissions lists today's consumers that lack a delivery of the message. The history keeps no trace of
@@ -122,13 +116,14 @@ func (s *History) Messages(ctx context.Context, query model.MessageQuery, config
 	if has != "" && (state != "" || !slices.Contains(outranking, has)) {
 		return page, invalid("has", "has takes the place of state, and must be one of %v", outranking)
 	}
-	found, err := s.searchMessages(ctx, query, state, has)
+	owners := newOwnership(query.Teams, config)
+	found, err := s.searchMessages(ctx, query, state, has, owners)
 	if err != nil {
 		return page, err
 	}
 	return fillPage(ctx, s.finder, found, query.Limit, query.Cursor, func(e *entry, _ uint32, add func(uint32, model.MessageInfo)) {
 		isAsked := func(d *model.Delivery) bool { return d.State == has }
-		if has != "" && !slices.ContainsFunc(e.deliveries, isAsked) {
+		if has != "" && !slices.ContainsFunc(e.deliveries, isAsked) || !owners.reads(e) {
 			return
 		}
 		if info := e.info(config, s.Now()); state == "" || state == info.State {
@@ -137,7 +132,7 @@ func (s *History) Messages(ctx context.Context, query model.MessageQuery, config
 	})
 }
 
-func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, state, has model.State) (*search, error) {
+func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, state, has model.State, owners *ownership) (*search, error) {
 	sent, err := parseSpan(query.Since, query.Until)
 	if err != nil {
 		return nil, err
@@ -167,7 +162,8 @@ func (s *History) searchMessages(ctx context.Context, query model.MessageQuery, 
 	if rank < 0 || nameKey != "" {
 		found.paths = append(found.paths, s.messagePath(nameKey, inState))
 	}
-	return s.narrow(found, labels, allOf(equals("m.name_key", nameKey), inState)), nil
+	s.amongTeams(found, owners, nameKey, inState)
+	return s.narrow(found, labels, allOf(equals("m.name_key", nameKey), owners.nameCondition(), inState)), nil
 }
 
 // inState is the condition that a message has a delivery in the state, and none in a stronger one.

@@ -26,7 +26,8 @@ func (s *Holds) List(ctx context.Context, query model.HeldKeyQuery, config *mode
 		return page, invalid("cursor", `the cursor must be the "next" of an earlier page`)
 	}
 	err = s.read(ctx, func(db *gorm.DB) (err error) {
-		page, err = selectHeldKeys(db, allOf(sqlOf("h.place > ?", after), consumer.rowCondition()), cmp.Or(query.Limit, model.DefaultPageSize))
+		which := allOf(sqlOf("h.place > ?", after), consumer.rowCondition(), newOwnership(query.Teams, config).rowCondition())
+		page, err = selectHeldKeys(db, which, cmp.Or(query.Limit, model.DefaultPageSize))
 		return err
 	})
 	if err != nil {

@@ -23,11 +23,19 @@ type rateRow struct {
 
 func (rateRow) TableName() string { return "jmsg_rates" }
 
+func (s *Rates) rowOf(process model.ID, p model.RatePoint) rateRow {
+	return rateRow{p.At.UnixMicro(), process[:], s.Now().UnixMicro(), p.Sent, p.Delivered, p.Failed, p.Dead, p.Waiting}
+}
+
+func (r rateRow) point() model.RatePoint {
+	return model.RatePoint{At: fromMicros(r.StepAt), Sent: r.Sent, Delivered: r.Delivered, Failed: r.Failed, Dead: r.Dead, Waiting: r.Waiting}
+}
+
 // Save replaces what a process has counted in these steps.
 func (s *Rates) Save(ctx context.Context, process model.ID, points []model.RatePoint) error {
 	rows := make([]rateRow, len(points))
 	for i, p := range points {
-		rows[i] = rateRow{p.At.UnixMicro(), process[:], s.Now().UnixMicro(), p.Sent, p.Delivered, p.Failed, p.Dead, p.Waiting}
+		rows[i] = s.rowOf(process, p)
 	}
 	err := s.transact(ctx, func(tx *gorm.DB) error { return tx.Clauses(overwriting).Create(rows).Error })
 	if err != nil {
@@ -43,7 +51,10 @@ func (s *Rates) Prune(ctx context.Context) error {
 		if err := tx.Where("step_at < ?", model.FirstRateStep(s.Now()).UnixMicro()).Order("step_at DESC").Limit(1).Find(&kept).Error; err != nil {
 			return err
 		}
-		return tx.Delete(&rateRow{}, "step_at < ?", kept.StepAt).Error
+		if err := tx.Delete(&rateRow{}, "step_at < ?", kept.StepAt).Error; err != nil {
+			return err
+		}
+		return s.pruneTeams(tx)
 	})
 	if err != nil {
 		return fmt.Errorf("pruning the rates: %w", err)
@@ -59,7 +70,7 @@ func (s *Rates) LastHour(ctx context.Context) (model.Rates, error) {
 	}
 	saved := make([]model.RatePoint, len(rows))
 	for i, r := range rows {
-		saved[i] = model.RatePoint{At: fromMicros(r.StepAt), Sent: r.Sent, Delivered: r.Delivered, Failed: r.Failed, Dead: r.Dead, Waiting: r.Waiting}
+		saved[i] = r.point()
 	}
 	return model.Rates{StepSeconds: int(model.RateStep.Seconds()), Points: sumRates(saved, s.Now())}, nil
 }

@@ -33,6 +33,9 @@ func (s *Revisions) Replay(ctx context.Context, request model.ReplayRequest, con
 		if err != nil {
 			return model.ReplayResult{}, err
 		}
+		if !p.owners.knows(e) {
+			return model.ReplayResult{}, notInHistory(p.id)
+		}
 		if e.isErased() {
 			return model.ReplayResult{}, erasedAlready(model.CodeConflict, e.id, e.erasedAt, "it cannot be replayed")
 		}
@@ -72,6 +75,11 @@ func newReplay(request model.ReplayRequest, config *model.Config) (p replay, err
 	if err != nil || to.picksAll() {
 		return p, err
 	}
+	to.today = slices.DeleteFunc(to.today, func(c *model.Consumer) bool { return p.owners != nil && (!p.owners.has(c) || isTurnedAway(c)) })
+	if len(to.today) == 0 && p.owners != nil {
+		return p, &model.Error{Code: model.CodeForbidden, Field: "toConsumer", Detail: "toConsumer must be a consumer of the team's own that gets messages"}
+	}
+	p.owners = p.owners.forRedirect(p.selection, p.copies)
 	if rows := len(slices.Collect(model.ByRow(to.today))); rows != 1 {
 		return p, invalid("toConsumer", "toConsumer matches %d rows of %s; give the ID of one", rows, model.TableConsumers)
 	}

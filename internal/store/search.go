@@ -37,6 +37,8 @@ type path struct {
 	from, sentAt, id string
 	// prefix is the condition that the index serves, and filter the one that is tested on each row.
 	prefix, filter clause
+	// parts, if there are any, are paths that are read as one. They take the place of from and prefix.
+	parts []path
 }
 
 // messagePath goes through the messages of one name, or of all.
@@ -89,12 +91,26 @@ func (p path) within(s span) clause {
 }
 
 func (p path) positions(tx *gorm.DB, s span, filter clause, limit, offset int) ([]position, error) {
+	return selectPositions(tx, p.query(s, filter, limit, offset))
+}
+
+func (p path) query(s span, filter clause, limit, offset int) clause {
 	direction := " DESC"
 	if s.oldestFirst {
 		direction = ""
 	}
-	return selectPositions(tx, allOf(p.within(s), filter).between("SELECT "+p.sentAt+", "+p.id+" FROM "+p.from+" WHERE ",
-		" ORDER BY "+p.sentAt+direction+", "+p.id+direction+" LIMIT ? OFFSET ?", limit, offset))
+	if len(p.parts) == 0 {
+		return allOf(p.within(s), filter).between("SELECT "+p.sentAt+", "+p.id+" FROM "+p.from+" WHERE ",
+			" ORDER BY "+p.sentAt+direction+", "+p.id+direction+" LIMIT ? OFFSET ?", limit, offset)
+	}
+	var union clause
+	for i, part := range p.parts {
+		if i > 0 {
+			union = union.between("", " UNION ALL ")
+		}
+		union = concat(union, part.query(s, filter, limit+offset, 0).between("SELECT * FROM (", ") part"))
+	}
+	return union.between("", " ORDER BY 1"+direction+", 2"+direction+" LIMIT ? OFFSET ?", limit, offset)
 }
 
 // reach returns where a window of the path's index ends.

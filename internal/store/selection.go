@@ -25,6 +25,7 @@ type selection struct {
 	reason   model.Reason
 	consumer consumerMatch
 	sent     span
+	owners   *ownership
 	labels
 }
 
@@ -54,6 +55,7 @@ func newSelection(asked model.Selection, config *model.Config) (sel selection, e
 	if sel.labels, err = parseLabels(asked.Tag, asked.OrderKey); err != nil {
 		return sel, err
 	}
+	sel.owners = newOwnership(asked.Teams, config)
 	sel.consumer, err = parseConsumer("consumer", asked.Consumer, config)
 	// An ID stands for today's row, since IDs are reused. Beside a name or a message it is just that number.
 	if sel.consumer.id != nil && len(sel.consumer.today) > 0 {
@@ -196,7 +198,8 @@ func (m consumerMatch) fastParts() (parts []clause) {
 
 // picks decides for a delivery of a message that the selection's search has found.
 func (sel selection) picks(d *model.Delivery, now time.Time) bool {
-	return (sel.state == "" || sel.state == stateOf(d, now)) && (sel.reason == "" || sel.reason == d.Reason) && sel.consumer.picks(d)
+	return (sel.state == "" || sel.state == stateOf(d, now)) && (sel.reason == "" || sel.reason == d.Reason) &&
+		sel.consumer.picks(d) && sel.owners.picks(d)
 }
 
 // storedState is the state of the selected rows in the table.
@@ -212,7 +215,7 @@ func (sel selection) onlyRows() bool { return sel.state != "" && sel.state != mo
 
 // rowCondition leaves out the name and the stored state, which an index may serve.
 func (sel selection) rowCondition(now time.Time) clause {
-	parts := []clause{sel.consumer.rowCondition()}
+	parts := []clause{sel.consumer.rowCondition(), sel.owners.rowCondition()}
 	if sel.reason != "" {
 		parts = append(parts, sqlOf("d.reason = ?", string(sel.reason)))
 	}
@@ -235,7 +238,7 @@ func (s *finder) searchDeliveries(ctx context.Context, sel selection) (*search, 
 	now := s.Now()
 	messages := s.hasRow(allOf(equals("d.state", sel.storedState()), sel.rowCondition(now)))
 	if !sel.onlyRows() && sel.reason == "" {
-		messages = anyOf(sel.consumer.fastCondition(), messages)
+		messages = anyOf(allOf(sel.consumer.fastCondition(), sel.owners.nameCondition()), messages)
 	}
 	found, err := s.deliveryPaths(ctx, sel, messages, now)
 	return s.narrow(found, sel.labels, allOf(equals("m.name_key", sel.nameKey), messages)), err
@@ -274,6 +277,9 @@ func (s *finder) dueCondition(ctx context.Context, sel selection, now time.Time)
 	}
 	if sel.consumer.url == "" && len(sel.consumer.today) > 0 {
 		return in("d.ref", sel.consumer.refs()), nil
+	}
+	if o := sel.owners; o != nil && !o.alsoOthers {
+		return in("d.ref", append(consumerMatch{today: o.consumers}.refs(), 0)), nil
 	}
 	return clause{}, nil
 }

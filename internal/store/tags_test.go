@@ -76,7 +76,7 @@ func TestATagIsReadFromItsIndexInOrder(t *testing.T) {
 			record.Tags = []model.Tag{model.Tag(fmt.Sprint("customer:", i%20))}
 		}
 		write(t, s, records...)
-		found, err := s.History.searchMessages(t.Context(), model.MessageQuery{Tag: "customer:7"}, "", "")
+		found, err := s.History.searchMessages(t.Context(), model.MessageQuery{Tag: "customer:7"}, "", "", nil)
 		require.NoError(t, err)
 		require.NoError(t, found.openWindow(s.db.WithContext(t.Context()), 50))
 		explain, wanted := "EXPLAIN QUERY PLAN", "SEARCH t USING COVERING INDEX jmsg_tags_tag (tag=? AND sent_at>? AND sent_at<?)"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/access"
+	"github.com/jmsg-relay/jmsg/internal/metrics"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/tasks"
 	"github.com/jmsg-relay/jmsg/model"
@@ -56,7 +57,9 @@ type Options struct {
 	// It fails if the node cannot tell. Without it, a team's token sends nothing.
 	TeamOf  func(ctx context.Context, name string, fresh bool) (string, error)
 	Metrics http.Handler
-	Logger  *slog.Logger
+	// NarrowedMetrics answers a team's scrape. Without it, that is refused.
+	NarrowedMetrics func(keep func(metrics.Subject) bool) http.Handler
+	Logger          *slog.Logger
 }
 
 // API is an http.Handler.

@@ -43,6 +43,7 @@ func (a *API) listAudit(r *request) error {
 		return err
 	}
 	hideKeys(entries) // older versions of jmsg stored them
+	narrowEach(entries, r.view().auditEntry)
 	page, err := pageByID(query, entries, func(e model.AuditEntry) int64 { return e.ID })
 	if err != nil {
 		return err

@@ -45,10 +45,13 @@ func (a *API) sendBatch(r *request) error {
 }
 
 func (a *API) prepare(r *request, given *model.BatchMessage, now time.Time) (*model.Message, error) {
-	err := r.mayUse(given.Name)
-	if err != nil {
+	if err := r.mayUse(given.Name); err != nil {
 		return nil, err
 	}
+	return a.messageOf(r, given, now)
+}
+
+func (a *API) messageOf(r *request, given *model.BatchMessage, now time.Time) (_ *model.Message, err error) {
 	m := &model.Message{
 		Name: given.Name, ContentType: given.ContentType, ContentEncoding: given.ContentEncoding, Meta: given.Meta,
 		IdempotencyKey: given.IdempotencyKey, OrderKey: given.OrderKey, TraceParent: given.TraceParent, TraceState: given.TraceState,

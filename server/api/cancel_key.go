@@ -40,7 +40,7 @@ func (a *API) cancelOwn(r *request, asked model.CancelRequest) error {
 		return err
 	}
 	if !asked.DryRun {
-		r.audit("cancel", describe(asked.Selection, config), cancelDetail(result))
+		r.auditFor(teamOfName(config, asked.Name), "cancel", describe(asked.Selection, config), cancelDetail(result))
 	}
 	return replyCancelled(r, result)
 }

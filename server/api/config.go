@@ -19,7 +19,7 @@ func (a *API) exportConfig(r *request) error {
 	if err != nil {
 		return err
 	}
-	return reply(r, http.StatusOK, draft.Export(config.Rows))
+	return reply(r, http.StatusOK, draft.Export(draft.RowsOf(config.Rows, r.scope().Has)))
 }
 
 func (a *API) applyConfig(r *request) error {
@@ -57,19 +57,16 @@ func (a *API) changeConfig(r *request, dryRun bool, edit func(*draft.Draft) erro
 		return store.ConfigResult{}, nil, err
 	}
 	var d *draft.Draft
-	result, err := a.Store.Config.Change(r.ctx(), store.ConfigChange{
-		User: r.caller.Name, DryRun: dryRun,
-		Edit: func(rows *model.Rows) error {
-			d = r.newDraft(*rows)
-			if err := edit(d); err != nil {
-				return err
-			}
-			if older != "" && d.AddsSecretReference() {
-				return model.Errorf(model.CodeConflict, "the node %s is of the first release, and would send ${secret:…} as text; upgrade or stop it first", older)
-			}
-			*rows = d.Wanted()
-			return d.Check(relay.NewConfig)
-		},
+	result, err := r.writeDraft(dryRun, func(rows *model.Rows) (*draft.Draft, error) {
+		d = r.newDraft(*rows)
+		if err := edit(d); err != nil {
+			return nil, err
+		}
+		if older != "" && d.AddsSecretReference() {
+			return nil, model.Errorf(model.CodeConflict, "the node %s is of the first release, and would send ${secret:…} as text; upgrade or stop it first", older)
+		}
+		*rows = d.Wanted()
+		return d, d.Check(relay.NewConfig)
 	})
 	if err != nil {
 		return result, nil, err

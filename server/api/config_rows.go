@@ -20,16 +20,20 @@ type configTable[R, E any] struct {
 	byID bool
 	// dependents deletes the rows that mean nothing without a name's.
 	dependents func(d *draft.Draft, name string)
+	// offered, if set, reports whether another team's row is shown too.
+	offered func(view, R) bool
+	// veil, if set, takes out of an entry what a viewer may not see.
+	veil func(*E)
 }
 
 var (
 	messageTable = configTable[model.MessageRow, model.MessageEntry]{
 		Table: draft.Messages, noun: "message name", nameField: "messageName", dependents: draft.Consumers.DeleteNamed,
-		name: func(e *model.MessageEntry) *string { return &e.MessageName },
+		name: func(e *model.MessageEntry) *string { return &e.MessageName }, offered: view.maySubscribe,
 	}
 	consumerTable = configTable[model.ConsumerRow, model.ConsumerEntry]{
 		Table: draft.Consumers, noun: "consumer", nameField: "messageName", byID: true,
-		name: func(e *model.ConsumerEntry) *string { return &e.MessageName },
+		name: func(e *model.ConsumerEntry) *string { return &e.MessageName }, veil: veilConsumer,
 	}
 	queueTable = configTable[model.QueueRow, model.QueueEntry]{
 		Table: draft.Queues, noun: "setting for the queue", nameField: "queueName",
@@ -45,6 +49,19 @@ func (t configTable[R, E]) rowByID(noun string) configTable[R, E] {
 	return t
 }
 
+func (t configTable[R, E]) isShown(v view, row R) bool {
+	return v.states.Has(t.TeamOf(row)) || t.offered != nil && t.offered(v, row)
+}
+
+// entryFor takes a row that isShown.
+func (t configTable[R, E]) entryFor(v view, row R) E {
+	entry := t.Entry(row)
+	if t.veil != nil && !v.contents.Has(t.TeamOf(row)) {
+		t.veil(&entry)
+	}
+	return entry
+}
+
 func (t configTable[R, E]) list(a *API, r *request) error {
 	query, err := parseList(r.Request.URL.RawQuery, model.MaxPageSize, "name")
 	if err != nil {
@@ -55,7 +72,10 @@ func (t configTable[R, E]) list(a *API, r *request) error {
 		return err
 	}
 	rows, name := slices.Clone(*t.Rows(&config.Rows)), model.NameKey(query.Get("name"))
-	rows = slices.DeleteFunc(rows, func(row R) bool { return name != "" && model.NameKey(*t.name(new(t.Entry(row)))) != name })
+	v := r.viewOf(config)
+	rows = slices.DeleteFunc(rows, func(row R) bool {
+		return !t.isShown(v, row) || name != "" && model.NameKey(*t.name(new(t.Entry(row)))) != name
+	})
 	slices.Reverse(rows)
 	page, err := pageByID(query, rows, func(row R) int64 { return *t.ID(&row) })
 	if err != nil {
@@ -63,7 +83,7 @@ func (t configTable[R, E]) list(a *API, r *request) error {
 	}
 	entries := make([]E, len(page.Items))
 	for i, row := range page.Items {
-		entries[i] = t.Entry(row)
+		entries[i] = t.entryFor(v, row)
 	}
 	return reply(r, http.StatusOK, model.Page[E]{Items: entries, Next: page.Next})
 }
@@ -78,9 +98,13 @@ func (t configTable[R, E]) find(r *request, rows *model.Rows) (row R, err error)
 	}
 	row, ok := t.Get(rows, id)
 	if !ok {
-		return row, model.Errorf(model.CodeNotFound, "there is no %s %.200q", t.noun, r.param("name")+r.param("id"))
+		return row, t.notFound(r)
 	}
 	return row, nil
+}
+
+func (t configTable[R, E]) notFound(r *request) error {
+	return model.Errorf(model.CodeNotFound, "there is no %s %.200q", t.noun, r.param("name")+r.param("id"))
 }
 
 func (t configTable[R, E]) show(a *API, r *request) error {
@@ -92,13 +116,17 @@ func (t configTable[R, E]) show(a *API, r *request) error {
 	if err != nil {
 		return err
 	}
+	v := r.viewOf(config)
+	if !t.isShown(v, row) {
+		return t.notFound(r)
+	}
 	// The row can still be read while the database is away, when no write could use its ETag.
 	if a.Node.Database(r.ctx()) == nil {
 		if installation, err := a.Keyring.Installation(r.ctx()); err == nil {
 			r.Header("ETag", t.etag(installation, &config.Rows, *t.ID(&row)))
 		}
 	}
-	return reply(r, http.StatusOK, t.Entry(row))
+	return reply(r, http.StatusOK, t.entryFor(v, row))
 }
 
 // replace serves the PUT of a name, and the POST of a consumer.
@@ -187,6 +215,9 @@ func (t configTable[R, E]) change(a *API, r *request, edit func(*draft.Draft) er
 	result, _, err := a.changeConfig(r, false, func(d *draft.Draft) error {
 		etag := ""
 		if row, err := t.find(r, &d.Rows); err == nil {
+			if err := t.CheckOwner(d, row); err != nil {
+				return err
+			}
 			etag = t.etag(installation, &d.Rows, *t.ID(&row))
 		}
 		if err := checkPreconditions(r.Request.Header, etag); err != nil {

@@ -31,7 +31,7 @@ func (a *API) erase(r *request) error {
 	caughtUp := asked.DryRun || a.awaitJournal(ctx)
 	result, err := a.Store.Revisions.Erase(ctx, asked, ownedNames(r, config))
 	if !asked.DryRun && (err == nil || result.Erased > 0) {
-		r.audit("erase", describe(asked.Selection(), config), fmt.Sprintf("messages: %d", result.Erased))
+		r.auditFor(r.teamFor(config, asked.Name), "erase", describe(asked.Selection(), config), fmt.Sprintf("messages: %d", result.Erased))
 		if a.OnErased != nil {
 			a.OnErased(result.Erased)
 		}

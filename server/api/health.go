@@ -30,8 +30,6 @@ func (a *API) readyz(r *request) error {
 	return reply(r, http.StatusOK, ready)
 }
 
-func (a *API) status(r *request) error { return reply(r, http.StatusOK, a.Node.Status(r.ctx())) }
-
 // profile serves the runtime's profiles, but not the command line, which may hold secrets.
 func (a *API) profile(r *request) error {
 	if seconds, _ := strconv.ParseFloat(r.Query("seconds"), 64); seconds > maxProfileSeconds {

@@ -4,6 +4,7 @@ import (
 	"mime"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jmsg-relay/jmsg/model"
@@ -14,18 +15,20 @@ func (a *API) listMessages(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := r.maySearchTags(query); err != nil {
+	if err := r.maySearch(query); err != nil {
 		return err
 	}
 	asked := model.MessageQuery{
 		Name: query.Get("name"), Key: query.Get("key"), State: model.State(query.Get("state")), Has: model.State(query.Get("has")),
-		Tag: model.Tag(query.Get("tag")), OrderKey: query.Get("orderKey"), Limit: query.limit, Cursor: query.cursor,
+		Tag: model.Tag(query.Get("tag")), OrderKey: query.Get("orderKey"), Teams: r.scope().Limit(), Limit: query.limit, Cursor: query.cursor,
 	}
 	if asked.Since, asked.Until, err = query.span(); err != nil {
 		return err
 	}
-	return lookUp(r, func(config *model.Config) (model.Page[model.MessageInfo], error) {
-		return a.Store.History.Messages(r.ctx(), asked, config)
+	return lookUp(r, func(v view) (model.Page[model.MessageInfo], error) {
+		page, err := a.Store.History.Messages(r.ctx(), asked, v.config)
+		narrowEach(page.Items, v.message)
+		return page, err
 	})
 }
 
@@ -34,26 +37,31 @@ func (a *API) listDeliveries(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := r.maySearchTags(query); err != nil {
+	if err := r.maySearch(query); err != nil {
 		return err
 	}
 	asked := model.DeliveryQuery{Limit: query.limit, Cursor: query.cursor, Selection: model.Selection{
 		Name: query.Get("name"), Consumer: model.ConsumerChoice(query.Get("consumer")),
 		State: model.State(query.Get("state")), Reason: model.Reason(query.Get("reason")),
-		Tag: model.Tag(query.Get("tag")), OrderKey: query.Get("orderKey"),
+		Tag: model.Tag(query.Get("tag")), OrderKey: query.Get("orderKey"), Teams: r.scope().Limit(),
 	}}
 	if asked.Since, asked.Until, err = query.span(); err != nil {
 		return err
 	}
-	return lookUp(r, func(config *model.Config) (model.Page[model.DeliveryInfo], error) {
-		return a.Store.History.Deliveries(r.ctx(), asked, config)
+	return lookUp(r, func(v view) (model.Page[model.DeliveryInfo], error) {
+		page, err := a.Store.History.Deliveries(r.ctx(), asked, v.config)
+		narrowEach(page.Items, v.delivery)
+		return page, err
 	})
 }
 
-// maySearchTags keeps a search by tag to what the caller reads in full, since finding a message gives its tag away.
-func (r *request) maySearchTags(query listQuery) error {
+// maySearch keeps a search by a tag or a URL to what the caller reads in full, since finding something gives those away.
+func (r *request) maySearch(query listQuery) error {
 	if query.Get("tag") != "" && !r.actAs(model.RoleReader) {
 		return model.Errorf(model.CodeForbidden, "a search by tag needs the role reader")
+	}
+	if strings.Contains(query.Get("consumer"), "://") && !r.actAs(model.RoleReader) {
+		return model.Errorf(model.CodeForbidden, "a search by URL needs the role reader; give the consumer's ID")
 	}
 	return nil
 }
@@ -66,8 +74,10 @@ func (q listQuery) span() (since, until time.Time, err error) {
 }
 
 func (a *API) listDead(r *request) error {
-	return lookUp(r, func(config *model.Config) (model.DeadGroups, error) {
-		return a.Store.Counts.DeadGroups(r.ctx(), config)
+	return lookUp(r, func(v view) (model.DeadGroups, error) {
+		groups, err := a.Store.Counts.DeadGroupsOf(r.ctx(), r.scope().Limit(), v.config)
+		narrowEach(groups.Items, v.deadGroup)
+		return groups, err
 	})
 }
 
@@ -76,9 +86,14 @@ func (a *API) listHeldKeys(r *request) error {
 	if err != nil {
 		return err
 	}
-	asked := model.HeldKeyQuery{Consumer: model.ConsumerChoice(query.Get("consumer")), Limit: query.limit, Cursor: query.cursor}
-	return lookUp(r, func(config *model.Config) (model.Page[model.HeldKey], error) {
-		return a.Store.Holds.List(r.ctx(), asked, config)
+	if err := r.maySearch(query); err != nil {
+		return err
+	}
+	asked := model.HeldKeyQuery{Consumer: model.ConsumerChoice(query.Get("consumer")), Teams: r.scope().Limit(), Limit: query.limit, Cursor: query.cursor}
+	return lookUp(r, func(v view) (model.Page[model.HeldKey], error) {
+		page, err := a.Store.Holds.List(r.ctx(), asked, v.config)
+		narrowEach(page.Items, v.heldKey)
+		return page, err
 	})
 }
 
@@ -87,14 +102,16 @@ func (a *API) showMessage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return lookUp(r, func(config *model.Config) (model.MessageInfo, error) {
-		return a.Store.History.Message(r.ctx(), id, config)
+	return lookUp(r, func(v view) (model.MessageInfo, error) {
+		info, err := a.Store.History.MessageFor(r.ctx(), r.scope().Limit(), id, v.config)
+		v.message(&info)
+		return info, err
 	})
 }
 
-// lookUp answers with what the history says. The configuration only words that, so the last one read will do.
-func lookUp[T any](r *request, find func(*model.Config) (T, error)) error {
-	found, err := find(r.api.Node.LastConfig(r.ctx()))
+// lookUp answers with what the history says.
+func lookUp[T any](r *request, find func(view) (T, error)) error {
+	found, err := find(r.view())
 	if err != nil {
 		return err
 	}
@@ -106,6 +123,11 @@ func (a *API) downloadBody(r *request) error {
 	id, err := model.ParseID(r.param("id"))
 	if err != nil {
 		return err
+	}
+	if scope := r.scope(); !scope.All {
+		if _, err := a.Store.History.MessageFor(r.ctx(), scope.Limit(), id, a.Node.LastConfig(r.ctx())); err != nil {
+			return err
+		}
 	}
 	body, err := a.Store.History.Body(r.ctx(), id)
 	if err != nil {

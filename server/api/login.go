@@ -17,7 +17,8 @@ func (a *API) whoAmI(r *request) error {
 	first := r.caller.Grants[0]
 	first.Name = r.caller.Name
 	return reply(r, http.StatusOK, model.Identity{
-		Grant: first, Grants: r.caller.Grants, Open: a.Settings.AdminToken == "", Node: a.Settings.Node, Version: a.Version,
+		Grant: first, Grants: r.caller.Grants, Rights: r.caller.Rights(),
+		Open: a.Settings.AdminToken == "", Node: a.Settings.Node, Version: a.Version,
 	})
 }
 

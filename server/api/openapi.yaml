@@ -1266,6 +1266,7 @@ components:
         nextAt: {type: string, format: date-time, nullable: true}
         replays: {type: integer, format: int64}
         attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+        withheld: {type: boolean, description: "It is another team's, of which only the state is told."}
     DeliveryPage:
       type: object
       required: [items, next]
@@ -1628,6 +1629,7 @@ components:
         url: {type: string}
         queue: {type: string, description: "Of a pattern's queues, the one that is worst off."}
         paused: {type: boolean}
+        team: {type: string}
         waiting: {type: integer, format: int64}
         dead: {type: integer, format: int64}
         nextAt: {type: string, format: date-time}
@@ -1698,6 +1700,12 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         team: {type: string, description: "Limits the role to what is this team's. An editor needs one, and an admin cannot have one."}
         messages: {type: array, items: {type: string}, description: "Limits a sender or a worker to these names and missions, in which * matches anything."}
+    Right:
+      type: object
+      required: [role]
+      properties:
+        role: {$ref: "#/components/schemas/Role"}
+        team: {type: string, description: "Left out for all."}
     Token:
       type: object
       required: [id, name, role, createdAt]
@@ -1729,6 +1737,7 @@ components:
         team: {type: string}
         messages: {type: array, items: {type: string}}
         grants: {type: array, items: {$ref: "#/components/schemas/Grant"}, description: "The caller has the rights of each. role, team and messages are those of the first."}
+        rights: {type: array, items: {$ref: "#/components/schemas/Right"}, description: "Each role that the grants let the caller act as, once for each team."}
         open: {type: boolean, description: "The node has no admin-token."}
         node: {type: string}
         version: {type: string}

@@ -19,7 +19,10 @@ func (a *API) replay(r *request) error {
 	if err := readJSON(r, &asked); err != nil {
 		return err
 	}
-	named := a.Node.LastConfig(r.ctx())
+	named, team, err := r.narrowSelection(&asked.Selection, asked.ToConsumer)
+	if err != nil {
+		return err
+	}
 	target := describe(asked.Selection, named)
 	if asked.ToConsumer != "" {
 		target += ", to " + describeConsumer(asked.ToConsumer, named)
@@ -28,7 +31,7 @@ func (a *API) replay(r *request) error {
 		target += ", as copies"
 	}
 	var result model.ReplayResult
-	err := a.revise(r, "replay", target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, _ string, err error) {
+	err = a.revise(r, model.AuditEntry{Action: "replay", Target: target, Team: team}, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, _ string, err error) {
 		result, err = a.Store.Revisions.Replay(ctx, asked, config)
 		return result.Replayed, fmt.Sprintf("deliveries: %d", result.Replayed), err
 	})
@@ -67,7 +70,11 @@ func (a *API) cancelMessage(r *request) error {
 }
 
 func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
-	action, target := "cancel", describe(asked.Selection, a.Node.LastConfig(r.ctx()))
+	named, team, err := r.narrowSelection(&asked.Selection, "")
+	if err != nil {
+		return err
+	}
+	action, target := "cancel", describe(asked.Selection, named)
 	if model.NameKey(string(asked.State)) == string(model.StateDead) {
 		action = "dismiss"
 	} else if asked.AlsoRunning {
@@ -79,7 +86,7 @@ func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
 		cancel = a.Store.Revisions.CancelEarly
 	}
 	var result model.CancelResult
-	err := a.revise(r, action, target, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, _ string, err error) {
+	err = a.revise(r, model.AuditEntry{Action: action, Target: target, Team: team}, asked.DryRun, func(ctx context.Context, config *model.Config) (_ int, _ string, err error) {
 		result, err = cancel(ctx, asked, config)
 		return result.Cancelled, cancelDetail(result), err
 	})
@@ -90,7 +97,7 @@ func (a *API) cancelSelected(r *request, asked model.CancelRequest) error {
 }
 
 // revise runs a replay or a cancel, and audits it also if only a part was done.
-func (a *API) revise(r *request, action, target string, dryRun bool, run func(context.Context, *model.Config) (count int, detail string, err error)) error {
+func (a *API) revise(r *request, deed model.AuditEntry, dryRun bool, run func(context.Context, *model.Config) (count int, detail string, err error)) error {
 	ctx, cancel := r.allowFor(bulkTimeout)
 	defer cancel()
 	// A URL that was mended with SQL a moment ago is the one that the replay must go to.
@@ -103,9 +110,9 @@ func (a *API) revise(r *request, action, target string, dryRun bool, run func(co
 		return err
 	}
 	a.Node.Wake()
-	r.audit(action, target, detail)
+	r.auditFor(deed.Team, deed.Action, deed.Target, detail)
 	if err != nil {
-		return model.Errorf(model.CodeUnavailable, "the %s stopped after %d deliveries: %v", action, count, err)
+		return model.Errorf(model.CodeUnavailable, "the %s stopped after %d deliveries: %v", deed.Action, count, err)
 	}
 	return nil
 }

@@ -1,7 +1,11 @@
 package api
 
 import (
+	"slices"
+	"strconv"
+
 	"github.com/jmsg-relay/jmsg/internal/access"
+	"github.com/jmsg-relay/jmsg/internal/draft"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -47,4 +51,50 @@ func (r *request) mayRun(mission string) error {
 		refusal.Detail += ": the missions of its team start with \"" + scope.Teams[0] + ".\""
 	}
 	return refusal
+}
+
+// narrowSelection keeps a replay or a cancel to the caller's deliveries. It returns
+// the configuration to word it by, and the team that may read of it in the audit log.
+func (r *request) narrowSelection(sel *model.Selection, to model.ConsumerChoice) (config *model.Config, team string, err error) {
+	scope, config := r.scope(), r.api.Node.LastConfig(r.ctx())
+	if sel.Teams = scope.Limit(); !scope.All {
+		if config, err = r.api.Node.Config(r.ctx()); err != nil {
+			return nil, "", err
+		}
+	}
+	var owners []string
+	for _, choice := range []model.ConsumerChoice{sel.Consumer, to} {
+		id, _ := strconv.ParseInt(model.Trim(string(choice)), 10, 64)
+		row, found := draft.Consumers.Get(&config.Rows, id)
+		switch owner := draft.Consumers.TeamOf(row); {
+		case found && !scope.Has(owner):
+			return nil, "", model.Errorf(model.CodeForbidden, "consumer %d does not belong to the team of %q", id, r.caller.Name)
+		case found, choice != "" && scope.All: // an admin's URL may be anybody's
+			owners = append(owners, owner)
+		}
+	}
+	switch len(slices.Compact(owners)) {
+	case 0:
+		team = r.teamFor(config, sel.Name)
+	case 1:
+		team = owners[0]
+	}
+	return config, team, nil
+}
+
+// teamFor returns the team for which the caller does something to a name's messages, or with "" to any.
+func (r *request) teamFor(config *model.Config, name string) string {
+	scope, owner := r.scope(), teamOfName(config, name)
+	if scope.Has(owner) {
+		return owner
+	}
+	reads := func(team string) bool { return access.Scope{Teams: []string{team}}.Reads(config.Route(name)) }
+	return scope.Teams[max(0, slices.IndexFunc(scope.Teams, reads))]
+}
+
+func teamOfName(config *model.Config, name string) string {
+	if route := config.Route(name); route != nil {
+		return route.Team
+	}
+	return ""
 }

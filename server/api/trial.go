@@ -30,7 +30,11 @@ func (a *API) tryConsumer(r *request) error {
 	if err := decodeJSON(body, &asked); err != nil {
 		return err
 	}
-	config, row, err := a.draftConsumer(r, asked.Consumer)
+	config, err := a.Node.Config(r.ctx())
+	if err != nil {
+		return err
+	}
+	row, err := r.draftConsumer(config, asked.Consumer)
 	if err != nil {
 		return err
 	}
@@ -51,20 +55,16 @@ func (a *API) tryConsumer(r *request) error {
 }
 
 // draftConsumer checks an entry as saving it would, and returns what it would mean for each of its names.
-func (a *API) draftConsumer(r *request, given json.RawMessage) (*model.Config, []*model.Consumer, error) {
+func (r *request) draftConsumer(config *model.Config, given json.RawMessage) (_ []*model.Consumer, err error) {
 	if given == nil {
-		return nil, nil, model.Invalidf("consumer", `is needed, such as {"id": 1} or {"messageName": "order.created", "filter": "body.total > 100"}`)
-	}
-	config, err := a.Node.Config(r.ctx())
-	if err != nil {
-		return nil, nil, err
+		return nil, model.Invalidf("consumer", `is needed, such as {"id": 1} or {"messageName": "order.created", "filter": "body.total > 100"}`)
 	}
 	entry := model.ConsumerEntry{URL: standInURL}
 	if err := decodeJSON(given, &entry); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	id, d := entry.ID, draft.New(config.Rows)
-	if old, found := draft.Consumers.Get(&d.Rows, id); found {
+	id, d := entry.ID, r.newDraft(config.Rows)
+	if old, found := draft.Consumers.Get(&d.Rows, id); found && r.scope().Has(draft.Consumers.TeamOf(old)) {
 		entry = draft.Consumers.Entry(old)
 		err = decodeJSON(given, &entry)
 	} else if id != 0 {
@@ -74,18 +74,18 @@ func (a *API) draftConsumer(r *request, given json.RawMessage) (*model.Config, [
 		err = cmp.Or(draft.Consumers.Put(d, id, entry, draft.AllFields), d.Check(relay.NewConfig))
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	id, config = cmp.Or(id, d.Rows.Consumers[len(d.Rows.Consumers)-1].ID), relay.NewConfig(d.Rows)
 	// Saving lets a problem through that the row had already, but what it would send cannot be told.
 	if i := slices.IndexFunc(config.Problems, func(p model.Problem) bool { return p.Table == model.TableConsumers && p.ID == id }); i >= 0 {
-		return nil, nil, model.Errorf(model.CodeInvalid, "the row has a problem: %s", config.Problems[i].Detail)
+		return nil, model.Errorf(model.CodeInvalid, "the row has a problem: %s", config.Problems[i].Detail)
 	}
 	row := slices.DeleteFunc(slices.Clone(config.Consumers), func(c *model.Consumer) bool { return c.ID != id || c.Route == nil })
 	if len(row) == 0 {
-		return nil, nil, model.Invalidf("messageName", "gets no name yet: none matches, or other rows take them to this URL")
+		return nil, model.Invalidf("messageName", "gets no name yet: none matches, or other rows take them to this URL")
 	}
-	return config, row, nil
+	return row, nil
 }
 
 func consumerOf(row []*model.Consumer, name string) *model.Consumer {
@@ -95,13 +95,14 @@ func consumerOf(row []*model.Consumer, name string) *model.Consumer {
 	return nil
 }
 
+// messageToTry goes by the tables as they are, so that a subscription which is only tried opens no history.
 func (a *API) messageToTry(r *request, asked model.TrialRequest, config *model.Config, row []*model.Consumer) (m *model.Message, err error) {
 	if asked.Message != nil {
 		if !asked.MessageID.IsZero() {
 			return nil, model.Invalidf("message", "and messageId cannot both be given")
 		}
 		asked.Message.Name = cmp.Or(model.Trim(asked.Message.Name), row[0].Route.Name)
-		return a.prepare(r, asked.Message, a.Store.Now())
+		return a.messageOf(r, asked.Message, a.Store.Now())
 	}
 	if err := a.Node.Database(r.ctx()); err != nil {
 		return nil, err
@@ -110,7 +111,7 @@ func (a *API) messageToTry(r *request, asked model.TrialRequest, config *model.C
 	if asked.MessageID.IsZero() {
 		info, err = a.latestMessage(r, config, row)
 	} else {
-		info, err = a.Store.History.Message(r.ctx(), asked.MessageID, config)
+		info, err = a.Store.History.MessageFor(r.ctx(), r.scope().Limit(), asked.MessageID, config)
 	}
 	if err != nil {
 		return nil, err
@@ -131,6 +132,7 @@ func (a *API) latestMessage(r *request, config *model.Config, row []*model.Consu
 		queries = append(queries, model.MessageQuery{Name: consumer.NameKey, Limit: 1})
 	}
 	for _, query := range queries {
+		query.Teams = r.scope().Limit()
 		page, err := a.Store.History.Messages(r.ctx(), query, config)
 		if err != nil {
 			return model.MessageInfo{}, err
