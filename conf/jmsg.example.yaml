@@ -24,6 +24,13 @@ data-dir: ./jmsg-data
 # The token that may do everything. Make one with: openssl rand -hex 24
 # admin-token: "..."
 
+# Single sign-on to the console. Each role is GROUP=ROLE or GROUP=ROLE:TEAM.
+# oidc-issuer: https://login.example.com
+# oidc-client-id: jmsg
+# oidc-client-secret: "..."
+# oidc-roles: [ops=admin, "shop-devs=editor:shop"]
+oidc-groups-claim: groups
+
 # Serve HTTPS. A renewed certificate is picked up without a restart.
 # tls-cert: /etc/jmsg/cert.pem
 # tls-key: /etc/jmsg/key.pem

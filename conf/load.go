@@ -64,5 +64,5 @@ func (s *Settings) Check() error {
 		return fmt.Errorf("listening on %s would let anyone on the network in: set --admin-token, "+
 			"or JMSG_ADMIN_TOKEN=$(openssl rand -hex 24), or listen on 127.0.0.1", s.Listen)
 	}
-	return nil
+	return s.checkOIDC()
 }

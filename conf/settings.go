@@ -27,6 +27,10 @@ type Settings struct {
 	AdminToken      string
 	TLSCert, TLSKey string
 
+	OIDCIssuer, OIDCClientID, OIDCClientSecret, OIDCGroupsClaim string
+	// OIDCRoles has a grant for each group, with the group's name.
+	OIDCRoles []model.Grant
+
 	MaxPoolSize    int
 	Heartbeat      time.Duration
 	SendTimeout    time.Duration
@@ -59,7 +63,7 @@ type Settings struct {
 func Defaults() Settings {
 	host, _ := os.Hostname() // Check reports an empty name
 	return Settings{
-		Listen: "127.0.0.1:7480", DataDir: "./jmsg-data", Node: host,
+		Listen: "127.0.0.1:7480", DataDir: "./jmsg-data", Node: host, OIDCGroupsClaim: "groups",
 		MaxPoolSize: 4, Heartbeat: 10 * time.Second, SendTimeout: 5 * time.Second, ReceiveTimeout: 5 * time.Second,
 		MaxSpoolBytes: 1 << 30, MaxMessageBytes: model.DefaultMaxMessageBytes, MaxInflightBytes: 128 << 20,
 		Retention: 168 * time.Hour, DeadRetention: 720 * time.Hour, Migrate: true, LogFormat: "text",
@@ -87,6 +91,11 @@ func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 		{"node", scalar(&s.Node, parseNodeName), "the `name` that QueueSetting.Nodes refers to"},
 		{"trusted-queues", list(&s.TrustedQueues, parseText), "adopted `queues` whose limits you have lifted or accept, so that status does not report them"},
 		{"admin-token", scalar(&s.AdminToken, parseToken), "the `token` that may do everything; without one the node listens only on loopback"},
+		{"oidc-issuer", scalar(&s.OIDCIssuer, parseIssuer), "`URL` of the OpenID Connect provider, for single sign-on to the console"},
+		{"oidc-client-id", scalar(&s.OIDCClientID, parseText), "the `ID` under which that provider knows jmsg"},
+		{"oidc-client-secret", scalar(&s.OIDCClientSecret, parseText), "that client's `secret`, unless it is a public one"},
+		{"oidc-roles", groupRoles(&s.OIDCRoles), "the `roles` of groups, such as ops=admin,shop-devs=editor:shop"},
+		{"oidc-groups-claim", scalar(&s.OIDCGroupsClaim, parseRequired), "the `claim` that lists a person's groups"},
 		{"tls-cert", scalar(&s.TLSCert, parseText), "PEM `file` with the certificate chain, to serve HTTPS"},
 		{"tls-key", scalar(&s.TLSKey, parseText), "PEM `file` with the certificate's key"},
 		{"max-pool-size", scalar(&s.MaxPoolSize, integer(1, 256)), "largest `number` of connections that send to RabbitMQ"},

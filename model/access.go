@@ -27,7 +27,7 @@ const (
 // MaxTokenBytes bounds the text of a token.
 const MaxTokenBytes = 512
 
-// Grant is what a token allows. It is the body of POST /v1/tokens.
+// Grant is what a token allows.
 type Grant struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
@@ -57,13 +57,30 @@ func matchStars(pattern, name string) bool {
 	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
+// TokenRequest is the body of POST /v1/tokens.
+type TokenRequest struct {
+	Grant
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// RateLimit is in messages a second, on each node.
+	RateLimit *float64 `json:"rateLimit,omitempty"`
+}
+
 // Token is a role token as the API shows it.
 type Token struct {
 	ID int64 `json:"id"`
 	Grant
 	CreatedAt time.Time `json:"createdAt"`
+	// ExpiresAt, RateLimit and LastUsedAt are zero for never, for no limit, and if no use is known.
+	ExpiresAt  time.Time `json:"expiresAt,omitzero"`
+	RateLimit  float64   `json:"rateLimit,omitempty"`
+	LastUsedAt time.Time `json:"lastUsedAt,omitzero"`
 	// Token is the secret itself. Only the answer that creates it has it.
 	Token string `json:"token,omitempty"`
+}
+
+// HasExpired reports whether the token has ended by itself.
+func (t Token) HasExpired(now time.Time) bool {
+	return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt)
 }
 
 // Identity answers GET /v1/whoami and POST /v1/login.
@@ -94,7 +111,7 @@ type Login struct {
 type AuditEntry struct {
 	ID int64     `json:"id"`
 	At time.Time `json:"at"`
-	// Actor is the token's name, and From the address that the request came from.
+	// Actor is the name of the token or the person, and From the address that the request came from.
 	Actor string `json:"actor"`
 	From  string `json:"from"`
 	Node  string `json:"node"`

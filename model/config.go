@@ -67,7 +67,7 @@ func NewConfig(rows Rows, expressions Expressions) *Config {
 // NewConfigWithSecrets is NewConfig with the values that ${secret:NAME} stands for.
 func NewConfigWithSecrets(rows Rows, expressions Expressions, secrets SecretReader) *Config {
 	c := &Config{
-		secrets: secrets,
+		secrets:   secrets,
 		Rows:      rows,
 		Problems:  slices.Clone(rows.Unreadable),
 		routes:    make(map[string]*Route, len(rows.Messages)),

@@ -21,6 +21,7 @@ const (
 	CodeUnauthorized   Code = "unauthorized"
 	CodeForbidden      Code = "forbidden"
 	CodeNeedsRabbitMQ  Code = "needs_rabbitmq"
+	CodeRateLimited    Code = "rate_limited"
 	CodeInternal       Code = "internal"
 )
 

@@ -77,7 +77,7 @@ func (l *lastGood) save(context.Context) error {
 	}
 	current := snapshot{Database: l.databaseName, Teams: map[string]string{}}
 	for _, token := range l.keyring.Tokens() {
-		if token.Team == "" {
+		if token.Team == "" && token.ExpiresAt.IsZero() {
 			current.Tokens = append(current.Tokens, token)
 		} else {
 			current.TeamTokens = append(current.TeamTokens, token)

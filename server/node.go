@@ -17,6 +17,7 @@ import (
 	"github.com/jmsg-relay/jmsg/internal/metrics"
 	"github.com/jmsg-relay/jmsg/internal/publish"
 	"github.com/jmsg-relay/jmsg/internal/spool"
+	"github.com/jmsg-relay/jmsg/internal/sso"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/tasks"
 	"github.com/jmsg-relay/jmsg/relay"
@@ -58,6 +59,7 @@ type Node struct {
 
 	store     *store.Store
 	keyring   *access.Keyring
+	sso       *sso.Provider
 	metrics   *metrics.Metrics
 	broker    broker
 	transport spool.Transport
@@ -89,7 +91,7 @@ func Start(options Options) (*Node, error) {
 	n := &Node{options: options, settings: options.Settings, log: options.Logger, booted: make(booted), fatal: make(chan error, 1)}
 	n.life, n.end = context.WithCancel(context.Background())
 	for _, open := range []func() error{
-		n.lockDataDir, n.listen, n.openDatabase, n.openObservers, n.openConfiguration, n.openBroker, n.openSender, n.openTasks,
+		n.lockDataDir, n.listen, n.openDatabase, n.openObservers, n.openAccess, n.openConfiguration, n.openBroker, n.openSender, n.openTasks,
 		n.openJournal, n.openRelay,
 	} {
 		if err := open(); err != nil {

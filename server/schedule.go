@@ -33,6 +33,7 @@ func (n *Node) startJobs() {
 	j.everyWithStore(ratesInterval, newWatch(n.log, "saving the rates"), n.observers.saveRates)
 	if s.AdminToken != "" {
 		j.everyWithStore(time.Second, newWatch(n.log, "reading the tokens"), n.keyring.Refresh)
+		j.everyWithStore(tokenUsesEvery, newWatch(n.log, "noting the use of tokens"), n.saveTokenUses)
 	}
 	if !s.Embedded() {
 		j.repeat(time.Second, func() { n.journal.check(n.life) })

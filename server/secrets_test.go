@@ -30,13 +30,10 @@ func replaceFile(t *testing.T, dir, name, content string) {
 
 // dump returns every cell of every table.
 func dump(t *testing.T, settings conf.Settings) string {
-	driver, source, tables := "mysql", settings.MySQLDSN, "SHOW TABLES"
+	db, tables := nodetest.OpenDatabase(t, settings), "SHOW TABLES"
 	if settings.Embedded() {
-		driver, source, tables = "sqlite", filepath.Join(settings.DataDir, "jmsg.db"), "SELECT name FROM sqlite_master WHERE type = 'table'"
+		tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
 	}
-	db, err := sql.Open(driver, source)
-	require.NoError(t, err)
-	defer db.Close()
 	cells := func(query string) (all []string) {
 		rows, err := db.QueryContext(t.Context(), query)
 		require.NoError(t, err)

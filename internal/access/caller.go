@@ -14,6 +14,8 @@ type Caller struct {
 	// TokenID is 0 unless the caller is a role token.
 	TokenID int64
 	Grants  []model.Grant
+	// Allowance is nil unless the caller's token has a rate limit.
+	Allowance *Allowance
 }
 
 // CallerOf returns whoever shows a token.

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,10 +30,14 @@ const (
 // AdminGrant is what the admin-token allows.
 var AdminGrant = model.Grant{Name: "admin-token", Role: model.RoleAdmin}
 
+var adminCaller = CallerOf(model.Token{Grant: AdminGrant})
+
 var errUnknown = model.Errorf(model.CodeUnauthorized, "the token is not valid: it is mistyped, or was revoked")
 
 // Keyring holds the admin-token, the role tokens and the logins.
 type Keyring struct {
+	Refusals Refusals
+
 	store     *store.Tokens
 	adminHash store.Hash
 	refresh   *coalesce.Job
@@ -41,13 +46,17 @@ type Keyring struct {
 	// installation is nil until it has been read.
 	installation atomic.Pointer[Installation]
 	// ended has the store.Hash of each login that has ended, but may still be in the database.
-	ended sync.Map
+	ended   sync.Map
+	guesses guesses
+	// provider and groups are what AdmitPeople was given.
+	provider store.Hash
+	groups   []model.Grant
 }
 
 type keys struct {
 	tokens []store.HashedToken
-	byHash map[store.Hash]model.Token
-	byID   map[int64]model.Token
+	byHash map[store.Hash]roleToken
+	byID   map[int64]roleToken
 	logins map[store.Hash]store.Login
 }
 
@@ -76,22 +85,31 @@ func (k *Keyring) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	k.keys.Store(newKeys(tokens, logins))
+	k.keys.Store(newKeys(tokens, logins, k.keys.Load()))
 	for _, login := range removed {
 		k.ended.Delete(login)
 	}
 	return nil
 }
 
-func newKeys(tokens []store.HashedToken, logins []store.Login) *keys {
-	all := &keys{tokens, map[store.Hash]model.Token{}, map[int64]model.Token{}, map[store.Hash]store.Login{}}
+func newKeys(tokens []store.HashedToken, logins []store.Login, last *keys) *keys {
+	all := &keys{tokens, map[store.Hash]roleToken{}, map[int64]roleToken{}, map[store.Hash]store.Login{}}
 	for _, token := range tokens {
-		all.byHash[token.Hash], all.byID[token.ID] = token.Token, token.Token
+		held := roleToken{token.Token, last.usageOf(token.Hash)}
+		all.byHash[token.Hash], all.byID[token.ID] = held, held
 	}
 	for _, login := range logins {
 		all.logins[login.Hash] = login
 	}
 	return all
+}
+
+// usageOf is new for a token that the keys lack. They may be nil.
+func (all *keys) usageOf(token store.Hash) *usage {
+	if all != nil && all.byHash[token].usage != nil {
+		return all.byHash[token].usage
+	}
+	return &usage{}
 }
 
 // Tokens returns the role tokens as they were last read.
@@ -104,38 +122,49 @@ func (k *Keyring) Tokens() []store.HashedToken {
 
 // Restore puts an earlier run's Tokens in force until the first Refresh.
 func (k *Keyring) Restore(tokens []store.HashedToken) {
-	k.keys.CompareAndSwap(nil, newKeys(tokens, nil))
+	k.keys.CompareAndSwap(nil, newKeys(tokens, nil, nil))
 }
 
-// ByToken returns the token with that secret. The admin-token's ID is 0.
-func (k *Keyring) ByToken(ctx context.Context, secret string) (model.Token, error) {
+// ByToken returns who shows a token from an address. It takes its time if that address has tried many.
+func (k *Keyring) ByToken(ctx context.Context, secret string, from netip.Addr) (Caller, error) {
 	sum := hash(secret)
 	if secret != "" && subtle.ConstantTimeCompare(sum[:], k.adminHash[:]) == 1 {
-		return model.Token{Grant: AdminGrant}, nil
+		time.Sleep(k.guesses.right(from, time.Now()))
+		return adminCaller, nil
 	}
-	if !strings.HasPrefix(secret, secretPrefix) {
-		return model.Token{}, errUnknown
+	var err error = errUnknown
+	if strings.HasPrefix(secret, secretPrefix) {
+		var token roleToken
+		token, err = find(ctx, k, errUnknown, func(all *keys) (roleToken, bool) {
+			token, ok := all.byHash[sum]
+			return token, ok
+		})
+		if err == nil {
+			return k.use(token)
+		}
 	}
-	return k.find(ctx, errUnknown, func(all *keys) (model.Token, bool) {
-		token, ok := all.byHash[sum]
-		return token, ok
-	})
+	if model.CodeOf(err) == model.CodeUnauthorized {
+		k.Refusals.Wrong.Add(1)
+	}
+	// The wait outlasts ctx, which a guesser can end by half closing the connection, and still read the answer.
+	time.Sleep(k.guesses.wrong(from, sum, time.Now()))
+	return Caller{}, err
 }
 
-func (k *Keyring) find(ctx context.Context, unknown error, look func(*keys) (model.Token, bool)) (model.Token, error) {
+func find[T any](ctx context.Context, k *Keyring, unknown error, look func(*keys) (T, bool)) (none T, _ error) {
 	if all := k.keys.Load(); all != nil {
-		if token, ok := look(all); ok {
-			return token, nil
+		if found, ok := look(all); ok {
+			return found, nil
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, missTimeout)
 	defer cancel()
 	if k.refresh.Do(ctx, missRest) != nil {
 		// A sender gives up on a 401, and the token may be good. Whoever asks is a stranger, and is not told the cause.
-		return model.Token{}, model.Errorf(model.CodeUnavailable, "this node does not know the token, and cannot ask the database now")
+		return none, model.Errorf(model.CodeUnavailable, "this node does not know the token, and cannot ask the database now")
 	}
-	if token, ok := look(k.keys.Load()); ok {
-		return token, nil
+	if found, ok := look(k.keys.Load()); ok {
+		return found, nil
 	}
-	return model.Token{}, unknown
+	return none, unknown
 }

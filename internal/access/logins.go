@@ -17,53 +17,61 @@ const LoginLifetime = 12 * time.Hour
 
 var errLoggedOut = model.Errorf(model.CodeUnauthorized, "the login has ended: log in again")
 
-// LogIn returns a cookie that stands for the token on every node, so that the browser never keeps the token.
-func (k *Keyring) LogIn(ctx context.Context, token model.Token) (string, error) {
+// LogIn returns a cookie that stands for the caller's token on every node, so that the browser never keeps the token.
+func (k *Keyring) LogIn(ctx context.Context, caller Caller) (string, error) {
 	cookie := newSecret()
-	login := store.Login{Hash: hash(cookie), TokenID: token.ID, Proof: k.proof(cookie), ExpiresAt: k.store.Now().Add(LoginLifetime)}
+	login := store.Login{Hash: hash(cookie), TokenID: caller.TokenID, Proof: proof(cookie, k.adminHash), ExpiresAt: k.store.Now().Add(LoginLifetime)}
 	if err := k.store.AddLogin(ctx, login); err != nil {
 		return "", err
 	}
 	return cookie, nil
 }
 
-// proof changes with the admin-token. The database lacks the cookie, so its rows give no way to guess that token.
-func (k *Keyring) proof(cookie string) store.Hash {
+// proof ties a login to the admin-token, or to the provider, that it was made with.
+// The database lacks the cookie, so its rows give no way to guess that token.
+func proof(cookie string, madeWith store.Hash) store.Hash {
 	mac := hmac.New(sha256.New, []byte(cookie))
-	mac.Write(k.adminHash[:])
+	mac.Write(madeWith[:])
 	return store.Hash(mac.Sum(nil))
 }
 
-// ByCookie returns the token that a login was made with. A browser also sends the cookies
-// of other installations on the same host, so the first that is known here counts.
-func (k *Keyring) ByCookie(ctx context.Context, cookies []string) (model.Token, error) {
+// ByCookie returns who has logged in. A browser also sends the cookies of
+// other installations on the same host, so the first that is known here counts.
+func (k *Keyring) ByCookie(ctx context.Context, cookies []string) (Caller, error) {
 	cookies = slices.DeleteFunc(slices.Clone(cookies), func(cookie string) bool {
 		_, ended := k.ended.Load(hash(cookie))
 		return ended || !strings.HasPrefix(cookie, secretPrefix)
 	})
 	if len(cookies) == 0 {
-		return model.Token{}, errLoggedOut
+		return Caller{}, errLoggedOut
 	}
-	return k.find(ctx, errLoggedOut, func(all *keys) (model.Token, bool) {
+	return find(ctx, k, errLoggedOut, func(all *keys) (Caller, bool) {
 		for _, cookie := range cookies {
-			if token, ok := k.tokenOf(all, cookie); ok {
-				return token, true
+			if caller, ok := k.loggedIn(all, cookie); ok {
+				return caller, true
 			}
 		}
-		return model.Token{}, false
+		return Caller{}, false
 	})
 }
 
-func (k *Keyring) tokenOf(all *keys, cookie string) (model.Token, bool) {
+func (k *Keyring) loggedIn(all *keys, cookie string) (Caller, bool) {
 	login, ok := all.logins[hash(cookie)]
-	if !ok || !k.store.Now().Before(login.ExpiresAt) {
-		return model.Token{}, false
-	}
-	if login.TokenID == 0 {
-		return model.Token{Grant: AdminGrant}, login.Proof == k.proof(cookie)
+	switch {
+	case !ok || !k.store.Now().Before(login.ExpiresAt):
+		return Caller{}, false
+	case login.TokenID < 0:
+		person := k.personCalled(login.Person, login.Groups)
+		return person, len(person.Grants) > 0 && login.Proof == proof(cookie, k.provider)
+	case login.TokenID == 0:
+		return adminCaller, login.Proof == proof(cookie, k.adminHash)
 	}
 	token, ok := all.byID[login.TokenID]
-	return token, ok
+	if !ok {
+		return Caller{}, false
+	}
+	caller, err := k.use(token)
+	return caller, err == nil
 }
 
 // LogOut ends the logins among the cookies, and returns those. On this node they end at once,

@@ -44,6 +44,26 @@ func (t *pastTime) Set(text string) error {
 	return nil
 }
 
+// futureTime is a time, or how long it is until then.
+type futureTime time.Time
+
+func (t *futureTime) Type() string   { return "time" }
+func (t *futureTime) String() string { return moment(time.Time(*t)) }
+
+func (t *futureTime) Set(text string) error {
+	text = model.Trim(text)
+	if after, err := parseDuration(text); err == nil {
+		*t = futureTime(time.Now().Add(after).UTC())
+		return nil
+	}
+	at, err := parseTime(text)
+	if err != nil || text == "" {
+		return errors.New("give how long from now, such as 12h or 90d, or " + timeForm)
+	}
+	*t = futureTime(at)
+	return nil
+}
+
 const timeForm = "a time with its zone, such as 2030-01-31T09:00:00Z or 2030-01-31T10:00:00+01:00"
 
 // parseTime reads RFC 3339, also in lower case or with a space for the T. Empty text is the zero time.

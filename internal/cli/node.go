@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -86,8 +87,29 @@ type request struct {
 	timeout      time.Duration
 }
 
+// maxRateWait bounds how long one request waits for its token's rate limit.
+const maxRateWait = 30 * time.Minute
+
+// overLimit is a refusal for the token's rate limit, after which nothing was taken.
+type overLimit struct {
+	error
+	wait time.Duration
+}
+
+func (e overLimit) Unwrap() error { return e.error }
+
 // do returns the body of a 2xx answer. A node's refusal is a *model.Error.
 func (n *node) do(ctx context.Context, r request) ([]byte, error) {
+	for giveUp := time.Now().Add(maxRateWait); ; {
+		body, err := n.doOnce(ctx, r)
+		over, limited := errors.AsType[overLimit](err)
+		if !limited || time.Until(giveUp) < over.wait || !waits.Pause(ctx, over.wait) {
+			return body, err
+		}
+	}
+}
+
+func (n *node) doOnce(ctx context.Context, r request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.timeout, requestTimeout))
 	defer cancel()
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, n.url+r.path, bytes.NewReader(r.body))
@@ -110,7 +132,11 @@ func (n *node) do(ctx context.Context, r request) ([]byte, error) {
 		return nil, fmt.Errorf("reading the answer of %s: %w", n.shownURL, err)
 	}
 	if response.StatusCode/100 != 2 {
-		return nil, n.refusal(response.Status, body)
+		err := n.refusal(response.Status, body)
+		if seconds, _ := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); seconds > 0 && model.CodeOf(err) == model.CodeRateLimited {
+			err = overLimit{err, time.Duration(seconds) * time.Second}
+		}
+		return nil, err
 	}
 	return body, nil
 }

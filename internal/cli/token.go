@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,17 +21,23 @@ func tokenCommand() *cobra.Command {
 }
 
 func createTokenCommand() *cobra.Command {
-	var grant model.Grant
+	var (
+		grant     model.TokenRequest
+		rateLimit float64
+	)
 	command := &cobra.Command{
 		Use:               "create NAME",
 		Short:             "Create a token, and print it this once",
-		Example:           "  jmsg token create shop --role sender --messages 'order.*'\n  jmsg token create shop-ci --role editor --team shop\n  jmsg token create prometheus --role viewer > jmsg-token",
+		Example:           "  jmsg token create shop --role sender --messages 'order.*'\n  jmsg token create shop-ci --role editor --team shop --expires 90d\n  jmsg token create prometheus --role viewer > jmsg-token",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	command.RunE = run(func(s *session) error {
 		if command.Flags().Changed("messages") && len(grant.Messages) == 0 {
 			return model.Errorf(model.CodeInvalid, "--messages is empty; leave it out for a token without a limit")
+		}
+		if command.Flags().Changed("rate-limit") {
+			grant.RateLimit = &rateLimit
 		}
 		grant.Name = s.args[0]
 		token, err := submit[model.Token](s, post("/v1/tokens"), grant)
@@ -46,6 +53,8 @@ func createTokenCommand() *cobra.Command {
 		oneOf("admin", "editor", "reader", "viewer", "sender", "worker"))
 	command.Flags().StringVar(&grant.Team, "team", "", "limit the token to what belongs to this `team`; an editor needs one")
 	command.Flags().StringSliceVar(&grant.Messages, "messages", nil, "limit a sender or a worker to these `names` and missions, in which * matches anything")
+	command.Flags().Var((*futureTime)(&grant.ExpiresAt), "expires", "end the token after a while, such as 90d, or at a time (default: never)")
+	command.Flags().Float64Var(&rateLimit, "rate-limit", 0, "the most `messages` a second that it may send to each node (default: no limit)")
 	_ = command.MarkFlagRequired("role") // the flag is there
 	return command
 }
@@ -62,8 +71,15 @@ func listTokensCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return answerList(s, page, "There are no tokens.", "ID\tNAME\tROLE\tCREATED\tTEAM\tMESSAGES", func(t model.Token) []string {
-				return []string{number(t.ID), t.Name, string(t.Role), moment(t.CreatedAt), t.Team, strings.Join(t.Messages, ", ")}
+			return answerList(s, page, "There are no tokens.", "ID\tNAME\tROLE\tCREATED\tLAST USED\tEXPIRES\tTEAM\tPER SECOND\tMESSAGES", func(t model.Token) []string {
+				expires, limit := moment(t.ExpiresAt), ""
+				if t.HasExpired(time.Now()) {
+					expires += " (expired)"
+				}
+				if t.RateLimit > 0 {
+					limit = strconv.FormatFloat(t.RateLimit, 'f', -1, 64)
+				}
+				return []string{number(t.ID), t.Name, string(t.Role), moment(t.CreatedAt), moment(t.LastUsedAt), expires, t.Team, limit, strings.Join(t.Messages, ", ")}
 			})
 		}),
 	}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/model"
 	"github.com/jmsg-relay/jmsg/relay"
 )
@@ -19,6 +20,8 @@ import (
 type Metrics struct {
 	standard, full form
 	rows           atomic.Pointer[rows]
+	// keyring is nil on a node that asks for no token.
+	keyring atomic.Pointer[access.Keyring]
 	// These stand in where there is no row: a name that is not configured, a task's callback, a removed consumer.
 	noName               nameSeries
 	callback, noConsumer consumerSeries
@@ -149,6 +152,7 @@ func delay(a relay.Attempted) time.Duration {
 }
 
 func (m *Metrics) collectCounters(to scrape) {
+	m.collectTokens(to)
 	to.keepingZeros(true).counter(erasedDesc, &m.erased)
 	m.noName.collect(to.keepingZeros(true))
 	for _, series := range to.rows.names {

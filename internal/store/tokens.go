@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,19 +39,25 @@ type HashedToken struct {
 type Login struct {
 	Hash Hash
 	// TokenID is 0 for the admin-token, and then Proof ties the login to that token's value.
+	// For a person it is negative, and always the same, and Proof ties the login to the provider.
 	TokenID   int64
 	Proof     Hash
 	ExpiresAt time.Time
+	// Person and Groups are set for single sign-on.
+	Person string
+	Groups []string
 }
 
 type tokenRow struct {
-	ID        int64
-	Hash      []byte
-	Name      string
-	Role      model.Role
-	Team      sql.NullString
-	Messages  []byte
-	CreatedAt int64
+	ID                    int64
+	Hash                  []byte
+	Name                  string
+	Role                  model.Role
+	Team                  sql.NullString
+	Messages              []byte
+	CreatedAt             int64
+	ExpiresAt, LastUsedAt sql.NullInt64
+	RateLimit             sql.NullFloat64
 }
 
 func (tokenRow) TableName() string { return "jmsg_tokens" }
@@ -58,18 +65,25 @@ func (tokenRow) TableName() string { return "jmsg_tokens" }
 // teamPrefix stands before the role of a team's token. A node that knows no teams then refuses it, and does not give it everything.
 const teamPrefix = "team-"
 
-func storedRole(grant model.Grant) model.Role {
-	if grant.Team != "" {
-		return teamPrefix + grant.Role
+// expiryPrefix does the same for a token that expires, which such a node would take for ever.
+const expiryPrefix = "exp-"
+
+func storedRole(token model.Token) model.Role {
+	role := token.Role
+	if token.Team != "" {
+		role = teamPrefix + role
 	}
-	return grant.Role
+	if !token.ExpiresAt.IsZero() {
+		role = expiryPrefix + role
+	}
+	return role
 }
 
 // grant keeps the prefix, which makes an unknown role, if the team is missing.
 func (row tokenRow) grant() model.Grant {
-	grant := model.Grant{Name: row.Name, Role: row.Role, Team: model.NameKey(row.Team.String)}
+	grant := model.Grant{Name: row.Name, Role: model.Role(strings.TrimPrefix(string(row.Role), expiryPrefix)), Team: model.NameKey(row.Team.String)}
 	if grant.Team != "" {
-		grant.Role = model.Role(strings.TrimPrefix(string(row.Role), teamPrefix))
+		grant.Role = model.Role(strings.TrimPrefix(string(grant.Role), teamPrefix))
 	}
 	return grant
 }
@@ -79,6 +93,8 @@ func nullIfEmpty(text string) sql.NullString { return sql.NullString{String: tex
 type loginRow struct {
 	Hash, Proof        []byte
 	TokenID, ExpiresAt int64
+	Person             sql.NullString
+	GroupNames         []byte
 }
 
 func (loginRow) TableName() string { return "jmsg_logins" }
@@ -96,7 +112,13 @@ func (s *Tokens) List(ctx context.Context) (tokens []HashedToken, err error) {
 		return nil, fmt.Errorf("reading the tokens: %w", err)
 	}
 	for _, row := range rows {
-		token := model.Token{ID: row.ID, Grant: row.grant(), CreatedAt: fromMicros(row.CreatedAt)}
+		token := model.Token{ID: row.ID, Grant: row.grant(), CreatedAt: fromMicros(row.CreatedAt), RateLimit: row.RateLimit.Float64}
+		if row.ExpiresAt.Valid {
+			token.ExpiresAt = time.UnixMicro(row.ExpiresAt.Int64).UTC()
+		}
+		if row.LastUsedAt.Valid {
+			token.LastUsedAt = fromMicros(row.LastUsedAt.Int64)
+		}
 		// A row that was damaged by hand grants nothing, and must not stop others from being revoked.
 		if json.Unmarshal(row.Messages, &token.Messages) != nil {
 			token.Role = ""
@@ -128,12 +150,27 @@ func (s *Tokens) Add(ctx context.Context, token *HashedToken) error {
 			return &model.Error{Code: model.CodeConflict, Field: "name", Detail: "name is that of another token, and the audit log could not tell them apart"}
 		}
 		row := tokenRow{
-			Hash: token.Hash[:], Name: token.Name, Role: storedRole(token.Grant), Team: nullIfEmpty(token.Team),
+			Hash: token.Hash[:], Name: token.Name, Role: storedRole(token.Token), Team: nullIfEmpty(token.Team),
 			Messages: messages, CreatedAt: token.CreatedAt.UnixMicro(),
+			ExpiresAt: sql.NullInt64{Int64: token.ExpiresAt.UnixMicro(), Valid: !token.ExpiresAt.IsZero()},
+			RateLimit: sql.NullFloat64{Float64: token.RateLimit, Valid: token.RateLimit > 0},
 		}
 		err := tx.Create(&row).Error
 		token.ID = row.ID
 		return err
+	})
+}
+
+// NoteUses moves the last use of tokens forward, by their IDs.
+func (s *Tokens) NoteUses(ctx context.Context, uses map[int64]time.Time) error {
+	return s.transact(ctx, func(tx *gorm.DB) error {
+		for _, id := range slices.Sorted(maps.Keys(uses)) { // nodes lock the rows in one order
+			at := uses[id].UnixMicro()
+			if _, err := exec(tx, "UPDATE jmsg_tokens SET last_used_at = ? WHERE id = ? AND COALESCE(last_used_at, 0) < ?", at, id, at); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -162,13 +199,19 @@ func (s *Tokens) Logins(ctx context.Context) (logins []Login, err error) {
 		return nil, fmt.Errorf("reading the logins: %w", err)
 	}
 	for _, row := range rows {
-		logins = append(logins, Login{Hash: toHash(row.Hash), TokenID: row.TokenID, Proof: toHash(row.Proof), ExpiresAt: fromMicros(row.ExpiresAt)})
+		login := Login{Hash: toHash(row.Hash), TokenID: row.TokenID, Proof: toHash(row.Proof), ExpiresAt: fromMicros(row.ExpiresAt), Person: row.Person.String}
+		_ = json.Unmarshal(row.GroupNames, &login.Groups) // without groups, a person's login grants nothing
+		logins = append(logins, login)
 	}
 	return logins, nil
 }
 
 // AddLogin stores a login. It removes those that have expired, and its token's oldest if that has too many.
 func (s *Tokens) AddLogin(ctx context.Context, login Login) error {
+	row := loginRow{Hash: login.Hash[:], Proof: login.Proof[:], TokenID: login.TokenID, ExpiresAt: login.ExpiresAt.UnixMicro(), Person: nullIfEmpty(login.Person)}
+	if login.Groups != nil {
+		row.GroupNames, _ = json.Marshal(login.Groups) // strings always encode
+	}
 	return s.transact(ctx, func(tx *gorm.DB) error {
 		var surplus loginRow // stays zero if there is none
 		err := tx.Where("token_id = ?", login.TokenID).Order("expires_at DESC").Offset(maxLoginsPerToken - 1).Limit(1).Find(&surplus).Error
@@ -179,7 +222,7 @@ func (s *Tokens) AddLogin(ctx context.Context, login Login) error {
 		if err != nil {
 			return err
 		}
-		return tx.Create(&loginRow{Hash: login.Hash[:], Proof: login.Proof[:], TokenID: login.TokenID, ExpiresAt: login.ExpiresAt.UnixMicro()}).Error
+		return tx.Create(&row).Error
 	})
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"github.com/jmsg-relay/jmsg/internal/access"
@@ -57,6 +58,9 @@ func (a *API) admit(r *request, need Access) (err error) {
 	if need != Anyone && !r.caller.Is(r.role) {
 		return model.Errorf(model.CodeForbidden, "this route needs the role %s, and %q is %s", need, r.caller.Name, rolesInWords(r.caller.Grants))
 	}
+	if need == Sender {
+		return r.takeAllowance()
+	}
 	return nil
 }
 
@@ -71,22 +75,23 @@ func rolesInWords(grants []model.Grant) string {
 	return strings.Join(words, ", ")
 }
 
-func (a *API) identify(r *request) (access.Caller, error) {
-	token, err := a.tokenOf(r)
-	return access.CallerOf(token), err
+// address is the connection's. Forwarding headers are not trusted.
+func (r *request) address() netip.Addr {
+	from, _ := netip.ParseAddrPort(r.Request.RemoteAddr) // all that have none count as one
+	return from.Addr()
 }
 
-func (a *API) tokenOf(r *request) (model.Token, error) {
+func (a *API) identify(r *request) (access.Caller, error) {
 	if scheme, secret, _ := strings.Cut(r.GetHeader("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return a.Keyring.ByToken(r.ctx(), strings.TrimSpace(secret))
+		return a.Keyring.ByToken(r.ctx(), strings.TrimSpace(secret), r.address())
 	}
 	cookies := r.loginCookies()
 	if len(cookies) == 0 {
-		return model.Token{}, model.Errorf(model.CodeUnauthorized, `this route needs a token, in the header "Authorization: Bearer TOKEN"`)
+		return access.Caller{}, model.Errorf(model.CodeUnauthorized, `this route needs a token, in the header "Authorization: Bearer TOKEN"`)
 	}
 	// A browser adds the cookie by itself, also to a request that a neighbouring site makes it send.
 	if err := checkSameOrigin(r.Request); err != nil {
-		return model.Token{}, err
+		return access.Caller{}, err
 	}
 	return a.Keyring.ByCookie(r.ctx(), valuesOf(cookies))
 }

@@ -34,7 +34,7 @@ func mayCall(role model.Role, method, path string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 	}
 	switch {
-	case role == model.RoleAdmin || path == "/" || under("/healthz", "/readyz", "/v1/login", "/assets/", "/v1/worker/"):
+	case role == model.RoleAdmin || path == "/" || under("/healthz", "/readyz", "/v1/login", "/v1/sso", "/assets/", "/v1/worker/"):
 		return true
 	case role == "":
 		return false

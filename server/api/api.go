@@ -13,6 +13,7 @@ import (
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/access"
 	"github.com/jmsg-relay/jmsg/internal/metrics"
+	"github.com/jmsg-relay/jmsg/internal/sso"
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/internal/tasks"
 	"github.com/jmsg-relay/jmsg/model"
@@ -46,7 +47,9 @@ type Options struct {
 	Node     Node
 	Store    *store.Store
 	Keyring  *access.Keyring
-	Tasks    *tasks.Service
+	// SSO is nil without oidc-issuer.
+	SSO   *sso.Provider
+	Tasks *tasks.Service
 	// DatabaseTrouble, if set, returns "away" or "read-only" for /readyz to show, or else nothing. It must not wait.
 	DatabaseTrouble func() string
 	// JournalBehind, if set, reports whether the journal may have messages that the history lacks.

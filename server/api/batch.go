@@ -23,6 +23,7 @@ func (a *API) sendBatch(r *request) error {
 	if err != nil {
 		return explainBatch(err, body, r.GetHeader("Content-Encoding"))
 	}
+	r.oweAllowance(len(batch))
 	var (
 		now      = a.Store.Now()
 		results  = make([]model.SendResult, len(batch))

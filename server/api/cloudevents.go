@@ -38,6 +38,7 @@ func (a *API) sendEvents(r *request) error {
 			return err
 		}
 	}
+	r.oweAllowance(len(messages))
 	results := a.Node.Send(r.ctx(), messages)
 	switch {
 	case isBatch:

@@ -35,19 +35,18 @@ func (a *API) logIn(r *request) error {
 	if a.Settings.AdminToken == "" {
 		return a.whoAmI(r)
 	}
-	token, err := a.Keyring.ByToken(r.ctx(), model.Trim(login.Token))
-	if err != nil {
+	if r.caller, err = a.Keyring.ByToken(r.ctx(), model.Trim(login.Token), r.address()); err != nil {
 		return err
 	}
-	r.caller = access.CallerOf(token)
-	if err := a.startLogin(r, token); err != nil {
+	if err := a.startLogin(r, r.isHTTPS(), func() (string, error) { return a.Keyring.LogIn(r.ctx(), r.caller) }); err != nil {
 		return model.Errorf(model.CodeUnavailable, "the token is right, but the login cannot be stored: %v", err)
 	}
-	r.auditFor(token.Team, "login", "console", "")
+	r.auditFor(r.caller.Grants[0].Team, "login", "console", "")
 	return a.whoAmI(r)
 }
 
-func (a *API) startLogin(r *request, token model.Token) error {
+// startLogin gives the browser the cookie that logIn has stored.
+func (a *API) startLogin(r *request, secure bool, logIn func() (cookie string, err error)) error {
 	if err := a.Node.Database(r.ctx()); err != nil {
 		return err
 	}
@@ -55,12 +54,12 @@ func (a *API) startLogin(r *request, token model.Token) error {
 	if err != nil {
 		return err
 	}
-	cookie, err := a.Keyring.LogIn(r.ctx(), token)
+	cookie, err := logIn()
 	if err != nil {
 		return err
 	}
 	for _, name := range []string{loginCookie, loginCookie + "_" + installation.Fingerprint([]byte(loginCookie))} {
-		r.setLoginCookie(name, cookie, int(access.LoginLifetime.Seconds()))
+		r.setLoginCookie(name, cookie, int(access.LoginLifetime.Seconds()), secure)
 	}
 	return nil
 }
@@ -70,7 +69,7 @@ func (a *API) logOut(r *request) error {
 	ended := a.Keyring.LogOut(r.ctx(), valuesOf(cookies))
 	for _, cookie := range cookies {
 		if slices.Contains(ended, cookie.Value) {
-			r.setLoginCookie(cookie.Name, "", -1)
+			r.setLoginCookie(cookie.Name, "", -1, r.isHTTPS())
 		}
 	}
 	return r.replyNothing()
@@ -91,10 +90,13 @@ func valuesOf(cookies []*http.Cookie) []string {
 	return values
 }
 
-func (r *request) setLoginCookie(name, value string, maxAge int) {
+// isHTTPS also asks Origin, which shows it where a proxy ends it.
+func (r *request) isHTTPS() bool {
+	return r.Request.TLS != nil || strings.HasPrefix(r.GetHeader("Origin"), "https://")
+}
+
+func (r *request) setLoginCookie(name, value string, maxAge int, secure bool) {
 	http.SetCookie(r.Writer, &http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		// Origin shows HTTPS also where a proxy ends it.
-		Secure: r.Request.TLS != nil || strings.HasPrefix(r.GetHeader("Origin"), "https://"),
+		Name: name, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: secure,
 	})
 }

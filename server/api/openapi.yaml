@@ -960,6 +960,53 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/sso:
+    get:
+      operationId: offerSignOn
+      tags: [Access]
+      summary: Ask whether the node has single sign-on
+      x-access: public
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SignOnOffer"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sso/start:
+    post:
+      operationId: startSignOn
+      tags: [Access]
+      summary: Begin a single sign-on, and set the cookie that its callback needs
+      x-access: public
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SignOnStart"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SignOnTarget"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sso/callback:
+    get:
+      operationId: finishSignOn
+      tags: [Access]
+      summary: Take the provider's answer, and set the console's cookie
+      x-access: public
+      security: []
+      parameters:
+        - {name: state, in: query, schema: {type: string}}
+        - {name: code, in: query, schema: {type: string}}
+        - {name: error, in: query, schema: {type: string}}
+        - {name: error_description, in: query, schema: {type: string}}
+      responses:
+        "303":
+          description: Back to the console. After a failure its query has sso, which is stale, denied, no_role or failed.
+          headers: {Location: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/logout:
     post:
       operationId: logOut
@@ -992,7 +1039,7 @@ paths:
       x-access: admin
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
       responses:
         "201":
           description: Created.
@@ -1066,7 +1113,7 @@ components:
 
   responses:
     Problem:
-      description: An error. Its code is stable, and a 503 has Retry-After.
+      description: An error. Its code is stable, and a 429 or a 503 has Retry-After.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   headers:
@@ -1104,7 +1151,7 @@ components:
   schemas:
     Code:
       type: string
-      enum: [invalid, unknown_message, too_large, unavailable, not_found, conflict, unauthorized, forbidden, needs_rabbitmq, internal]
+      enum: [invalid, unknown_message, too_large, unavailable, not_found, conflict, unauthorized, forbidden, rate_limited, needs_rabbitmq, internal]
     Problem:
       type: object
       description: "An error, as RFC 9457 has it."
@@ -1706,6 +1753,16 @@ components:
       properties:
         role: {$ref: "#/components/schemas/Role"}
         team: {type: string, description: "Left out for all."}
+    TokenRequest:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        team: {type: string, description: "Limits the role to what is this team's. An editor needs one, and an admin cannot have one."}
+        messages: {type: array, items: {type: string}, description: "Limits a sender or a worker to these names and missions, in which * matches anything."}
+        expiresAt: {type: string, format: date-time, description: "When it ends. Left out for never."}
+        rateLimit: {type: number, description: "Messages a second on each node, from 0.001 to 1,000,000. Left out for no limit."}
     Token:
       type: object
       required: [id, name, role, createdAt]
@@ -1716,6 +1773,9 @@ components:
         team: {type: string}
         messages: {type: array, items: {type: string}}
         createdAt: {type: string, format: date-time}
+        expiresAt: {type: string, format: date-time, description: "When it ends. Left out for never."}
+        rateLimit: {type: number, description: "Messages a second on each node, from 0.001 to 1,000,000. Left out for no limit."}
+        lastUsedAt: {type: string, format: date-time, description: "Up to about a minute behind. Left out if no use is known."}
         token: {type: string, description: "Only in the answer that creates it."}
     TokenPage:
       type: object
@@ -1723,6 +1783,21 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Token"}}
         next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    SignOnOffer:
+      type: object
+      required: [enabled]
+      properties:
+        enabled: {type: boolean}
+    SignOnStart:
+      type: object
+      required: [page]
+      properties:
+        page: {type: string, description: "The console's URL as the browser has it. The redirect URL is v1/sso/callback below it."}
+    SignOnTarget:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string, description: "The provider's page."}
     Login:
       type: object
       required: [token]

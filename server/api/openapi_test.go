@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -101,12 +102,12 @@ func (e *examiner) call(status int, operation, value, body string) []byte {
 	// A message's body is opaque bytes, whatever its type.
 	options.ExcludeRequestBody = operation == "send"
 	input := &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: params, Options: options}
-	if status < 300 {
+	if status < 400 {
 		assert.NoError(e, openapi3filter.ValidateRequest(e.Context(), input), operation)
 		assert.NotNil(e, route.Operation.Responses.Status(status), "%s has no %d", operation, status)
 		delete(e.untried, operation)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{CheckRedirect: stayPut}).Do(request)
 	require.NoError(e, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
@@ -133,7 +134,9 @@ func init() {
 func TestRealAnswersFitTheDescription(t *testing.T) {
 	t.Parallel()
 	settings := nodetest.Servers(t)
-	e := newExaminer(t, settings)
+	signingOn := settings
+	withProvider(t, &signingOn)
+	e := newExaminer(t, signingOn)
 	e.lists()
 	e.configuration()
 	e.history()
@@ -183,7 +186,7 @@ func (e *examiner) lostNode(settings conf.Settings) {
 // lists calls all that takes no input.
 func (e *examiner) lists() {
 	for operation, route := range e.routes() {
-		if route.Method == http.MethodGet && !strings.Contains(route.Path, "{") {
+		if route.Method == http.MethodGet && route.Operation.Responses.Status(http.StatusOK) != nil && !strings.Contains(route.Path, "{") {
 			e.call(200, operation, "", "")
 		}
 	}
@@ -248,10 +251,13 @@ func (e *examiner) history() {
 }
 
 func (e *examiner) access() {
-	token := decoded[model.Token](e, e.call(201, "createToken", "", `{"name": "shop", "role": "sender", "messages": ["order*"]}`))
+	token := decoded[model.Token](e, e.call(201, "createToken", "", `{"name": "shop", "role": "sender", "messages": ["order*"], "rateLimit": 0.5, "expiresAt": "`+time.Now().AddDate(1, 0, 0).Format(time.RFC3339)+`"}`))
 	e.call(200, "logIn", "", `{"token": "`+token.Token+`"}`)
 	e.call(200, "listTokens", "", "")
 	e.call(204, "logOut", "", "")
+	e.call(200, "offerSignOn", "", "")
+	e.call(200, "startSignOn", "", `{"page": "https://jmsg.example/"}`)
+	e.call(303, "finishSignOn", "?state=old&code=1", "")
 	e.call(204, "revokeToken", "1", "")
 }
 

@@ -32,6 +32,7 @@ var statuses = map[model.Code]int{
 	model.CodeUnknownMessage: http.StatusNotFound,
 	model.CodeConflict:       http.StatusConflict,
 	model.CodeTooLarge:       http.StatusRequestEntityTooLarge,
+	model.CodeRateLimited:    http.StatusTooManyRequests,
 	model.CodeNeedsRabbitMQ:  http.StatusNotImplemented,
 	model.CodeUnavailable:    http.StatusServiceUnavailable,
 }

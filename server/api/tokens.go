@@ -3,7 +3,9 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jmsg-relay/jmsg/model"
 )
@@ -13,13 +15,9 @@ func (a *API) listTokens(r *request) error {
 	if err != nil {
 		return err
 	}
-	stored, err := a.Store.Tokens.List(r.ctx())
+	tokens, err := a.Keyring.List(r.ctx())
 	if err != nil {
 		return err
-	}
-	tokens := make([]model.Token, len(stored))
-	for i := range stored {
-		tokens[i] = stored[i].Token
 	}
 	page, err := pageByID(query, tokens, func(t model.Token) int64 { return t.ID })
 	if err != nil {
@@ -29,17 +27,33 @@ func (a *API) listTokens(r *request) error {
 }
 
 func (a *API) createToken(r *request) error {
-	var grant model.Grant
-	if err := readJSON(r, &grant); err != nil {
+	asked, err := readTokenRequest(r)
+	if err != nil {
 		return err
 	}
-	token, err := a.Keyring.Create(r.ctx(), grant)
+	token, err := a.Keyring.Create(r.ctx(), asked)
 	if err != nil {
 		return err
 	}
 	_ = a.Keyring.Refresh(r.ctx()) // if this fails, the token's first use does the same
-	r.audit(model.ActionCreate, tokenTarget(token.ID, token.Name), strings.TrimSpace(rolesInWords([]model.Grant{token.Grant})+" "+strings.Join(token.Messages, ", ")))
+	r.audit(model.ActionCreate, tokenTarget(token.ID, token.Name), describeToken(token))
 	return reply(r, http.StatusCreated, token)
+}
+
+// readTokenRequest parses the time itself, since the decoder's error would name no field.
+func readTokenRequest(r *request) (model.TokenRequest, error) {
+	var given struct {
+		model.TokenRequest
+		Expiry *string `json:"expiresAt"`
+	}
+	err := readJSON(r, &given)
+	if err != nil || given.Expiry == nil {
+		return given.TokenRequest, err
+	}
+	if given.ExpiresAt, err = parseTime("expiresAt", *given.Expiry); err == nil && given.ExpiresAt.IsZero() {
+		err = model.Invalidf("expiresAt", "is empty; leave it out for a token that never expires")
+	}
+	return given.TokenRequest, err
 }
 
 func (a *API) revokeToken(r *request) error {
@@ -56,3 +70,14 @@ func (a *API) revokeToken(r *request) error {
 }
 
 func tokenTarget(id int64, name string) string { return fmt.Sprintf("token %d %s", id, name) }
+
+func describeToken(token model.Token) string {
+	text := strings.TrimSpace(rolesInWords([]model.Grant{token.Grant}) + " " + strings.Join(token.Messages, ", "))
+	if token.RateLimit > 0 {
+		text += "; " + strconv.FormatFloat(token.RateLimit, 'f', -1, 64) + " a second"
+	}
+	if !token.ExpiresAt.IsZero() {
+		text += "; until " + token.ExpiresAt.Format(time.RFC3339)
+	}
+	return text
+}

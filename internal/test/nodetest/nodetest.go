@@ -97,6 +97,13 @@ func Launch(t testing.TB, settings conf.Settings) Node {
 	return n
 }
 
+// At only calls a node that runs elsewhere.
+func At(t testing.TB, url string) Node {
+	client := &http.Client{Transport: &http.Transport{}}
+	t.Cleanup(client.CloseIdleConnections)
+	return Node{URL: url, Client: client, t: t}
+}
+
 // Log returns what the node has logged.
 func (n Node) Log() string {
 	content, err := os.ReadFile(n.logFile)

@@ -2,9 +2,10 @@
 
 import { path, post, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { now } from "../lib/time.js";
 import { button } from "../ui/buttons.js";
 import { confirmAction, formDialog, openDialog } from "../ui/dialog.js";
-import { choiceField, textField } from "../ui/fields.js";
+import { choiceField, numberField, textField } from "../ui/fields.js";
 import { snippet } from "../ui/parts.js";
 
 const roles = [
@@ -13,7 +14,21 @@ const roles = [
   ["admin", "Admin: may do everything"],
 ];
 
+const dayMs = 86_400_000;
+
+/** The node takes a time, and people think in days. */
+const expiryField = () =>
+  choiceField("expiresAt", "Expires", [
+    [undefined, "Never"],
+    ...[7, 30, 90, 365].map((days) => [new Date(now() + days * dayMs).toISOString(), `In ${days} days`]),
+  ]);
+
 export function newToken() {
+  const rateLimit = numberField("rateLimit", "Messages a second", {
+    placeholder: "no limit",
+    fraction: true,
+    hint: "On each node. Beyond it, sends get 429.",
+  });
   const role = choiceField("role", "Role", roles);
   const messages = textField("messages", "Limit to", {
     placeholder: "all names",
@@ -36,11 +51,18 @@ export function newToken() {
       }),
       role,
       messages,
+      rateLimit,
+      expiryField(),
     ],
     label: "Create token",
-    onEdit: () => (messages.hidden = role.read() !== "sender"),
-    submit: async (grant) =>
-      showSecret(await post("v1/tokens", messages.hidden ? { ...grant, messages: undefined } : grant)),
+    onEdit() {
+      messages.hidden = role.read() !== "sender";
+      rateLimit.hidden = !["sender", "editor"].includes(role.read());
+    },
+    async submit(grant) {
+      for (const field of [messages, rateLimit]) if (field.hidden) delete grant[field.dataset.name];
+      showSecret(await post("v1/tokens", grant));
+    },
   });
 }
 

@@ -3,7 +3,7 @@
 import { confirmRevoke, newToken } from "../forms/token.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clock } from "../lib/time.js";
+import { clock, now } from "../lib/time.js";
 import { viewer } from "../lib/viewer.js";
 import { capitalized } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
@@ -43,6 +43,10 @@ export function tokensPage({ cursor }) {
 function tokenTable(items) {
   const reach = ({ role, messages }) =>
     messages?.length ? mono(messages.join(", ")) : muted(role === "sender" ? "All names" : "–");
+  const expiry = ({ expiresAt }) => {
+    if (!expiresAt) return muted("Never");
+    return Date.parse(expiresAt) > now() ? clock(expiresAt) : h("span.error", "Expired ", clock(expiresAt));
+  };
   return table({
     items,
     key: ({ id }) => id,
@@ -50,7 +54,10 @@ function tokenTable(items) {
       ["Name", ({ name }) => h("strong", name), "lead"],
       ["Role", ({ role }) => capitalized(role)],
       ["Limited to", reach, "wide"],
+      items.some(({ rateLimit }) => rateLimit) && ["Per second", ({ rateLimit }) => rateLimit ?? muted("–")],
       ["Created", ({ createdAt }) => clock(createdAt)],
+      ["Last used", ({ lastUsedAt }) => (lastUsedAt ? clock(lastUsedAt) : muted("No known use"))],
+      ["Expires", expiry],
       ["", (token) => button("Revoke…", () => confirmRevoke(token), "small.danger"), "controls"],
     ],
   });
