@@ -91,9 +91,11 @@ linters:
             - github.com/jmsg-relay/jmsg/model
             - github.com/jmsg-relay/jmsg/internal/budget
             - github.com/jmsg-relay/jmsg/internal/caller
+            - github.com/jmsg-relay/jmsg/internal/contract
             - github.com/jmsg-relay/jmsg/internal/expression
             - github.com/jmsg-relay/jmsg/internal/flow
             - github.com/jmsg-relay/jmsg/internal/recorder
+            - github.com/jmsg-relay/jmsg/internal/timetable
             - github.com/jmsg-relay/jmsg/internal/waits
           deny:
             - {pkg: github.com/jmsg-relay/jmsg, desc: "relay imports only model, waits and its own parts, and declares interfaces for the rest"}
@@ -105,6 +107,7 @@ linters:
             - ${base-path}/internal/expression/**
             - ${base-path}/internal/flow/**
             - ${base-path}/internal/recorder/**
+            - ${base-path}/internal/timetable/**
             - "!$test"
           allow:
             - github.com/jmsg-relay/jmsg/model

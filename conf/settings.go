@@ -111,7 +111,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet, shown ...string) {
 		{"consumer-proxy", proxyValue(&s.ConsumerProxy), "`URL` of the HTTP proxy through which consumers are called"},
 		{"consumer-no-proxy", list(&s.ConsumerNoProxy, parseProxyException), "`hosts`, domains and networks that are called without the proxy, beside loopback"},
 		{"deny-networks", list(&s.DenyNetworks, parseNetwork), "more `networks` never to call, such as 10.0.0.0/8"},
-		{"public-url", scalar(&s.PublicURL, parsePublicURL), "the `URL` at which task workers reach the nodes (default: from --listen)"},
+		{"public-url", scalar(&s.PublicURL, parsePublicURL), "the `URL` at which task workers reach the nodes, and to which events link (default: from --listen)"},
 		{"callback-hosts", list(&s.CallbackHosts, parseHost), "`hosts` that task callbacks may name (default: loopback)"},
 		{"max-message-bytes", scalar(&s.MaxMessageBytes, size(1, model.MaxMessageBytes)), "largest `size` of a body, at most 4MiB"},
 		{"max-inflight-bytes", scalar(&s.MaxInflightBytes, size[int64](4*model.MaxMessageBytes, 1<<40)), "largest `size` of all bodies that are in memory to be delivered"},

@@ -13,11 +13,13 @@ type Config struct {
 	// A row with a pattern is in Consumers once for each of its names; see ByRow.
 	Routes    []*Route
 	Consumers []*Consumer
+	Schedules []*Schedule
 	Problems  []Problem
 
 	routes    map[string]*Route
 	consumers map[Ref]*Consumer
 	queues    map[string]Queue
+	schedules map[string]*Schedule
 	// ordered has the consumers of ordered names at each URL.
 	ordered map[string][]Ref
 	// secrets is set only while the configuration is made.
@@ -73,6 +75,7 @@ func NewConfigWithSecrets(rows Rows, expressions Expressions, secrets SecretRead
 		routes:    make(map[string]*Route, len(rows.Messages)),
 		consumers: make(map[Ref]*Consumer, len(rows.Consumers)),
 		queues:    make(map[string]Queue, len(rows.Queues)),
+		schedules: make(map[string]*Schedule, len(rows.Schedules)),
 		ordered:   map[string][]Ref{},
 	}
 	exchanges, queues := spellings{}, spellings{}
@@ -83,11 +86,14 @@ func NewConfigWithSecrets(rows Rows, expressions Expressions, secrets SecretRead
 	for _, row := range rows.Queues {
 		c.addQueue(row)
 	}
+	for _, row := range rows.Schedules {
+		c.addSchedule(row, expressions)
+	}
 	c.secrets = nil
 	return c
 }
 
-// Route returns the route of a message name, or nil.
+// Route returns the route of a message name, or nil. An event has one also without a row.
 func (c *Config) Route(name string) *Route { return c.routes[NameKey(name)] }
 
 // Consumer returns the consumer that a delivery belongs to, or nil if its row is gone.

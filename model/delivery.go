@@ -55,6 +55,7 @@ const (
 	ReasonNoRetryStatus   Reason = "no_retry_status"
 	ReasonFilterError     Reason = "filter_error"
 	ReasonTransformError  Reason = "transform_error"
+	ReasonInvalidBody     Reason = "invalid_body"
 	ReasonExpired         Reason = "expired"
 	ReasonFiltered        Reason = "filtered"
 	ReasonConsumerRemoved Reason = "consumer_removed"
@@ -71,7 +72,7 @@ func Reasons() []Reason {
 		ReasonRetryAfter, ReasonQueueHeld, ReasonBadConfig,
 		ReasonNoConnection, ReasonTimeout, ReasonBadStatus, ReasonRejected, ReasonDenied,
 		ReasonNoRetryStatus, ReasonFilterError, ReasonFiltered, ReasonConsumerRemoved, ReasonNoConsumers, ReasonUnknownMessage,
-		ReasonUnreadable, ReasonCancelled, ReasonTransformError, ReasonExpired,
+		ReasonUnreadable, ReasonCancelled, ReasonTransformError, ReasonExpired, ReasonInvalidBody,
 	}
 }
 

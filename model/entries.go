@@ -27,6 +27,7 @@ type MessageEntry struct {
 	ExpireAfter   *int64    `json:"expireAfter"`
 	Tags          *TagsCell `json:"tags"`
 	Retention     *int64    `json:"retention"`
+	BodySchema    *string   `json:"bodySchema"`
 }
 
 // ConsumerEntry is a row of MessageConsumersConfig in the API. A nil field is NULL.
@@ -90,11 +91,13 @@ func (g *Guarded[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &g.Value)
 }
 
-// Configuration is the three tables together. It answers GET /v1/config.
+// Configuration is the tables together. It answers GET /v1/config.
 type Configuration struct {
 	Messages  []MessageEntry  `json:"messages"`
 	Consumers []ConsumerEntry `json:"consumers"`
 	Queues    []QueueEntry    `json:"queues"`
+	// Schedules are pruned only by a request that has the list, so a program that does not know them deletes none.
+	Schedules []ScheduleEntry `json:"schedules,omitzero"`
 }
 
 // ApplyRequest is the body of POST /v1/config/apply. Each entry replaces its row as a PUT does.
@@ -122,7 +125,7 @@ const (
 // RowChange describes the change of one row, without its secrets.
 type RowChange struct {
 	Action string `json:"action"`
-	// Kind is message, consumer or queue. Name is the message's or the queue's, and only a consumer has a URL.
+	// Kind is message, consumer, queue or schedule. A consumer's Name is its message's, and only a consumer has a URL.
 	Kind   string        `json:"kind"`
 	Name   string        `json:"name"`
 	URL    string        `json:"url,omitempty"`

@@ -33,6 +33,10 @@ type Route struct {
 	// Tagger is nil without Tags, and Retention is 0 where the node's applies.
 	Tagger    Tagger
 	Retention time.Duration
+	// BodySchema is nil if any body will do.
+	BodySchema BodySchema
+	// Event says that the name is one of jmsg's own, which no sender can use.
+	Event bool
 	// Invalid makes the name's deliveries wait until the row is mended.
 	Invalid   bool
 	Consumers []*Consumer
@@ -64,6 +68,8 @@ func (c *Config) addRoute(row MessageRow, exchanges, queues spellings, expressio
 		ExpireAfter:  seconds(number(check, "ExpireAfter", row.ExpireAfter, 0, 0, maxSeconds)),
 		OnlyFailures: check.choice("History", row.History, "all", "failures"),
 		Ordered:      isSet(row.Ordered),
+		BodySchema:   readBodySchema(check, row.BodySchema, expressions),
+		Event:        IsEvent(row.MessageName),
 	}
 	route.readOwners(row, check)
 	route.place(row, check, exchanges, queues)

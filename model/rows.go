@@ -7,6 +7,7 @@ const (
 	TableMessages  = "MessageConfig"
 	TableConsumers = "MessageConsumersConfig"
 	TableQueues    = "QueueSetting"
+	TableSchedules = "MessageSchedule"
 )
 
 // Rows is the content of the configuration tables, each sorted by ID.
@@ -15,6 +16,7 @@ type Rows struct {
 	Messages  []MessageRow
 	Consumers []ConsumerRow
 	Queues    []QueueRow
+	Schedules []ScheduleRow
 	// Unreadable lists the cells that the store could not read as their column's type.
 	// They are left NULL in the rows above, and make their rows invalid.
 	Unreadable []Problem
@@ -33,6 +35,7 @@ type MessageRow struct {
 	MaxDelayTime  *int64
 	QueueName     string
 	History       string
+	BodySchema    string
 	Ordered       *bool
 	ExpireAfter   *int64
 	Team          string

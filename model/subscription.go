@@ -13,6 +13,7 @@ const ownPrefix = "jmsg."
 
 // addConsumers takes the patterns last, since a row that spells a name counts before them.
 func (c *Config) addConsumers(rows []ConsumerRow, expressions Expressions) {
+	routes := slices.Concat(c.Routes, c.addEventRoutes())
 	var patterns []ConsumerRow
 	for _, row := range rows {
 		if strings.Contains(row.MessageName, "*") && c.Route(row.MessageName) == nil {
@@ -23,11 +24,11 @@ func (c *Config) addConsumers(rows []ConsumerRow, expressions Expressions) {
 	}
 	firsts := map[[2]string]int64{}
 	for _, row := range patterns {
-		c.addPattern(row, expressions, firsts)
+		c.addPattern(row, routes, expressions, firsts)
 	}
 	byID := func(a, b *Consumer) int { return cmp.Compare(a.ID, b.ID) }
 	slices.SortStableFunc(c.Consumers, byID)
-	for _, route := range c.Routes {
+	for _, route := range routes {
 		slices.SortFunc(route.Consumers, byID)
 	}
 }
@@ -53,7 +54,7 @@ func (c *Config) addConsumer(row ConsumerRow, expressions Expressions) {
 
 // addPattern subscribes a row to each name that it matches and whose messages its URL does not get yet.
 // Firsts has the ID of the earlier row for a pattern and a URL.
-func (c *Config) addPattern(row ConsumerRow, expressions Expressions, firsts map[[2]string]int64) {
+func (c *Config) addPattern(row ConsumerRow, routes []*Route, expressions Expressions, firsts map[[2]string]int64) {
 	check := c.check(TableConsumers, row.ID)
 	if !check.ok("MessageName", checkName(row.MessageName)) {
 		return
@@ -66,7 +67,7 @@ func (c *Config) addPattern(row ConsumerRow, expressions Expressions, firsts map
 	}
 	firsts[key], consumer.Pattern = row.ID, Trim(row.MessageName)
 	times, before := consumer.read(row, check, expressions), len(c.Consumers)
-	for _, route := range c.Routes {
+	for _, route := range routes {
 		if patternMatches(consumer.NameKey, route.NameKey) && route.queuesFor(consumer.Team) &&
 			(consumer.URL == nil || route.ConsumerAt(consumer.ShownURL) == nil) {
 			c.subscribe(consumer, times, route)

@@ -44,7 +44,7 @@ func TestAPatternGetsTheConfiguredNamesThatMatch(t *testing.T) {
 		"*":         {"Order.Created", "order.paid", "order", "refund.paid", "a*b", "a-b"},
 		"jmsg*":     nil,
 		"*.dead":    nil,
-		"jmsg.*":    {"jmsg.dead"},
+		"jmsg.*":    {"jmsg.dead", "jmsg.delivery.dead", "jmsg.consumer.down", "jmsg.consumer.up", "jmsg.config.invalid"},
 		"a*b":       {"a*b"},
 		"a**b":      {"a*b", "a-b"},
 		"later.*":   nil,

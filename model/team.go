@@ -59,6 +59,10 @@ func (r *Route) readOwners(row MessageRow, check *rowCheck) {
 	var err error
 	r.Team, err = ParseTeam(row.Team)
 	check.ok("Team", err)
+	if r.Event && r.Team != "" {
+		check.failf("Team", "must be empty, since jmsg's own events belong to the admins")
+		r.Team = ""
+	}
 	if Trim(row.Subscribers) == "" {
 		return
 	}

@@ -212,8 +212,8 @@ func newClaimed(claimed model.Claimed, claim model.Claim, l *lane) *delivery {
 	return d
 }
 
-// screen ends the row of a claimed delivery that is not to be attempted. The filter runs again before a first
-// attempt, since a replay, or a row that was invalid when the message came, has not been through it.
+// screen ends the row of a claimed delivery that is not to be attempted. The filter and the contract run again before
+// a first attempt, since a replay, or a row that was invalid when the message came, has not been through them.
 func (r *Relay) screen(d *delivery, consumer *model.Consumer) {
 	row, now := &d.row, r.store.Now()
 	if d.message == nil {
@@ -224,8 +224,9 @@ func (r *Relay) screen(d *delivery, consumer *model.Consumer) {
 		return
 	}
 	// A replay can give a pattern a message of a name that it does not get.
+	var contract model.BodySchema
 	if consumer.Pattern == "" || row.NameKey == consumer.NameKey {
-		d.message.Name = consumer.Route.Name
+		d.message.Name, contract = consumer.Route.Name, consumer.Route.BodySchema
 	}
 	if hasExpired(row, consumer, now) {
 		end(row, model.StateDead, model.ReasonExpired, now)
@@ -234,9 +235,12 @@ func (r *Relay) screen(d *delivery, consumer *model.Consumer) {
 	if row.Tries > 0 {
 		return
 	}
-	if wanted, err := wants(consumer, d.message); err != nil {
-		endWithError(row, model.ReasonFilterError, err, r.options.Node, now)
-	} else if !wanted {
+	wanted, err := wants(consumer, d.message)
+	if !wanted && err == nil {
 		end(row, model.StateCancelled, model.ReasonFiltered, now)
+	} else if breach := contract.Check(d.message); breach != nil {
+		endWithError(row, model.ReasonInvalidBody, breach, r.options.Node, now)
+	} else if err != nil {
+		endWithError(row, model.ReasonFilterError, err, r.options.Node, now)
 	}
 }

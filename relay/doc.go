@@ -21,7 +21,7 @@
 //
 // The rest runs beside that way. backlog.go claims rows that are due, lease.go renews their leases, queue.go
 // takes deliveries off the fast path when they hold up others, and orphans.go finds the rows of deleted consumers.
-// plan.go puts a configuration in force, and endpoint.go has what the lanes to one URL share.
+// config.go compiles a configuration, plan.go puts it in force, and endpoint.go has what the lanes to one URL share.
 //
 // A lane has a slot for each request that it may have open. Its URL's gate, from package flow, bounds them further.
 //

@@ -139,10 +139,13 @@ func (m *unacked) tidy(now time.Time) {
 }
 
 // fanOut makes a delivery for each consumer that wants the message. One that cannot be attempted now gets its
-// reason: it is dead, scheduled, or waits in its order group. Filters run here, outside the lock.
+// reason: it is dead, scheduled, or waits in its order group. The contract and the filters run here, outside the lock.
 func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
 	m.record = model.Record{Message: &m.Message, MaybeSeen: m.MaybeSeen, Token: newToken()}
 	route := config.Route(m.Name)
+	if route != nil && route.Event {
+		route = nil // jmsg's own start in the backlog, so this one is another producer's
+	}
 	if route != nil {
 		m.Name, m.onlyFailures = route.Name, route.OnlyFailures
 		m.tag(route)
@@ -151,6 +154,7 @@ func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
 		m.addUndeliverable(route, node, now)
 		return
 	}
+	breach := route.BodySchema.Check(&m.Message)
 	for _, consumer := range route.Consumers {
 		wanted, err := wants(consumer, &m.Message)
 		if !wanted && err == nil {
@@ -165,6 +169,8 @@ func (m *unacked) fanOut(config *model.Config, node string, now time.Time) {
 		// A delivery that is to hold its key needs a place to hold. It dies when it is claimed.
 		mayDie := !ordered || !consumer.HoldOnDead
 		switch {
+		case mayDie && breach != nil:
+			endWithError(row, model.ReasonInvalidBody, breach, node, now)
 		case mayDie && err != nil:
 			endWithError(row, model.ReasonFilterError, err, node, now)
 		case mayDie && hasExpired(row, consumer, now):

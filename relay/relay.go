@@ -15,7 +15,6 @@ import (
 
 	"github.com/jmsg-relay/jmsg/internal/budget"
 	"github.com/jmsg-relay/jmsg/internal/caller"
-	"github.com/jmsg-relay/jmsg/internal/expression"
 	"github.com/jmsg-relay/jmsg/internal/recorder"
 	"github.com/jmsg-relay/jmsg/internal/waits"
 	"github.com/jmsg-relay/jmsg/model"
@@ -146,14 +145,6 @@ type Relay struct {
 	idle    []*worker
 	orphans orphans
 	reloads reloads
-}
-
-// NewConfig interprets the configuration tables, and compiles their expressions.
-func NewConfig(rows model.Rows) *model.Config { return model.NewConfig(rows, expression.Compiler{}) }
-
-// NewConfigWithSecrets is NewConfig for a relay that is to deliver to consumers whose rows refer to secrets.
-func NewConfigWithSecrets(rows model.Rows, secrets model.SecretReader) *model.Config {
-	return model.NewConfigWithSecrets(rows, expression.Compiler{}, secrets)
 }
 
 // New starts a relay, which is idle until Apply.

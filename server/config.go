@@ -27,6 +27,7 @@ const (
 // configuration is what the tables meant when they were last read.
 type configuration struct {
 	store    *store.Config
+	events   *store.Events
 	database *database
 	metrics  *metrics.Metrics
 	plan     *plan
@@ -74,6 +75,8 @@ func (c *configuration) enforceLocked(rows model.Rows) {
 	c.secrets.Use(func(read model.SecretReader) { config = relay.NewConfigWithSecrets(rows, read) })
 	c.logNewProblems(c.current.Load(), config)
 	c.metrics.Configure(config)
+	dead := config.Route(model.EventDeliveryDead)
+	c.events.NoteDeaths(len(dead.Consumers) > 0)
 	c.plan.change(func(plan *relay.Plan) { plan.Config = config })
 	c.current.Store(config)
 }

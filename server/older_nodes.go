@@ -30,7 +30,7 @@ func firstNewTerm(config *model.Config) string {
 	if i := slices.IndexFunc(config.Rows.Consumers, model.ConsumerRow.UsesSecrets); i >= 0 {
 		return fmt.Sprintf("file for the ${secret:…} in row %d of %s", config.Rows.Consumers[i].ID, model.TableConsumers)
 	}
-	if i := slices.IndexFunc(config.Consumers, func(c *model.Consumer) bool { return c.Pattern != "" }); i >= 0 {
+	if i := slices.IndexFunc(config.Consumers, hasPatternForSenders); i >= 0 {
 		return fmt.Sprintf("row %d of %s, which has a pattern", config.Consumers[i].ID, model.TableConsumers)
 	}
 	for _, row := range config.Rows.Consumers {
@@ -41,10 +41,18 @@ func firstNewTerm(config *model.Config) string {
 	if i := slices.IndexFunc(config.Routes, func(r *model.Route) bool { return r.Retention > 0 || r.Tagger != nil }); i >= 0 {
 		return fmt.Sprintf("Retention or Tags in row %d of %s", config.Routes[i].ID, model.TableMessages)
 	}
+	if i := slices.IndexFunc(config.Routes, func(r *model.Route) bool { return r.BodySchema != nil }); i >= 0 {
+		return fmt.Sprintf("BodySchema in row %d of %s", config.Routes[i].ID, model.TableMessages)
+	}
 	if i := slices.IndexFunc(config.Routes, func(r *model.Route) bool { return r.ExpireAfter > 0 }); i >= 0 {
 		return fmt.Sprintf("ExpireAfter in row %d of %s", config.Routes[i].ID, model.TableMessages)
 	}
 	return ""
+}
+
+// hasPatternForSenders leaves out the events, which pass through no queue that an older node reads.
+func hasPatternForSenders(c *model.Consumer) bool {
+	return c.Pattern != "" && (c.Route == nil || !c.Route.Event)
 }
 
 func firstNewColumn(row model.ConsumerRow) string {

@@ -130,9 +130,10 @@ func (n *Node) openConfiguration() error {
 	}
 	n.plan = &plan{current: relay.Plan{Nodes: []string{n.settings.Node}}}
 	n.configuration = &configuration{
-		store: n.store.Config, database: n.database, metrics: n.metrics, plan: n.plan, secrets: folder, log: n.log,
+		store: n.store.Config, events: n.store.Events, database: n.database, metrics: n.metrics, plan: n.plan, secrets: folder, log: n.log,
 		readable: newWatch(n.log, "reading the configuration"),
 	}
+	n.store.Events.NoteDeaths(true) // the journal can be read before the tables are
 	n.configuration.reading = coalesce.New(n.configuration.read)
 	n.lastGood = &lastGood{
 		path: filepath.Join(n.settings.DataDir, lastGoodFile), databaseName: databaseName(n.settings.MySQLDSN),

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,6 +20,10 @@ const holdReviewEvery = 2 * time.Second
 func (n *Node) startJobs() {
 	s, j := n.settings, jobs{life: n.life, running: &n.background, database: n.database, log: n.log}
 	pruneEvery := min(s.Retention/4, s.DeadRetention/4, time.Minute)
+	ticks := &recurring{ticks: n.store.Ticks, configuration: n.configuration, database: n.database, transport: n.transport, metrics: n.metrics}
+	raiser := &eventRaiser{
+		store: n.store, configuration: n.configuration, database: n.database, relay: n.relay, metrics: n.metrics, console: cmp.Or(s.PublicURL, n.url),
+	}
 
 	j.repeat(time.Second, func() { _ = n.database.check.Do(n.life, 0) }) // it notes its own outcome
 	j.repeat(time.Second, func() { n.declarer.awaitRound(n.life) })
@@ -26,6 +31,8 @@ func (n *Node) startJobs() {
 	j.everyWithStore(time.Second, newWatch(n.log, "looking after removed consumers"), n.relay.Maintain)
 	j.everyWithStore(time.Second, newWatch(n.log, "the heartbeat"), n.presence.heartbeat)
 	j.everyWithStore(time.Second, newWatch(n.log, "ending expired deliveries"), n.endExpired)
+	j.everyWithStore(time.Second, newWatch(n.log, "sending the schedules' ticks"), ticks.run)
+	j.everyWithStore(time.Second, newWatch(n.log, "raising events"), raiser.run)
 	j.everyWithStore(holdReviewEvery, newWatch(n.log, "reviewing held order keys"), n.reviewHolds)
 	j.everyWithStore(pruneEvery, newWatch(n.log, "pruning the history"), n.pruneHistory)
 	j.everyWithStore(time.Second, newWatch(n.log, "pruning the names that have a Retention"), n.pruneNames)
@@ -38,6 +45,7 @@ func (n *Node) startJobs() {
 	if !s.Embedded() {
 		j.repeat(time.Second, func() { n.journal.check(n.life) })
 		j.everyWithStore(time.Second, newWatch(n.log, "looking for older nodes"), (&formatCheck{nodes: n.store.Nodes, log: n.log}).run)
+		j.everyWithStore(rescueEvery, newWatch(n.log, "replaying the events that an older node ended"), raiser.rescue)
 		j.every(time.Second, newWatch(n.log, "saving the last good configuration"), n.lastGood.save)
 	}
 	if s.SecretsDir != "" {

@@ -46,26 +46,45 @@ func (s *sending) send(ctx context.Context, messages []*model.Message) []model.S
 		doubtful []*model.Message
 	)
 	for i, m := range messages {
-		switch {
-		case s.knows(config, m.Name):
-			known = append(known, m)
-		case config == nil:
-			doubtful = append(doubtful, m)
-		default:
-			err := model.Errorf(model.CodeUnknownMessage, "the message name %q is not in %s: add it with PUT /v1/config/messages/{name}", m.Name, model.TableMessages)
+		switch err := refusal(config, m); {
+		case err != nil:
 			s.sender.NoteRefusal(m, err)
 			results[i] = model.SendResult{Code: err.Code, Detail: err.Detail}
+		case s.knows(config, m.Name):
+			known = append(known, m)
+		default:
+			doubtful = append(doubtful, m)
 		}
 	}
 	sent, tried := s.sender.SendBatch(ctx, known), s.askBroker(ctx, doubtful)
 	for i, m := range messages {
 		if len(known) > 0 && known[0] == m {
 			results[i], known, sent = resultOf(m, sent[0]), known[1:], sent[1:]
-		} else if config == nil {
+		} else if results[i].Code == "" {
 			results[i], tried = resultOf(m, tried[0]), tried[1:]
 		}
 	}
 	return results
+}
+
+// refusal says why a message is not sent. Without a configuration, the reader will check its body.
+func refusal(config *model.Config, m *model.Message) *model.Error {
+	var route *model.Route
+	if config != nil {
+		route = config.Route(m.Name)
+	}
+	switch {
+	case route != nil && route.Event, route == nil && model.IsEvent(m.Name):
+		return model.Errorf(model.CodeInvalid, "%q is one of jmsg's own events, which only jmsg sends", m.Name)
+	case config == nil:
+		return nil
+	case route == nil:
+		return model.Errorf(model.CodeUnknownMessage, "the message name %q is not in %s: add it with PUT /v1/config/messages/{name}", m.Name, model.TableMessages)
+	}
+	if breach := route.BodySchema.Check(m); breach != nil {
+		return model.Errorf(model.CodeInvalid, "%v", breach)
+	}
+	return nil
 }
 
 // configFor returns a configuration that has the messages' names if the tables do, after

@@ -174,22 +174,27 @@ func queueStatuses(config *model.Config, sources []model.Source, nodes []model.N
 	}
 	queues := []model.QueueStatus{}
 	for _, name := range queueNames(sources) {
-		setting := config.Queue(name)
-		queue := model.QueueStatus{
-			Name: name, QOS: setting.QOS, ParallelCount: setting.ParallelCount, Held: setting.Held(),
-			Nodes: []string{}, Messages: append([]string{}, messages[name]...),
-		}
+		queue := queueStatus(config, name, nodes)
+		queue.Messages = append(queue.Messages, messages[name]...)
 		if depth, known := depths[name]; known {
 			queue.Depth = &depth
-		}
-		for _, node := range nodes {
-			if setting.ServedBy(node.Name) {
-				queue.Nodes = append(queue.Nodes, node.Name)
-			}
 		}
 		queues = append(queues, queue)
 	}
 	return queues
+}
+
+func queueStatus(config *model.Config, name string, nodes []model.NodeStatus) model.QueueStatus {
+	setting := config.Queue(name)
+	queue := model.QueueStatus{
+		Name: name, QOS: setting.QOS, ParallelCount: setting.ParallelCount, Held: setting.Held(), Nodes: []string{}, Messages: []string{},
+	}
+	for _, node := range nodes {
+		if setting.ServedBy(node.Name) {
+			queue.Nodes = append(queue.Nodes, node.Name)
+		}
+	}
+	return queue
 }
 
 func unservedQueues(config *model.Config, queues []model.QueueStatus) (problems []model.Problem) {

@@ -12,7 +12,7 @@ import (
 var byUrgency = []model.Condition{model.ConditionBlocked, model.ConditionFailing, model.ConditionBehind, model.ConditionPaused, model.ConditionOK}
 
 func consumerStatuses(config *model.Config, status model.Status, healths map[int64]model.Health, counts model.Counts) []model.ConsumerStatus {
-	queues := map[string]model.QueueStatus{}
+	queues := map[string]model.QueueStatus{model.EventQueue: queueStatus(config, model.EventQueue, status.Nodes)}
 	for _, queue := range status.Queues {
 		queues[queue.Name] = queue
 	}
@@ -41,7 +41,7 @@ func consumerStatuses(config *model.Config, status model.Status, healths map[int
 				continue
 			}
 			if consumer.Route != nil {
-				s.Queue = consumer.Route.Queue
+				s.Queue, s.brokerAway = consumer.Route.Queue, shared.brokerAway && !consumer.Route.Event
 			}
 			s.queue, s.badRow = queues[s.Queue], badRow(config, consumer)
 			s.Condition, s.Diagnosis = diagnose(s, inQueue[s.Queue])

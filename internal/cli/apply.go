@@ -46,6 +46,9 @@ func apply(s *session, paths []string, wanted model.ApplyRequest) error {
 		return err
 	}
 	wanted.Configuration = files.joined()
+	if err := listSchedulesIfNeeded(s, &wanted); err != nil {
+		return err
+	}
 	body, err := model.EncodeJSON(wanted)
 	if err != nil {
 		return err

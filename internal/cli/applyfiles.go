@@ -113,11 +113,12 @@ func (files configFiles) joined() model.Configuration {
 		all.Messages = append(all.Messages, file.Messages...)
 		all.Consumers = append(all.Consumers, file.Consumers...)
 		all.Queues = append(all.Queues, file.Queues...)
+		all.Schedules = append(all.Schedules, file.Schedules...)
 	}
 	return all
 }
 
-var entryPath = regexp.MustCompile(`^(messages|consumers|queues)\[(\d+)\](.*)$`)
+var entryPath = regexp.MustCompile(`^(messages|consumers|queues|schedules)\[(\d+)\](.*)$`)
 
 // locate turns a path in the joined configuration into a file's name and line, and the path within that file.
 func (files configFiles) locate(path string) (place, within string, found bool) {
@@ -128,7 +129,9 @@ func (files configFiles) locate(path string) (place, within string, found bool) 
 	list, field := match[1], match[3]
 	index, _ := strconv.Atoi(match[2]) // one that is too large is in no file
 	for _, file := range files {
-		count := map[string]int{"messages": len(file.Messages), "consumers": len(file.Consumers), "queues": len(file.Queues)}[list]
+		count := map[string]int{
+			"messages": len(file.Messages), "consumers": len(file.Consumers), "queues": len(file.Queues), "schedules": len(file.Schedules),
+		}[list]
 		if index < count {
 			within = fmt.Sprintf("%s[%d]%s", list, index, field)
 			return fmt.Sprintf("%s: line %d", file.name, file.lineOf(within)), within, true

@@ -17,6 +17,7 @@ func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
 		sendCommand(), statusCommand(), dismissCommand(), showCommand(), tailCommand(), listenCommand(), deadCommand(), heldCommand(), replayCommand(), cancelCommand(),
 		eraseCommand(), pauseCommand(), resumeCommand(), applyCommand(), exportCommand(), tryCommand(), tokenCommand(), taskCommand(), workCommand(),
+		scheduleCommand(),
 	}
 	for _, command := range commands {
 		flags := command.PersistentFlags()

@@ -49,12 +49,17 @@ func (f *configFile) readCell(node *yaml.Node, into reflect.Value, path string) 
 	return nil
 }
 
-// cellText also takes a YAML list for the fields that hold a list.
+// cellText also takes a YAML list for the fields that hold a list, and any YAML for those that hold JSON.
 func (f *configFile) cellText(node *yaml.Node, path string) (string, error) {
 	if node.Kind == yaml.ScalarNode {
 		return model.Trim(node.Value), nil
 	}
-	separator := draft.ListSeparator(path[strings.LastIndex(path, ".")+1:])
+	field := path[strings.LastIndex(path, ".")+1:]
+	if draft.HoldsJSON(field) {
+		text, err := f.appendJSON(nil, node, 0)
+		return string(text), err
+	}
+	separator := draft.ListSeparator(field)
 	if node.Kind != yaml.SequenceNode || separator == "" {
 		return "", errorAt(node, "%s must be a single value; put it in quotes if it starts with [ or {", path)
 	}

@@ -56,7 +56,7 @@ func (f *configFile) readAll(input io.Reader) error {
 			return err
 		}
 	}
-	if f.Messages == nil && f.Consumers == nil && f.Queues == nil {
+	if f.Messages == nil && f.Consumers == nil && f.Queues == nil && f.Schedules == nil {
 		return errors.New("it has no messages, consumers or queues; `jmsg apply --help` shows the form")
 	}
 	return nil

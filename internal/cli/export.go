@@ -18,7 +18,7 @@ func exportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "export",
 		Short: "Print the configuration as YAML, for apply",
-		Long: `Print the messages, consumers and queues as YAML. Secrets, header values and URL passwords show as ` + model.Masked + `,
+		Long: `Print the messages, consumers, queues and schedules as YAML. Secrets, header values and URL passwords show as ` + model.Masked + `,
 and apply keeps what is stored wherever the file has that. A ${secret:NAME} shows as it is.`,
 		Example:           "  jmsg export > jmsg.yaml",
 		Args:              cobra.NoArgs,
@@ -29,6 +29,9 @@ and apply keeps what is stored wherever the file has that. A ${secret:NAME} show
 				return err
 			}
 			maskSecrets(config.Consumers)
+			if len(config.Schedules) == 0 {
+				config.Schedules = nil // an older jmsg would refuse the list
+			}
 			if s.json {
 				return printJSON(s.out, config, "  ")
 			}

@@ -11,7 +11,9 @@ const MaxEntries = 10_000
 
 // Export shows the rows that count, in a form that Apply takes back without a change.
 func Export(rows model.Rows) model.Configuration {
-	return model.Configuration{Messages: Messages.export(&rows), Consumers: Consumers.export(&rows), Queues: Queues.export(&rows)}
+	return model.Configuration{
+		Messages: Messages.export(&rows), Consumers: Consumers.export(&rows), Queues: Queues.export(&rows), Schedules: Schedules.export(&rows),
+	}
 }
 
 func (t Table[R, E]) export(rows *model.Rows) []E {
@@ -35,6 +37,12 @@ func (d *Draft) Apply(wanted model.Configuration, prune bool) error {
 	}
 	err = Consumers.apply(d, wanted.Consumers, prune, func(e model.ConsumerEntry) (key, int64) {
 		return key{model.NameKey(e.MessageName), model.RedactURL(e.URL)}, e.ID
+	})
+	if err != nil {
+		return err
+	}
+	err = Schedules.apply(d, wanted.Schedules, prune && wanted.Schedules != nil, func(e model.ScheduleEntry) (key, int64) {
+		return key{name: model.NameKey(e.ScheduleName)}, 0
 	})
 	if err != nil {
 		return err

@@ -35,14 +35,17 @@ func New(rows model.Rows) *Draft {
 	d := &Draft{before: rows}
 	d.Rows = model.Rows{
 		Messages: slices.Clone(rows.Messages), Consumers: slices.Clone(rows.Consumers),
-		Queues: slices.Clone(rows.Queues), Unreadable: slices.Clone(rows.Unreadable),
+		Queues: slices.Clone(rows.Queues), Schedules: slices.Clone(rows.Schedules), Unreadable: slices.Clone(rows.Unreadable),
 	}
 	return d
 }
 
 // Wanted returns the rows for the store, in which a new one has the ID 0.
 func (d *Draft) Wanted() model.Rows {
-	return model.Rows{Messages: Messages.wanted(d), Consumers: Consumers.wanted(d), Queues: Queues.wanted(d), Unreadable: d.Rows.Unreadable}
+	return model.Rows{
+		Messages: Messages.wanted(d), Consumers: Consumers.wanted(d), Queues: Queues.wanted(d), Schedules: Schedules.wanted(d),
+		Unreadable: d.Rows.Unreadable,
+	}
 }
 
 // Changes describes what the draft changes, in the order that it was done.
@@ -58,6 +61,7 @@ func (d *Draft) Changes() []model.RowChange {
 func (d *Draft) ChangedIDs(added model.Rows) []int64 {
 	fresh := map[string][]int64{
 		Messages.name: Messages.ids(&added), Consumers.name: Consumers.ids(&added), Queues.name: Queues.ids(&added),
+		Schedules.name: Schedules.ids(&added),
 	}
 	ids := make([]int64, len(d.edits))
 	for i, e := range d.edits {

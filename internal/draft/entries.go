@@ -19,7 +19,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 		return model.MessageEntry{
 			ID: r.ID, MessageName: model.Trim(r.MessageName), ExchangeName: orNil(r.ExchangeName), Priority: orNil(r.Priority),
 			UseDelayRetry: clone(r.UseDelayRetry), DelayTime: clone(r.DelayTime), MaxRetryCount: clone(r.MaxRetryCount),
-			Backoff: clone(r.Backoff), MaxDelayTime: clone(r.MaxDelayTime), QueueName: orNil(r.QueueName),
+			Backoff: clone(r.Backoff), MaxDelayTime: clone(r.MaxDelayTime), QueueName: orNil(r.QueueName), BodySchema: orNil(r.BodySchema),
 			History: orNil(r.History), Ordered: clone(r.Ordered), ExpireAfter: clone(r.ExpireAfter),
 			Team: orNil(model.NameKey(r.Team)), Subscribers: orNil(r.Subscribers),
 			Tags: (*model.TagsCell)(orNil(r.Tags)), Retention: clone(r.Retention),
@@ -28,7 +28,7 @@ var Messages = Table[model.MessageRow, model.MessageEntry]{
 	row: func(e model.MessageEntry, _ model.MessageRow) (model.MessageRow, *model.Error) {
 		return model.MessageRow{
 			MessageName: model.Trim(e.MessageName), ExchangeName: cmp.Or(text(e.ExchangeName), defaultExchange), Priority: text(e.Priority),
-			UseDelayRetry: e.UseDelayRetry, DelayTime: e.DelayTime, MaxRetryCount: e.MaxRetryCount, Backoff: e.Backoff,
+			UseDelayRetry: e.UseDelayRetry, DelayTime: e.DelayTime, MaxRetryCount: e.MaxRetryCount, Backoff: e.Backoff, BodySchema: text(e.BodySchema),
 			MaxDelayTime: e.MaxDelayTime, QueueName: text(e.QueueName), History: text(e.History), Ordered: e.Ordered,
 			ExpireAfter: e.ExpireAfter,
 			Team:        model.NameKey(text(e.Team)), Subscribers: text(e.Subscribers),

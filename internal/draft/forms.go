@@ -19,7 +19,12 @@ func ListSeparator(field string) string {
 	return ""
 }
 
-// PlainEntry rewrites an entry's JSON so that a list, or a number that stands for text, is the string that
+// HoldsJSON reports whether a field's cell is text that may also be given as the JSON that it holds.
+func HoldsJSON(field string) bool {
+	return strings.EqualFold(field, "bodySchema") || strings.EqualFold(field, "body")
+}
+
+// PlainEntry rewrites an entry's JSON so that a list, JSON, or a number that stands for text, is the string that
 // its cell holds. What is malformed stays, for the decoder to name.
 func PlainEntry(entry []byte) ([]byte, error) { return plainEntry(entry, "") }
 
@@ -42,6 +47,12 @@ func PlainConfiguration(request []byte) ([]byte, error) {
 func plainEntry(entry []byte, path string) ([]byte, error) {
 	return rewriteFields(entry, func(field string, value json.RawMessage) (json.RawMessage, error) {
 		switch separator := ListSeparator(field); {
+		case HoldsJSON(field) && value[0] != '"' && value[0] != 'n':
+			compact, err := model.EncodeJSON(value)
+			if err != nil {
+				return nil, err
+			}
+			return model.EncodeJSON(string(compact))
 		case separator != "" && value[0] == '[':
 			return joined(value, separator, path+field)
 		case separator != "", strings.EqualFold(field, "priority"), strings.EqualFold(field, "team"), strings.EqualFold(field, "label"):

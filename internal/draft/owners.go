@@ -87,6 +87,8 @@ func TeamOfRow(rows *model.Rows, table string, id int64) string {
 		return Messages.teamOfID(rows, id)
 	case model.TableConsumers:
 		return Consumers.teamOfID(rows, id)
+	case model.TableSchedules:
+		return Schedules.teamOfID(rows, id)
 	}
 	return ""
 }
@@ -101,6 +103,7 @@ func RowsOf(rows model.Rows, has func(team string) bool) model.Rows {
 	Messages.keep(&rows, has)
 	Consumers.keep(&rows, has)
 	Queues.keep(&rows, has)
+	Schedules.keep(&rows, has)
 	return rows
 }
 

@@ -11,7 +11,7 @@ import (
 // Table joins a configuration table's row type to its entry in the API.
 type Table[R, E any] struct {
 	name, kind string
-	// Rows returns the table among the three.
+	// Rows returns the table among the others.
 	Rows func(*model.Rows) *[]R
 	// ID returns a row's ID.
 	ID func(*R) *int64

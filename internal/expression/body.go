@@ -22,8 +22,17 @@ const maxUnpackedBytes = model.MaxMessageBytes
 // No JSON begins like this. The bytes decide, not Content-Encoding, which a sender may have got wrong.
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// parseBody returns the JSON value in a body. The encoding serves only to explain a failure.
+// parseBody returns the JSON value in a body, with its numbers as an expression takes them.
 func parseBody(raw []byte, contentEncoding string) (any, error) {
+	value, err := ReadJSON(raw, contentEncoding)
+	if err != nil {
+		return nil, err
+	}
+	return readNumbers(value)
+}
+
+// ReadJSON returns the JSON value in a body, in which a number is a json.Number. The encoding serves only to explain a failure.
+func ReadJSON(raw []byte, contentEncoding string) (any, error) {
 	if bytes.HasPrefix(raw, gzipMagic) {
 		var err error
 		if raw, err = unpack(raw); err != nil {
@@ -32,7 +41,7 @@ func parseBody(raw []byte, contentEncoding string) (any, error) {
 	}
 	value, err := decodeJSON(withoutByteOrderMark(raw))
 	if err == nil {
-		return readNumbers(value)
+		return value, nil
 	}
 	switch strings.ToLower(contentEncoding) {
 	case "", "identity", "gzip", "x-gzip":

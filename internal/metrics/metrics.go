@@ -29,6 +29,8 @@ type Metrics struct {
 	totals totals
 	// narrowedScrapes has an entry for each that is being answered.
 	narrowedScrapes chan struct{}
+	// events has a count for each of jmsg's own, and never changes.
+	events map[string]*atomic.Int64
 
 	erased atomic.Int64
 
@@ -42,6 +44,7 @@ type Metrics struct {
 type rows struct {
 	names     map[string]*nameSeries
 	consumers map[model.Ref]*consumerSeries
+	schedules map[string]*scheduleSeries
 	// consumersOf has them by name, in the order of their rows.
 	consumersOf map[string][]*consumerSeries
 	// teams has the totals of each team that has had a row.
@@ -63,7 +66,7 @@ func (r *rows) isFirst(series *consumerSeries) bool {
 
 // New returns metrics whose gauges come from levels, which must answer at once.
 func New(version string, levels func() Levels) *Metrics {
-	m := &Metrics{narrowedScrapes: make(chan struct{}, maxScrapes)}
+	m := &Metrics{narrowedScrapes: make(chan struct{}, maxScrapes), events: newEventCounts()}
 	m.callback.labels, m.noConsumer.labels = callbackLabels, noConsumerLabels
 	m.rows.Store(&rows{})
 	m.standard, m.full = m.newForm(version, levels, true), m.newForm(version, levels, false)
@@ -98,6 +101,7 @@ func (m *Metrics) Configure(config *model.Config) {
 		next.consumers[consumer.Ref] = series
 		next.consumersOf[labels.name] = append(next.consumersOf[labels.name], series)
 	}
+	next.schedules = seriesOfSchedules(config, old.schedules)
 	m.rows.Store(next)
 	m.unpooled = next.countUnpooled()
 }
@@ -158,6 +162,8 @@ func (m *Metrics) collectCounters(to scrape) {
 	for _, series := range to.rows.names {
 		series.collect(to)
 	}
+	m.collectEvents(to)
+	collectSchedules(to)
 	m.callback.collect(to.keepingZeros(true))
 	m.noConsumer.collect(to.keepingZeros(true))
 	for _, series := range to.rows.consumers {

@@ -13,8 +13,10 @@ import (
 )
 
 // configFiles are the migrations that goose does not run: adoption applies the part that the database lacks.
-// The first has the tables, and the others have more columns for them.
-var configFiles = []string{"0001_configuration.sql", "0009_consumer_terms.sql", "0013_owners.sql", "0015_tags_and_retention.sql"}
+// The first has the tables, and the others have more tables and columns.
+var configFiles = []string{
+	"0001_configuration.sql", "0009_consumer_terms.sql", "0013_owners.sql", "0015_tags_and_retention.sql", "0019_schedules_and_contracts.sql",
+}
 
 var (
 	createPattern = regexp.MustCompile(`(?ms)^CREATE TABLE IF NOT EXISTS (\w+) \(.*?;`)
@@ -29,6 +31,7 @@ var requiredColumns = map[string][]string{
 	model.TableMessages:  {"ID", "MessageName", "ExchangeName"},
 	model.TableConsumers: {"ID", "MessageName", "URL"},
 	model.TableQueues:    {"ID", "QueueName"},
+	model.TableSchedules: {"ID", "ScheduleName", "MessageName", "Cron"},
 }
 
 // adoption returns the statements that give the database the configuration tables in full. They only add:

@@ -168,8 +168,10 @@ func (s *Deliveries) Amend(ctx context.Context, ref model.Ref, amend func(*model
 			d.Lease = 0
 			return !amend(d)
 		})
-		_, err = s.saveInOrder(tx, nil, changed)
-		return err
+		if _, err = s.saveInOrder(tx, nil, changed); err != nil {
+			return err
+		}
+		return s.noteDeaths(tx, changed, 1)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("amending deliveries: %w", err)

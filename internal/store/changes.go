@@ -12,7 +12,7 @@ func (s *Deliveries) heldChanges(tx *gorm.DB, changes []model.Change, added []*m
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	ends, others := splitEnds(changes, added)
+	ends, others := s.splitEnds(changes, added)
 	if err := s.saveEnds(tx, ends); err != nil {
 		return nil, err
 	}

@@ -14,14 +14,14 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// Config reads and changes the three configuration tables.
+// Config reads and changes the configuration tables.
 type Config struct {
 	*core
 	// names is how the database spells the tables, once that is known.
 	names atomic.Pointer[tableNames]
 }
 
-// Load reads the three configuration tables as they were at one moment. It also reads a database
+// Load reads the configuration tables as they were at one moment. It also reads a database
 // that is not yet migrated, where what is missing counts as NULL or empty.
 func (s *Config) Load(ctx context.Context) (rows model.Rows, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -54,7 +54,10 @@ func (s *Config) configTables(ctx context.Context) (tableNames, error) {
 			return nil, fmt.Errorf(`the table %s is gone; restore it, or run "jmsg migrate" for an empty one`, table)
 		}
 	}
-	s.names.Store(&names)
+	// A database of the first release has no schedules until it is migrated.
+	if names.find(model.TableSchedules) != "" {
+		s.names.Store(&names)
+	}
 	return names, nil
 }
 
@@ -65,7 +68,10 @@ func readConfig(tx *gorm.DB, names tableNames) (rows model.Rows, err error) {
 	if rows.Consumers, err = consumerTable.load(tx, names, &rows.Unreadable); err != nil {
 		return rows, err
 	}
-	rows.Queues, err = queueTable.load(tx, names, &rows.Unreadable)
+	if rows.Queues, err = queueTable.load(tx, names, &rows.Unreadable); err != nil {
+		return rows, err
+	}
+	rows.Schedules, err = scheduleTable.load(tx, names, &rows.Unreadable)
 	return rows, err
 }
 

@@ -41,6 +41,7 @@ var (
 				{"Priority", textField{&r.Priority}}, {"UseDelayRetry", bitField{&r.UseDelayRetry}},
 				{"DelayTime", intField{&r.DelayTime}}, {"MaxRetryCount", intField{&r.MaxRetryCount}},
 				{"Backoff", floatField{&r.Backoff}}, {"MaxDelayTime", intField{&r.MaxDelayTime}},
+				{"BodySchema", textField{&r.BodySchema}},
 				{"QueueName", textField{&r.QueueName}}, {"History", textField{&r.History}}, {"Ordered", bitField{&r.Ordered}},
 				{"ExpireAfter", intField{&r.ExpireAfter}},
 				{"Team", textField{&r.Team}}, {"Subscribers", textField{&r.Subscribers}},
@@ -63,6 +64,17 @@ var (
 				{"BatchSize", intField{&r.BatchSize}}, {"BatchWait", floatField{&r.BatchWait}}, {"Transform", textField{&r.Transform}},
 				{"OAuth", textField{&r.OAuth}}, {"HoldOnDead", bitField{&r.HoldOnDead}}, {"Adaptive", bitField{&r.Adaptive}},
 				{"Team", textField{&r.Team}}, {"Label", textField{&r.Label}},
+			}
+		},
+	}
+	scheduleTable = configTable[model.ScheduleRow]{
+		name: model.TableSchedules,
+		id:   func(r *model.ScheduleRow) *int64 { return &r.ID },
+		cells: func(r *model.ScheduleRow) []cell {
+			return []cell{
+				{"ScheduleName", textField{&r.ScheduleName}}, {"MessageName", textField{&r.MessageName}}, {"Cron", textField{&r.Cron}},
+				{"TimeZone", textField{&r.TimeZone}}, {"Body", textField{&r.Body}}, {"ContentType", textField{&r.ContentType}},
+				{"Paused", bitField{&r.Paused}}, {"Team", textField{&r.Team}},
 			}
 		},
 	}

@@ -78,7 +78,7 @@ func (s *Config) editConfig(tx *gorm.DB, names tableNames, change ConfigChange) 
 	}
 	wanted := model.Rows{
 		Messages: slices.Clone(before.Messages), Consumers: slices.Clone(before.Consumers),
-		Queues: slices.Clone(before.Queues), Unreadable: slices.Clone(before.Unreadable),
+		Queues: slices.Clone(before.Queues), Schedules: slices.Clone(before.Schedules), Unreadable: slices.Clone(before.Unreadable),
 	}
 	if err := change.Edit(&wanted); err != nil {
 		return result, err
@@ -94,6 +94,9 @@ func (s *Config) editConfig(tx *gorm.DB, names tableNames, change ConfigChange) 
 		return result, err
 	}
 	if result.Added.Queues, err = queueTable.save(w, before.Queues, wanted.Queues); err != nil {
+		return result, err
+	}
+	if result.Added.Schedules, err = scheduleTable.save(w, before.Schedules, wanted.Schedules); err != nil {
 		return result, err
 	}
 	result.Before = before
@@ -141,6 +144,9 @@ func (t configTable[R]) byID(rows []R) map[int64]*R {
 // save turns the rows before into those wanted, and returns the new ones. It deletes first, to free unique names.
 func (t configTable[R]) save(w configWriter, before, wanted []R) (added []R, err error) {
 	table, old, kept := w.names.find(t.name), t.byID(before), t.byID(wanted)
+	if table == "" && len(wanted) > 0 {
+		return nil, model.Errorf(model.CodeConflict, `the table %s is gone; restore it, or run "jmsg migrate" for an empty one`, t.name)
+	}
 	for id := range old {
 		if kept[id] == nil {
 			if _, err := exec(w.tx, "DELETE FROM `"+table+"` WHERE ID = ?", id); err != nil {

@@ -153,6 +153,9 @@ func (s *Deliveries) keepsStandIn(tx *gorm.DB, id model.ID, holder int64) (bool,
 			return true, nil
 		}
 	}
+	if err := s.noteDeaths(tx, rows, -1); err != nil {
+		return true, err
+	}
 	if err := s.deleteByID(tx, "jmsg_deliveries", s.dialect.byID, ids); err != nil {
 		return true, err
 	}

@@ -15,7 +15,8 @@ import (
 const maxCases = 128
 
 // splitEnds sets apart the changes that end a delivery, and from which nothing else follows. Those are most.
-func splitEnds(changes []model.Change, added []*model.Delivery) (ends, others []*model.Change) {
+// A death that is to be noted is none of them, since it counts only if its lease holds.
+func (s *Deliveries) splitEnds(changes []model.Change, added []*model.Delivery) (ends, others []*model.Change) {
 	writes := make(map[model.ID]int, len(changes))
 	for i := range changes {
 		writes[changes[i].Delivery.ID]++
@@ -25,7 +26,7 @@ func splitEnds(changes []model.Change, added []*model.Delivery) (ends, others []
 	}
 	for i := range changes {
 		change, d := &changes[i], &changes[i].Delivery
-		if d.State.Finished() && d.Order.IsZero() && d.Reason != model.ReasonFiltered && writes[d.ID] == 1 {
+		if d.State.Finished() && d.Order.IsZero() && d.Reason != model.ReasonFiltered && writes[d.ID] == 1 && !s.isNoted(d) {
 			ends = append(ends, change)
 		} else {
 			others = append(others, change)

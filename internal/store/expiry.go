@@ -140,6 +140,9 @@ func (s *Expiry) end(ctx context.Context, consumer *model.Consumer, which clause
 		for _, d := range rows {
 			d.State, d.Reason, d.DueAt, d.Lease, d.HoldOnDead = model.StateDead, model.ReasonExpired, s.Now(), 0, consumer.HoldOnDead
 		}
+		if err == nil {
+			err = s.deliveries.noteDeaths(tx, rows, 1)
+		}
 		for count = len(rows); len(rows) > 0 && err == nil; {
 			fit := fitInStatement(rows)
 			_, err = s.deliveries.saveInOrder(tx, nil, rows[:fit])

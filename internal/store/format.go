@@ -81,6 +81,9 @@ func (s *Nodes) FirstReleaseNode(ctx context.Context) (name string, err error) {
 	return name, err
 }
 
+// BesideOlder reports whether CheckFormats has found an older node, or did until a moment ago.
+func (s *Nodes) BesideOlder() bool { return !s.allCurrent() }
+
 // oldestFormat reads only the start of each report.
 func (s *Nodes) oldestFormat(ctx context.Context) (oldest format, err error) {
 	const query = "SELECT COALESCE(SUBSTR(report, 1, 16), '') FROM jmsg_nodes LEFT JOIN jmsg_node_reports USING (id) WHERE seen_at > ?"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/glebarez/go-sqlite"
 	"github.com/go-sql-driver/mysql"
@@ -15,7 +16,11 @@ import (
 )
 
 // Deliveries records messages with their outcomes, and keeps the backlog. It is the relay's part.
-type Deliveries struct{ *core }
+type Deliveries struct {
+	*core
+	// notesDeaths is set while jmsg.delivery.dead has a subscriber.
+	notesDeaths atomic.Bool
+}
 
 // Write records each of the batch's messages that is absent, and applies each change whose lease
 // holds, all or nothing. It returns when the rows that it left waiting are due. An error that matches
@@ -85,7 +90,11 @@ func (s *Deliveries) write(tx *gorm.DB, batch model.Batch, look bool) ([]model.D
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range slices.Concat(added, changed) {
+	written := slices.Concat(added, changed)
+	if err := s.noteDeaths(tx, written, 1); err != nil {
+		return nil, err
+	}
+	for _, d := range written {
 		if d.State == model.StateWaiting && d.Lease == 0 && !d.DueAt.Equal(model.Never) {
 			due = append(due, model.Due{Ref: d.Ref, At: d.DueAt})
 		}

@@ -160,7 +160,7 @@ func (p replay) replaceNobody(r *revision, e *entry, nobody *model.Delivery) []*
 	var consumers []*model.Consumer
 	if p.to != nil {
 		consumers = []*model.Consumer{p.to}
-	} else if route := p.config.Route(e.message.Name); route != nil {
+	} else if route := p.config.Route(e.message.Name); route != nil && !route.Event { // a real event never lacks consumers
 		consumers = route.Consumers
 	}
 	added := make([]*model.Delivery, len(consumers))

@@ -19,6 +19,8 @@ type Store struct {
 	Retention  *Retention
 	Expiry     *Expiry
 	Holds      *Holds
+	Events     *Events
+	Ticks      *Ticks
 	Counts     *Counts
 	Rates      *Rates
 	Tasks      *Tasks
@@ -44,6 +46,8 @@ func newStore(c *core) *Store {
 		Retention:  &Retention{finder: find},
 		Expiry:     &Expiry{core: c, deliveries: deliveries},
 		Holds:      &Holds{core: c, deliveries: deliveries},
+		Events:     &Events{c, deliveries},
+		Ticks:      &Ticks{c},
 		Counts:     counts,
 		Rates:      &Rates{c},
 		Tasks:      &Tasks{core: c, deliveries: deliveries},

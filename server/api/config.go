@@ -31,7 +31,7 @@ func (a *API) applyConfig(r *request) error {
 	if err := decodeJSON(body, &wanted); err != nil {
 		return err
 	}
-	if wanted.Prune && wanted.Messages == nil && wanted.Consumers == nil && wanted.Queues == nil {
+	if wanted.Prune && wanted.Messages == nil && wanted.Consumers == nil && wanted.Queues == nil && wanted.Schedules == nil {
 		return model.Invalidf("prune", `with no configuration would delete every row; to do that, give "messages": []`)
 	}
 	_, changes, err := a.changeConfig(r, wanted.DryRun, func(d *draft.Draft) error { return d.Apply(wanted.Configuration, wanted.Prune) })

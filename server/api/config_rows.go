@@ -28,7 +28,7 @@ type configTable[R, E any] struct {
 
 var (
 	messageTable = configTable[model.MessageRow, model.MessageEntry]{
-		Table: draft.Messages, noun: "message name", nameField: "messageName", dependents: draft.Consumers.DeleteNamed,
+		Table: draft.Messages, noun: "message name", nameField: "messageName", dependents: draft.DeleteDependents,
 		name: func(e *model.MessageEntry) *string { return &e.MessageName }, offered: view.maySubscribe,
 	}
 	consumerTable = configTable[model.ConsumerRow, model.ConsumerEntry]{

@@ -57,7 +57,7 @@ func putReplacesAndPatchMerges(t *testing.T, n nodetest.Node) {
 
 	n.Call("DELETE "+path, "").Is(204)
 	n.Call("POST /v1/send/order", "").Fails(404, model.CodeUnknownMessage)
-	assert.JSONEq(t, `{"messages": [], "consumers": [], "queues": []}`, n.Call("GET /v1/config", "").Body)
+	assert.JSONEq(t, `{"messages": [], "consumers": [], "queues": [], "schedules": []}`, n.Call("GET /v1/config", "").Body)
 }
 
 func badWritesNameTheirField(t *testing.T, n nodetest.Node) {

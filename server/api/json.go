@@ -55,7 +55,7 @@ func inPlainForm[T any](body []byte) ([]byte, error) {
 		return body, nil // for newDecoder to refuse
 	}
 	switch any((*T)(nil)).(type) {
-	case *model.MessageEntry, *model.ConsumerEntry, *model.QueueEntry:
+	case *model.MessageEntry, *model.ConsumerEntry, *model.QueueEntry, *model.ScheduleEntry:
 		return draft.PlainEntry(body)
 	case *model.ApplyRequest:
 		return draft.PlainConfiguration(body)

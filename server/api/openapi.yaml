@@ -652,6 +652,161 @@ paths:
           description: Done, with no body.
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/config/schedules:
+    get:
+      operationId: listScheduleConfigs
+      tags: [Configuration]
+      summary: List the schedules
+      x-access: viewer
+      parameters:
+        - $ref: "#/components/parameters/ByName"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfigPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/schedules/{name}:
+    get:
+      operationId: getScheduleConfig
+      tags: [Configuration]
+      summary: Show a schedule
+      x-access: viewer
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putScheduleConfig
+      tags: [Configuration]
+      summary: Add or replace a schedule
+      x-access: editor
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+        "201":
+          description: Created.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchScheduleConfig
+      tags: [Configuration]
+      summary: Change fields of a schedule
+      x-access: editor
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteScheduleConfig
+      tags: [Configuration]
+      summary: Delete a schedule
+      x-access: editor
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/rows/schedules/{id}:
+    get:
+      operationId: getScheduleRow
+      tags: [Configuration]
+      summary: Show one row of MessageSchedule
+      x-access: viewer
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchScheduleRow
+      tags: [Configuration]
+      summary: "Change one row of MessageSchedule, its name too"
+      x-access: editor
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+      responses:
+        "200":
+          description: Done.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleConfig"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteScheduleRow
+      tags: [Configuration]
+      summary: "Delete one row of MessageSchedule, and no other"
+      x-access: editor
+      parameters:
+        - $ref: "#/components/parameters/RowID"
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204":
+          description: Done, with no body.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/config/schedules/{name}/run:
+    post:
+      operationId: runSchedule
+      tags: [Configuration]
+      summary: "Send a schedule's message now, beside its ticks"
+      x-access: editor
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "202":
+          description: Accepted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/schedules:
+    get:
+      operationId: listSchedules
+      tags: [Configuration]
+      summary: List the schedules with their last and next ticks
+      x-access: viewer
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchedulePage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/tasks:
     post:
       operationId: submitTask
@@ -1169,7 +1324,7 @@ components:
     Reason:
       type: string
       description: "Why a delivery waits, or ended without success."
-      enum: ["", retry, scheduled, replay, order, busy, paused, rate_limit, breaker_open, retry_after, queue_held, bad_config, no_connection, timeout, bad_status, rejected, denied, no_retry_status, filter_error, transform_error, expired, filtered, consumer_removed, no_consumers, unknown_message, unreadable, cancelled]
+      enum: ["", retry, scheduled, replay, order, busy, paused, rate_limit, breaker_open, retry_after, queue_held, bad_config, no_connection, timeout, bad_status, rejected, denied, no_retry_status, filter_error, transform_error, invalid_body, expired, filtered, consumer_removed, no_consumers, unknown_message, unreadable, cancelled]
     Receipt:
       type: object
       required: [id, status]
@@ -1444,6 +1599,7 @@ components:
         messageName: {type: string}
         team: {type: string, nullable: true, description: "Its owner. Null is the admins, or in an editor's request that editor's team."}
         subscribers: {type: string, nullable: true, description: "The other teams that may subscribe, separated by commas. Null is all."}
+        bodySchema: {nullable: true, description: "A JSON Schema that bodies must meet, as text. A request may give it as an object."}
         exchangeName: {type: string, nullable: true}
         priority: {type: string, nullable: true}
         useDelayRetry: {type: boolean, nullable: true}
@@ -1549,6 +1705,46 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/QueueConfig"}}
         next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    ScheduleConfig:
+      type: object
+      description: "A recurring message. A null field has its default."
+      properties:
+        id: {type: integer, format: int64}
+        scheduleName: {type: string}
+        messageName: {type: string}
+        cron: {type: string, description: "Five fields, a descriptor such as @daily, or @every 10s."}
+        timeZone: {type: string, nullable: true, description: "Such as Europe/Berlin. Null is UTC."}
+        body: {nullable: true, description: "Text. A request may give any other JSON, which is read back as its text."}
+        contentType: {type: string, nullable: true}
+        paused: {type: boolean, nullable: true}
+        team: {type: string, nullable: true, description: "Its owner, which must own the message name too. Null is the admins."}
+    ScheduleConfigPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ScheduleConfig"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
+    Schedule:
+      type: object
+      required: [id, scheduleName, messageName, cron, timeZone, paused, next]
+      properties:
+        id: {type: integer, format: int64}
+        scheduleName: {type: string}
+        messageName: {type: string}
+        cron: {type: string}
+        timeZone: {type: string}
+        team: {type: string}
+        paused: {type: boolean}
+        problem: {type: string, description: "Why the row is invalid, and sends nothing."}
+        next: {type: array, items: {type: string, format: date-time}, description: "The next three ticks. Empty if it is paused or invalid."}
+        lastAt: {type: string, format: date-time, description: "The latest tick that was sent."}
+        lastId: {type: string, format: uuid, description: "That tick's message."}
+    SchedulePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
+        next: {type: string, description: "The cursor of the next page, or empty at the end."}
     Configuration:
       type: object
       required: [messages, consumers, queues]
@@ -1556,12 +1752,14 @@ components:
         messages: {type: array, items: {$ref: "#/components/schemas/MessageConfig"}}
         consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerConfig"}}
         queues: {type: array, items: {$ref: "#/components/schemas/QueueConfig"}}
+        schedules: {type: array, items: {$ref: "#/components/schemas/ScheduleConfig"}}
     Apply:
       type: object
       properties:
         messages: {type: array, items: {$ref: "#/components/schemas/MessageConfig"}, nullable: true}
         consumers: {type: array, items: {$ref: "#/components/schemas/ConsumerConfig"}, nullable: true}
         queues: {type: array, items: {$ref: "#/components/schemas/QueueConfig"}, nullable: true}
+        schedules: {type: array, items: {$ref: "#/components/schemas/ScheduleConfig"}, nullable: true, description: "Without this list, prune deletes no schedule."}
         dryRun: {type: boolean}
         prune: {type: boolean, description: "Also delete the rows that are not given."}
     Applied:
@@ -1575,7 +1773,7 @@ components:
       required: [action, kind, name, fields]
       properties:
         action: {type: string, enum: [create, update, delete]}
-        kind: {type: string, enum: [message, consumer, queue]}
+        kind: {type: string, enum: [message, consumer, queue, schedule]}
         name: {type: string}
         url: {type: string}
         fields: {type: array, items: {$ref: "#/components/schemas/FieldChange"}}

@@ -217,6 +217,19 @@ func (e *examiner) configuration() {
 	e.call(204, "deleteQueueRow", "2", "")
 	e.call(200, "applyConfig", "", `{"messages": [{"messageName": "order"}, {"messageName": "new"}], "prune": true, "dryRun": true}`)
 	e.call(200, "applyConfig", "", `{"messages": []}`)
+	e.call(201, "putMessageConfig", "report", `{"bodySchema": {"type": "object"}}`)
+	e.call(201, "createConsumerConfig", "", `{"messageName": "report", "url": "`+testrig.NewConsumer(e).URL+`"}`)
+	for _, name := range []string{"first", "second"} {
+		e.call(201, "putScheduleConfig", name, `{"messageName": "report", "cron": "@yearly", "body": {}}`)
+	}
+	e.call(200, "patchScheduleConfig", "first", `{"timeZone": "Europe/Berlin"}`)
+	e.call(200, "getScheduleConfig", "first", "")
+	e.call(202, "runSchedule", "first", "")
+	e.call(200, "patchScheduleRow", "2", `{"paused": true}`)
+	e.call(200, "getScheduleRow", "2", "")
+	e.call(200, "listSchedules", "", "")
+	e.call(204, "deleteScheduleRow", "2", "")
+	e.call(204, "deleteScheduleConfig", "first", "")
 	e.call(200, "tryConsumer", "", `{"consumer": {"messageName": "order", "transform": "[body]"}, "message": {"body": 1}}`)
 }
 

@@ -60,6 +60,17 @@ func Routes() []Route {
 		{patch, "/v1/config/rows/queues/:id", Admin, withDatabase(queueRows.patch)},
 		{del, "/v1/config/rows/queues/:id", Admin, withDatabase(queueRows.delete)},
 
+		{get, "/v1/schedules", Viewer, withDatabase((*API).listSchedules)},
+		{get, "/v1/config/schedules", Viewer, scheduleTable.list},
+		{get, "/v1/config/schedules/:name", Viewer, scheduleTable.show},
+		{put, "/v1/config/schedules/:name", Editor, withDatabase(scheduleTable.replace)},
+		{patch, "/v1/config/schedules/:name", Editor, withDatabase(scheduleTable.patch)},
+		{del, "/v1/config/schedules/:name", Editor, withDatabase(scheduleTable.delete)},
+		{post, "/v1/config/schedules/:name/run", Editor, (*API).runSchedule},
+		{get, "/v1/config/rows/schedules/:id", Viewer, scheduleRows.show},
+		{patch, "/v1/config/rows/schedules/:id", Editor, withDatabase(scheduleRows.patch)},
+		{del, "/v1/config/rows/schedules/:id", Editor, withDatabase(scheduleRows.delete)},
+
 		{post, "/v1/tasks", Sender, withDatabase((*API).submitTask)},
 		{get, "/v1/tasks", ViewerOrSender, withDatabase((*API).listTasks)},
 		{get, "/v1/tasks/:missionID", ViewerOrSender, withDatabase((*API).showTask)},

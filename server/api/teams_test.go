@@ -58,7 +58,7 @@ func (n neighbours) sendPrivate(headers ...string) model.ID {
 // nothingLeaked holds that shop has got no word of billing's, and can read none.
 func (n neighbours) nothingLeaked(t *testing.T) {
 	t.Helper()
-	for _, path := range []string{"messages", "deliveries", "dead", "status", "audit", "config", "config/consumers", "messages/" + n.private.String() + "/body"} {
+	for _, path := range []string{"messages", "deliveries", "dead", "status", "audit", "config", "config/consumers", "config/schedules", "messages/" + n.private.String() + "/body"} {
 		answer := n.shop.Call("GET /v1/"+path, "").Body
 		assert.NotContains(t, answer, "private", path)
 		if path != "audit" { // which repeats the URLs that shop has asked for
@@ -78,7 +78,7 @@ func TestATeamFindsNoWayToAnothersBodiesOrSecrets(t *testing.T) {
 			try  func(*testing.T)
 		}{
 			{"by a subscription or a pattern", n.bySubscribing}, {"by toConsumer", n.byToConsumer}, {"by a tag or a key", n.byTagOrKey},
-			{"by the preview", n.byPreview}, {"by a change of Team", n.byChangeOfTeam},
+			{"by the preview", n.byPreview}, {"by a change of Team", n.byChangeOfTeam}, {"by a schedule", n.bySchedule}, {"by an event", n.byEvent},
 			{"by its URL", n.byURL}, {"by a queue", n.byQueue}, {"by a name that was given up", n.byOldName},
 		} {
 			t.Log(way.name) // in turns on one node, whose helpers fail the test that started it

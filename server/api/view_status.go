@@ -56,7 +56,7 @@ func (v view) consumerStatus(c *model.ConsumerStatus) {
 	}
 }
 
-// seriesFilter keeps the series of the caller's consumers, names, missions and queues. The nodes' own are the admins'.
+// seriesFilter keeps the series of the caller's consumers, names, schedules, missions and queues. The nodes' own are the admins'.
 func (v view) seriesFilter() func(metrics.Subject) bool {
 	queues := map[string]bool{}
 	for _, route := range v.config.Routes {
@@ -71,6 +71,9 @@ func (v view) seriesFilter() func(metrics.Subject) bool {
 			return err == nil && v.states.Has(v.teamOf(id, of.Name))
 		case of.Name != "":
 			return v.states.Reads(v.config.Route(of.Name))
+		case of.Schedule != "":
+			schedule := v.config.Schedule(of.Schedule)
+			return schedule != nil && v.states.Has(schedule.Team)
 		case of.Queue != "":
 			return queues[of.Queue]
 		}

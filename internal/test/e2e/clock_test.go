@@ -17,11 +17,15 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// stepAfter is how long the binary of buildWithClockStep runs before its wall clock goes back by an hour.
+// stepAfter is how long a binary with clockSetBack runs before its wall clock goes back by an hour.
 const stepAfter = 3 * time.Second
 
-// buildWithClockStep changes the time package, since a test must not set the machine's clock. That compiles everything anew.
-func buildWithClockStep(t *testing.T) (binary string) {
+// The faults of a wall clock. With clockAhead it is 2 s fast.
+const clockSetBack, clockAhead = "back", "ahead"
+
+// buildWithWrongClock changes the time package, since a test must not set the machine's clock.
+// That compiles everything anew, so the linker picks the fault, and all faults share that work.
+func buildWithWrongClock(t *testing.T, fault string) (binary string) {
 	goRoot, err := exec.Command("go", "env", "GOROOT").Output()
 	require.NoError(t, err)
 	original := filepath.Join(strings.TrimSpace(string(goRoot)), "src", "time", "time.go")
@@ -29,7 +33,8 @@ func buildWithClockStep(t *testing.T) (binary string) {
 	require.NoError(t, err)
 	const anchor = "\tmono -= startNano\n"
 	require.Equal(t, 1, strings.Count(string(source), anchor), "time.Now has changed")
-	stepping := strings.Replace(string(source), anchor, anchor+fmt.Sprintf("\tif mono > %d {\n\t\tsec -= 3600\n\t}\n", stepAfter), 1)
+	faults := fmt.Sprintf("\tif fault == %q {\n\t\tsec += 2\n\t} else if mono > %d {\n\t\tsec -= 3600\n\t}\n", clockAhead, stepAfter)
+	stepping := strings.Replace(string(source), anchor, anchor+faults, 1) + "\nvar fault string\n"
 
 	dir := t.TempDir()
 	changed, overlay, binary := filepath.Join(dir, "time.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "jmsg.exe")
@@ -37,7 +42,7 @@ func buildWithClockStep(t *testing.T) (binary string) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(changed, []byte(stepping), 0o600))
 	require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
-	build := exec.Command("go", "build", "-buildvcs=false", "-overlay", overlay, "-o", binary, "./cmd/jmsg")
+	build := exec.Command("go", "build", "-buildvcs=false", "-overlay", overlay, "-ldflags", "-X time.fault="+fault, "-o", binary, "./cmd/jmsg")
 	build.Dir, err = testrig.Root()
 	require.NoError(t, err)
 	output, err := build.CombinedOutput()
@@ -50,7 +55,7 @@ func TestANodeGoesOnWhenItsWallClockIsSetBack(t *testing.T) {
 		t.Skip("it builds the binary from scratch, so it runs only with JMSG_TEST_FULL=1")
 	}
 	servers := newServers(t)
-	options := testrig.NodeOptions{AMQPURL: servers.amqpURL, MySQLDSN: servers.dsn, Binary: buildWithClockStep(t)}
+	options := testrig.NodeOptions{AMQPURL: servers.amqpURL, MySQLDSN: servers.dsn, Binary: buildWithWrongClock(t, clockSetBack)}
 	n := &node{testrig.NewNode(t, options), servers, t}
 	status := func() (s model.Status) {
 		n.call("GET", "/v1/status", nil, &s)

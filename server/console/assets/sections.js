@@ -9,6 +9,7 @@ import { messagePage } from "./pages/message.js";
 import { messagesPage } from "./pages/messages.js";
 import { overviewPage } from "./pages/overview.js";
 import { queuesPage } from "./pages/queues.js";
+import { schedulesPage } from "./pages/schedules.js";
 import { searchPage } from "./pages/search.js";
 import { senderPage } from "./pages/sender.js";
 import { taskPage } from "./pages/task.js";
@@ -34,6 +35,7 @@ const sections = [
     item: consumerPage,
     alarm: troubledCount,
   },
+  { name: "schedules", label: "Schedules", icon: "schedules", key: "r", list: schedulesPage },
   { name: "queues", label: "Queues", icon: "queues", key: "q", list: queuesPage },
   { name: "audit", label: "Audit log", icon: "audit", key: "a", list: auditPage, group: "Access" },
   { name: "tokens", label: "Tokens", icon: "tokens", key: "k", list: tokensPage, adminOnly: true },

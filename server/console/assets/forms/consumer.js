@@ -4,7 +4,7 @@ import { get, path, post, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { consumerCaps } from "../lib/limits.js";
 import { refresh } from "../lib/live.js";
-import { messagesMatching, someNames } from "../lib/names.js";
+import { messagesMatching, someNames, withEvents } from "../lib/names.js";
 import { go, links } from "../lib/router.js";
 import { sameName } from "../lib/words.js";
 import { adminButton, button } from "../ui/buttons.js";
@@ -109,8 +109,8 @@ function nameField({ messages }, value) {
     value: value ?? (names.length === 1 ? names[0] : ""),
     required: true,
     autofocus: value === undefined && names.length > 1,
-    suggestions: names.sort(),
-    hint: "A name, or a pattern such as order.* for all that match, also later ones.",
+    suggestions: [...names.sort(), "jmsg.*", ...withEvents([]).map(({ messageName }) => messageName)],
+    hint: "A name, or a pattern such as order.* for all that match, also later ones. jmsg.* gets jmsg's own alerts.",
   });
 }
 

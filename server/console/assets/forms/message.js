@@ -97,12 +97,24 @@ function routingFields(entry) {
   );
 }
 
+const contractFields = (entry) =>
+  moreFields(
+    "Contract",
+    areaField("bodySchema", "Body schema", {
+      value: entry.bodySchema ?? "",
+      rows: 8,
+      placeholder: '{"type": "object", "required": ["order"]}',
+      parse: (text) => text.trim() || null,
+      hint: "A JSON Schema. A send that breaks it is refused, and a waiting message that breaks it will be dead.",
+    }),
+  );
+
 function messageForm(entry, name) {
   const retries = retryFields(entry);
   const preview = h("div.preview", { "aria-live": "polite" });
   const caps = remarks(retries.slice(1), retryCaps);
   return {
-    content: [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, expiryField(entry), routingFields(entry)],
+    content: [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, expiryField(entry), routingFields(entry), contractFields(entry)],
     onEdit() {
       caps.update();
       patch(preview, previewOf(retries));
@@ -160,11 +172,13 @@ function confirmDeleteRow(id) {
 
 async function confirmDelete(name) {
   const consumers = (await get("v1/status")).consumers.filter(({ messageName }) => sameName(messageName, name));
+  const schedules = (await get("v1/config")).schedules.filter(({ messageName }) => sameName(messageName, name));
+  const andSchedules = schedules.length > 0 ? ` and ${counted(schedules.length, "schedule")}` : "";
   confirmAction({
     title: `Delete ${name}?`,
     text: [
       h("p", "Senders of this name are refused from now on. The history keeps what was sent."),
-      h("p", `This deletes ${counted(consumers.length, "consumer")} too.`),
+      h("p", `This deletes ${counted(consumers.length, "consumer")}${andSchedules} too.`),
       await deletionEffects(name),
     ],
     label: "Delete message",

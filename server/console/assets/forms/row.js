@@ -9,7 +9,7 @@ import { invalid, showErrors } from "../ui/form.js";
 import { toast } from "../ui/toast.js";
 
 /**
- * @typedef {"MessageConfig" | "MessageConsumersConfig" | "QueueSetting"} Table
+ * @typedef {"MessageConfig" | "MessageConsumersConfig" | "QueueSetting" | "MessageSchedule"} Table
  * @typedef {{table: Table, id: number, column?: string, value?: string, detail: string}} Problem
  * @typedef {{entry: object, etag: ?string}} Version
  * @typedef {Version & {table: Table, problems: Problem[], status: object}} Row
@@ -18,7 +18,12 @@ import { toast } from "../ui/toast.js";
 /** The API shows this for a secret, and keeps what is stored when it is sent back. */
 export const masked = "xxxxx";
 
-const routes = { MessageConfig: "rows/messages", MessageConsumersConfig: "consumers", QueueSetting: "rows/queues" };
+const routes = {
+  MessageConfig: "rows/messages",
+  MessageConsumersConfig: "consumers",
+  QueueSetting: "rows/queues",
+  MessageSchedule: "rows/schedules",
+};
 
 /** @type {(table: Table, id: number) => string} */
 export const rowURL = (table, id) => `v1/config/${routes[table]}/${path`${id}`}`;

@@ -12,6 +12,21 @@ export const gets = (consumer, name) => namesOf(consumer).some((own) => sameName
 
 const ownPrefix = "jmsg.";
 
+/** jmsg's own events, as if they had rows. */
+const events = ["jmsg.delivery.dead", "jmsg.consumer.down", "jmsg.consumer.up", "jmsg.config.invalid"].map((messageName) => ({
+  messageName,
+  maxRetryCount: 12,
+  delayTime: 5,
+  backoff: 2,
+  maxDelayTime: 600,
+}));
+
+/** @type {(messages: {messageName: string}[]) => {messageName: string}[]} */
+export const withEvents = (messages) => [
+  ...messages,
+  ...events.filter((event) => !messages.some(({ messageName }) => sameName(messageName, event.messageName))),
+];
+
 function matches(pattern, name) {
   const [first, ...parts] = pattern.split("*");
   const last = parts.pop();
@@ -33,7 +48,7 @@ function matches(pattern, name) {
  * @returns {Entry[]}
  */
 export function messagesMatching(typed, messages) {
-  const named = messages.filter(({ messageName }) => messageName);
+  const named = withEvents(messages).filter(({ messageName }) => messageName);
   const exact = named.filter(({ messageName }) => sameName(messageName, typed));
   return exact.length ? exact : named.filter(({ messageName }) => matches(typed.trim().toLowerCase(), messageName.toLowerCase()));
 }

@@ -64,6 +64,7 @@ const reasons = {
   no_retry_status: "Answered with a status that is never retried",
   filter_error: "The filter could not be evaluated",
   transform_error: "The transform could not be evaluated",
+  invalid_body: "The body breaks its name's schema",
   expired: "Its time ran out before it was delivered",
   filtered: "Left out by the filter",
   consumer_removed: "The consumer was removed",

@@ -36,7 +36,7 @@ function deadConcerns(groups) {
   ];
 }
 
-const pagesOfTables = { MessageConfig: "#/messages", QueueSetting: "#/queues" };
+const pagesOfTables = { MessageConfig: "#/messages", QueueSetting: "#/queues", MessageSchedule: "#/schedules" };
 
 function problemConcerns({ problems }) {
   return problems.map(({ table, id, detail }) => ({

@@ -49,9 +49,14 @@ export function messagesPage() {
   };
 }
 
-function nameCell({ id, messageName, ordered, history }, { problems, queues }) {
+function nameCell({ id, messageName, ordered, history, bodySchema }, { problems, queues }) {
   const queue = queues.find(({ messages }) => messages.some((name) => sameName(name, messageName)));
-  const traits = [queue?.name, ordered && "in order", sameName(history ?? "", "failures") && "keeps only failures"];
+  const traits = [
+    queue?.name,
+    ordered && "in order",
+    sameName(history ?? "", "failures") && "keeps only failures",
+    bodySchema && "has a contract",
+  ];
   return h(
     "div.stack",
     link(links.search({ name: messageName }), messageName),

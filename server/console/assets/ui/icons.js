@@ -9,6 +9,7 @@ const outlines = {
   consumers: "M6 2.5h7.5v11H6M1.5 8h8M7 5.5l2.5 2.5L7 10.5",
   messages: "M2 3.5h12v9H2zM2 4l6 5 6-5",
   queues: "M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3",
+  schedules: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M8 4.5V8l2.5 1.5",
   tasks: "M2 4l1.5 1.5L6 3M8.5 4.5H14M2 11l1.5 1.5L6 10M8.5 11.5H14",
   tokens: "M5 8a3 3 0 1 0 0 6a3 3 0 0 0 0-6M7.2 8.8L13.5 2.5M11 5l2 2",
   audit: "M3.5 2h9v12h-9zM6 5.5h4M6 8h4M6 10.5h2",
