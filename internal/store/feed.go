@@ -89,7 +89,7 @@ func (s *History) Whole(ctx context.Context, id model.ID) (whole model.FeedMessa
 		whole = model.FeedMessage{
 			ID: id, Name: m.Name, SentAt: m.SentAt, DeliverAt: m.DeliverAt.UTC(), ContentType: m.ContentType, ContentEncoding: m.ContentEncoding,
 			OrderKey: m.OrderKey, Meta: m.Meta, TraceParent: m.TraceParent, TraceState: m.TraceState,
-			Body: append([]byte{}, c.body...), Cut: entries[0].size > len(c.body),
+			Body: append([]byte{}, c.body...), Cut: entries[0].isErased() || entries[0].size > len(c.body),
 		}
 		return err
 	})
