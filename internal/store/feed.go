@@ -64,8 +64,13 @@ func (s *History) searchFeed(query FeedQuery) (*search, error) {
 	}
 	isRecent := sqlOf("m.recorded_at >= ?", query.RecordedSince.UnixMicro())
 	found.paths = []path{s.messagePath("", allOf(in("m.name_key", query.NameKeys), isRecent))}
-	if len(query.NameKeys) == 1 {
-		found.paths = []path{s.messagePath(query.NameKeys[0], isRecent)}
+	if len(query.NameKeys) <= maxMergedNames {
+		// Quiet names need not pass all the others' messages.
+		merged := s.messagePath("", isRecent)
+		for _, name := range query.NameKeys {
+			merged.parts = append(merged.parts, s.messagePath(name, clause{}))
+		}
+		found.paths = append(found.paths, merged)
 	}
 	return found, nil
 }
