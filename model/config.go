@@ -22,6 +22,8 @@ type Config struct {
 	schedules map[string]*Schedule
 	// ordered has the consumers of ordered names at each URL.
 	ordered map[string][]Ref
+	// labels has the ID of the consumer with a team, a name and a label.
+	labels map[[3]string]int64
 	// secrets is set only while the configuration is made.
 	secrets SecretReader
 }
@@ -70,6 +72,7 @@ func NewConfig(rows Rows, expressions Expressions) *Config {
 func NewConfigWithSecrets(rows Rows, expressions Expressions, secrets SecretReader) *Config {
 	c := &Config{
 		secrets:   secrets,
+		labels:    map[[3]string]int64{},
 		Rows:      rows,
 		Problems:  slices.Clone(rows.Unreadable),
 		routes:    make(map[string]*Route, len(rows.Messages)),

@@ -81,8 +81,19 @@ func newConsumer(row ConsumerRow, check *rowCheck) Consumer {
 	check.ok("Team", err)
 	if check.ok("Label", checkText(Trim(row.Label), MaxNameBytes)) {
 		c.Label = Trim(row.Label)
+		c.claimLabel(check)
 	}
 	return c
+}
+
+// claimLabel refuses a label that an earlier row has for the same team and name, since apply could not tell the two apart.
+func (c *Consumer) claimLabel(check *rowCheck) {
+	labels, key := check.config.labels, [3]string{c.Team, c.NameKey, NameKey(c.Label)}
+	if first, repeated := labels[key]; repeated {
+		check.failf("Label", "%q is that of row %d, which has the same team and name", c.Label, first)
+	} else if c.Label != "" {
+		labels[key] = c.ID
+	}
 }
 
 // read takes the cells that mean the same for any name, and returns the others.

@@ -101,18 +101,29 @@ type Configuration struct {
 }
 
 // ApplyRequest is the body of POST /v1/config/apply. Each entry replaces its row as a PUT does.
-// A consumer's row is the one with its name and URL, or else the one with its ID and name.
+// A consumer's row is the one with its team, name and label, or else its name and URL, or else its ID and name.
 type ApplyRequest struct {
 	Configuration
 	DryRun bool `json:"dryRun,omitempty"`
 	// Prune deletes the rows that the request does not have.
 	Prune bool `json:"prune,omitempty"`
+	// Team limits the request to that team's rows, and is the team of each entry that names none. An editor's token implies it.
+	Team string `json:"team,omitempty"`
+	// KeepPauses leaves a consumer or a schedule paused, whatever its entry says.
+	KeepPauses bool `json:"keepPauses,omitempty"`
 }
 
 // ApplyResult lists what an apply changed, or with DryRun would change.
 type ApplyResult struct {
-	DryRun  bool        `json:"dryRun"`
-	Changes []RowChange `json:"changes"`
+	DryRun   bool        `json:"dryRun"`
+	Changes  []RowChange `json:"changes"`
+	Warnings []Warning   `json:"warnings,omitempty"`
+}
+
+// Warning tells of something that was applied, but may not be meant. Its detail starts with the field, and never holds a secret.
+type Warning struct {
+	Field  string `json:"field,omitempty"`
+	Detail string `json:"detail"`
 }
 
 // The actions of a RowChange.
@@ -129,6 +140,7 @@ type RowChange struct {
 	Kind   string        `json:"kind"`
 	Name   string        `json:"name"`
 	URL    string        `json:"url,omitempty"`
+	Label  string        `json:"label,omitempty"`
 	Fields []FieldChange `json:"fields"`
 }
 

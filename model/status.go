@@ -106,6 +106,7 @@ type ConsumerStatus struct {
 	// Names is nil unless MessageName is a pattern. Then it has the names that the row gets, and Queue is the one that is worst off.
 	Names  *NameList `json:"names,omitempty"`
 	URL    string    `json:"url"`
+	Label  string    `json:"label,omitempty"`
 	Queue  string    `json:"queue"`
 	Paused bool      `json:"paused"`
 	Team   string    `json:"team,omitempty"`

@@ -65,7 +65,8 @@ func localAddress(address *net.TCPAddr) string {
 
 func (n *Node) serve() {
 	n.http.Handler = api.New(api.Options{
-		Settings: n.settings, Version: n.options.Version, Node: n, Store: n.store, Keyring: n.keyring, SSO: n.sso, Tasks: n.tasks,
+		Settings: n.settings, Version: n.options.Version, Node: n, Store: n.store, Keyring: n.keyring, SSO: n.sso,
+		Secrets: n.configuration.secrets.Read, Tasks: n.tasks,
 		JournalBehind: n.journal.isBehind, OnErased: n.metrics.CountErased,
 		DatabaseTrouble: n.database.trouble, TeamOf: n.teamOf, Metrics: n.metrics, NarrowedMetrics: n.metrics.Narrowed, Logger: n.log,
 	})

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -162,12 +163,44 @@ func TestATeamReachesNoSecretButItsOwn(t *testing.T) {
 
 	shop.Call("POST /v1/config/consumers", row("key")).Is(http.StatusCreated)
 	shop.Call("PATCH /v1/config/consumers/1", `{"team": "billing"}`).Is(http.StatusForbidden)
-	shop.Call("PATCH /v1/config/consumers/1", `{"team": null}`)
+	assert.Contains(t, shop.Call("PATCH /v1/config/consumers/1", `{"team": null}`).Is(http.StatusOK).Body, `"team":"shop"`)
 	id := shop.Send("order", "{}").ID
 	assert.Equal(t, model.ReasonBadConfig, admin.Await(id, model.StateWaiting).Deliveries[0].Reason)
 	assert.Equal(t, "Headers has ${secret:key}, whose file is not in secrets-dir/shop", nodetest.Get[model.Status](admin, "/v1/status").Problems[0].Detail)
 
+	viewer := admin.As(nodetest.Decode[model.Token](admin.Call("POST /v1/tokens", `{"name": "wall", "role": "viewer"}`)).Token)
+	assert.Contains(t, shop.Call("GET /v1/config/consumers/1", "").Body, `"X-Key":"${secret:key}"`)
+	assert.Contains(t, viewer.Call("GET /v1/config/consumers/1", "").Body, `"X-Key":"xxxxx"`)
+
 	replaceFile(t, settings.SecretsDir, "shop/key", "of shop")
 	assert.Len(t, admin.Await(id, model.StateDelivered).Deliveries[0].Attempts, 1)
 	assert.Equal(t, "of shop", consumer.Requests()[0].Header.Get("X-Key"))
+}
+
+func TestBesideOtherNodesAReferenceIsSafeOrReported(t *testing.T) {
+	t.Parallel()
+	settings := nodetest.Servers(t)
+	settings.SecretsDir = t.TempDir()
+	replaceFile(t, settings.SecretsDir, "key", "here")
+	n := nodetest.Start(t, settings)
+	n.Subscribe("order", "http://consumer.invalid/${secret:key}")
+	report := func(text string) {
+		nodetest.SQL(t, settings, "REPLACE INTO jmsg_node_reports (id, report) VALUES ('0123456789abcdef', '"+text+"')",
+			fmt.Sprint("REPLACE INTO jmsg_nodes (id, name, seen_at) VALUES ('0123456789abcdef', 'other', ", time.Now().Add(time.Hour).UnixMicro(), ")"))
+	}
+	awaitProblem := func(part string) {
+		n.AwaitStatus(part, func(s model.Status) bool {
+			return slices.ContainsFunc(s.Problems, func(p model.Problem) bool { return strings.Contains(p.Detail, part) })
+		})
+	}
+	report(`{"format":99,"status":{"name":"other"},"secretProblems":[{"table":"MessageConsumersConfig","id":1,"detail":"not in secrets-dir"}]}`)
+	awaitProblem("not in secrets-dir on the node other")
+
+	report(`{"status":{"name":"other"}}`)
+	awaitProblem("${secret:…} in row 1")
+	testrig.WaitFor(t, "the refusal of a new reference", func() bool {
+		answer := n.Call("POST /v1/config/apply", `{"dryRun": true, "consumers": [{"messageName": "order", "url": "http://new.invalid/${secret:key}"}]}`)
+		return answer.Status == http.StatusConflict && strings.Contains(answer.Body, "the node other is of the first release")
+	})
+	n.Call("PATCH /v1/config/consumers/1", `{"paused": true}`).Is(http.StatusOK)
 }

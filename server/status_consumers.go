@@ -67,7 +67,7 @@ func countsByQueue(row []*model.Consumer, counts model.Counts) map[string]model.
 // describeRow sums up a row over its names.
 func describeRow(row []*model.Consumer, counts model.Counts) model.ConsumerStatus {
 	first := row[0]
-	c := model.ConsumerStatus{ID: first.ID, MessageName: first.NameKey, URL: first.ShownURL, Team: first.Team, Paused: first.Paused, CountsUnknown: counts.At.IsZero()}
+	c := model.ConsumerStatus{ID: first.ID, MessageName: first.NameKey, URL: first.ShownURL, Label: first.Label, Team: first.Team, Paused: first.Paused, CountsUnknown: counts.At.IsZero()}
 	if first.Pattern != "" {
 		c.MessageName, c.Names = first.Pattern, &model.NameList{}
 	} else if first.Route != nil {

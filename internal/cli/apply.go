@@ -28,7 +28,7 @@ applied or none. A field that is left out goes back to its default, but a stored
   consumers:
     - messageName: order.created
       url: http://billing.internal/orders`,
-		Example:           "  jmsg apply -f jmsg.yaml --dry-run\n  jmsg apply -f shop.yaml -f billing.yaml\n  jmsg apply -f config/ --prune",
+		Example:           "  jmsg apply -f jmsg.yaml --dry-run\n  jmsg apply -f shop.yaml -f billing.yaml\n  jmsg apply -f config/ --prune\n  jmsg apply -f shop.yaml --team shop --prune --keep-pauses",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              run(func(s *session) error { return apply(s, paths, wanted) }),
@@ -36,6 +36,8 @@ applied or none. A field that is left out goes back to its default, but a stored
 	command.Flags().StringArrayVarP(&paths, "file", "f", nil, "a YAML `file`, a folder of them, or - for standard input; may be repeated")
 	command.Flags().BoolVar(&wanted.DryRun, "dry-run", false, "show the changes, and make none")
 	command.Flags().BoolVar(&wanted.Prune, "prune", false, "also delete the rows that none of the files has")
+	command.Flags().Var((*givenText)(&wanted.Team), "team", "touch only this `team`'s rows; an editor's token implies its own")
+	command.Flags().BoolVar(&wanted.KeepPauses, "keep-pauses", false, "leave paused what is paused, whatever the files say")
 	_ = command.MarkFlagRequired("file") // the flag is there
 	return command
 }
@@ -62,6 +64,13 @@ func apply(s *session, paths []string, wanted model.ApplyRequest) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range result.Warnings {
+		explanation, found := files.explain(&model.Error{Field: warning.Field, Detail: warning.Detail})
+		if !found {
+			explanation = warning.Detail
+		}
+		s.notes.line("Warning: " + explanation + ".")
+	}
 	return answer(s, result, func() { printChanges(s.out, result) })
 }
 
@@ -85,9 +94,9 @@ func printChanges(out printer, result model.ApplyResult) {
 	counts := map[string]int{}
 	for _, change := range result.Changes {
 		counts[change.Action]++
-		out.line(strings.TrimSpace(strings.Join([]string{changeSigns[change.Action], change.Kind, change.Name, change.URL}, " ")))
+		out.line(strings.TrimSpace(strings.Join([]string{changeSigns[change.Action], change.Kind, change.Name, withLabel(change.URL, change.Label)}, " ")))
 		for _, f := range change.Fields {
-			inHeading := f.Field == change.Kind+"Name" || change.Kind == "consumer" && (f.Field == "messageName" || f.Field == "url")
+			inHeading := f.Field == change.Kind+"Name" || change.Kind == "consumer" && (f.Field == "messageName" || f.Field == "url" || f.Field == "label")
 			if change.Action == model.ActionUpdate {
 				out.line(fmt.Sprintf("    %s: %s -> %s", f.Field, f.From, f.To))
 			} else if change.Action == model.ActionCreate && !inHeading {

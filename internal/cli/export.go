@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"net/url"
 	"reflect"
 	"slices"
 
@@ -15,16 +16,17 @@ import (
 )
 
 func exportCommand() *cobra.Command {
-	return &cobra.Command{
+	var team string
+	command := &cobra.Command{
 		Use:   "export",
 		Short: "Print the configuration as YAML, for apply",
 		Long: `Print the messages, consumers, queues and schedules as YAML. Secrets, header values and URL passwords show as ` + model.Masked + `,
 and apply keeps what is stored wherever the file has that. A ${secret:NAME} shows as it is.`,
-		Example:           "  jmsg export > jmsg.yaml",
+		Example:           "  jmsg export > jmsg.yaml\n  jmsg export --team shop > shop.yaml",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(s *session) error {
-			config, err := get[model.Configuration](s, "/v1/config")
+			config, err := readConfiguration(s, team)
 			if err != nil {
 				return err
 			}
@@ -32,12 +34,30 @@ and apply keeps what is stored wherever the file has that. A ${secret:NAME} show
 			if len(config.Schedules) == 0 {
 				config.Schedules = nil // an older jmsg would refuse the list
 			}
+			for i, c := range config.Consumers {
+				if c.Label != nil {
+					config.Consumers[i].ID = 0 // apply finds it by its label
+				}
+			}
 			if s.json {
 				return printJSON(s.out, config, "  ")
 			}
 			return printYAML(s.out, config)
 		}),
 	}
+	command.Flags().Var((*givenText)(&team), "team", "print only this `team`'s rows; a team's token implies its own")
+	return command
+}
+
+func readConfiguration(s *session, team string) (model.Configuration, error) {
+	if team == "" {
+		return get[model.Configuration](s, "/v1/config")
+	}
+	config, err := get[model.Configuration](s, "/v1/config?team="+url.QueryEscape(team))
+	if slices.ContainsFunc(config.Messages, func(m model.MessageEntry) bool { return m.Team == nil }) {
+		return config, errors.New("the node is of a version that knows no teams")
+	}
+	return config, err
 }
 
 func printYAML(out printer, config model.Configuration) error {

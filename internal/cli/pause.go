@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,7 @@ func pausing(verb, short string, paused bool) *cobra.Command {
 		Use:   verb + " [CONSUMER...]",
 		Short: short,
 		Long: short + `.
-A CONSUMER is a row's ID, or a URL, which stands for every row that has it. --name alone picks all consumers of a name.`,
+A CONSUMER is a row's ID, or a label or a URL, which stands for every row that has it. --name alone picks all consumers of a name.`,
 		Example:           fmt.Sprintf("  jmsg %[1]s 1\n  jmsg %[1]s http://billing.internal/orders\n  jmsg %[1]s --name order.created", verb),
 		ValidArgsFunction: completeConsumers,
 		RunE: run(func(s *session) error {
@@ -59,7 +60,7 @@ func findConsumers(s *session, name string) ([]model.ConsumerEntry, error) {
 	}
 	for _, arg := range s.args {
 		if !slices.ContainsFunc(consumers, func(c model.ConsumerEntry) bool { return isConsumer(c, arg) }) {
-			return nil, fmt.Errorf("no consumer has the ID or URL %q; `jmsg status` lists them, and --name picks by message name", model.RedactURL(arg))
+			return nil, fmt.Errorf("no consumer has the ID, label or URL %q; `jmsg status` lists them, and --name picks by message name", model.RedactURL(arg))
 		}
 	}
 	return slices.DeleteFunc(consumers, func(c model.ConsumerEntry) bool {
@@ -77,8 +78,14 @@ func notePatterns(s *session, name string) {
 	}
 }
 
-func isConsumer(c model.ConsumerEntry, idOrURL string) bool {
-	return model.Trim(idOrURL) == number(c.ID) || model.RedactURL(idOrURL) == c.URL
+// isConsumer takes an ID, a label or a URL. A number is always an ID, and a URL may be written as status shows it.
+func isConsumer(c model.ConsumerEntry, arg string) bool {
+	if id, err := strconv.ParseInt(model.Trim(arg), 10, 64); err == nil {
+		return id == c.ID
+	}
+	url := model.RedactURL(arg)
+	return url == c.URL || c.Team != nil && url == (model.ConsumerRow{URL: c.URL, Team: *c.Team}).ShownURL() ||
+		c.Label != nil && model.NameKey(*c.Label) == model.NameKey(arg)
 }
 
 func setPaused(s *session, consumers []model.ConsumerEntry, paused bool) (err error) {

@@ -165,3 +165,11 @@ func shortened(text string) string {
 	}
 	return text
 }
+
+// withLabel adds a consumer's label, if it has one, to its ID or URL.
+func withLabel(text, label string) string {
+	if label == "" {
+		return text
+	}
+	return text + " (" + label + ")"
+}

@@ -49,7 +49,7 @@ func printStatus(out printer, status model.Status) {
 		if c.CountsUnknown || !status.Database.Up {
 			waiting, dead = "unknown", "unknown"
 		}
-		return []string{number(c.ID), c.MessageName, c.URL, waiting, dead, conditionOf(c)}
+		return []string{withLabel(number(c.ID), c.Label), c.MessageName, c.URL, waiting, dead, conditionOf(c)}
 	}))
 	out.section("ADAPTIVE CONSUMER\tOPEN\tPRESENT LIMIT", rowsOf(slices.DeleteFunc(slices.Clone(status.Consumers), lacksAdaptiveLimit), func(c model.ConsumerStatus) []string {
 		return []string{number(c.ID), number(c.Health.Running), number(c.Health.Slots)}

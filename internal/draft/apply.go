@@ -29,35 +29,26 @@ func (t Table[R, E]) export(rows *model.Rows) []E {
 
 // Apply puts every entry, and with prune deletes the other rows.
 func (d *Draft) Apply(wanted model.Configuration, prune bool) error {
-	err := Messages.apply(d, wanted.Messages, prune, func(e model.MessageEntry) (key, int64) {
-		return key{name: model.NameKey(e.MessageName)}, 0
-	})
+	err := Messages.apply(d, wanted.Messages, prune, func(e model.MessageEntry) identity { return named(e.MessageName) })
 	if err != nil {
 		return err
 	}
-	err = Consumers.apply(d, wanted.Consumers, prune, func(e model.ConsumerEntry) (key, int64) {
-		return key{model.NameKey(e.MessageName), model.RedactURL(e.URL)}, e.ID
-	})
+	err = Consumers.apply(d, wanted.Consumers, prune, d.identifyConsumer)
 	if err != nil {
 		return err
 	}
-	err = Schedules.apply(d, wanted.Schedules, prune && wanted.Schedules != nil, func(e model.ScheduleEntry) (key, int64) {
-		return key{name: model.NameKey(e.ScheduleName)}, 0
-	})
+	err = Schedules.apply(d, wanted.Schedules, prune && wanted.Schedules != nil, func(e model.ScheduleEntry) identity { return named(e.ScheduleName) })
 	if err != nil {
 		return err
 	}
-	return Queues.apply(d, wanted.Queues, prune, func(e model.QueueEntry) (key, int64) {
-		return key{name: model.NameKey(e.QueueName)}, 0
-	})
+	return Queues.apply(d, wanted.Queues, prune, func(e model.QueueEntry) identity { return named(e.QueueName) })
 }
 
-// apply takes from identify an entry's key, and the ID of a row to fall back on.
-func (t Table[R, E]) apply(d *Draft, entries []E, prune bool, identify func(E) (key, int64)) error {
+func (t Table[R, E]) apply(d *Draft, entries []E, prune bool, identify func(E) identity) error {
 	if len(entries) > MaxEntries {
 		return model.Errorf(model.CodeTooLarge, "%ss has %d entries, and the limit is %d", t.kind, len(entries), MaxEntries)
 	}
-	ids, err := t.match(&d.Rows, entries, identify)
+	ids, err := t.match(d, entries, identify)
 	if err != nil {
 		return err
 	}
@@ -68,37 +59,13 @@ func (t Table[R, E]) apply(d *Draft, entries []E, prune bool, identify func(E) (
 			return err
 		}
 		kept[*t.ID(&row)] = true
+		t.warnOfPlaceholders(d, entry, t.path(i)+".")
+		if t.usesSecrets != nil && t.usesSecrets(row) {
+			d.referring[*t.ID(&row)] = t.path(i) + "."
+		}
 	}
 	t.deleteIf(d, func(row R) bool { return prune && !kept[*t.ID(&row)] })
 	return nil
 }
 
 func (t Table[R, E]) path(i int) string { return fmt.Sprintf("%ss[%d]", t.kind, i) }
-
-// match returns the ID of each entry's row, or 0 where there is none.
-func (t Table[R, E]) match(rows *model.Rows, entries []E, identify func(E) (key, int64)) ([]int64, error) {
-	// unclaimed has the name of each row that no entry has yet.
-	byKey, unclaimed := map[key]int64{}, map[int64]string{}
-	for _, row := range *t.Rows(rows) {
-		if k := t.key(row); byKey[k] == 0 {
-			byKey[k], unclaimed[*t.ID(&row)] = *t.ID(&row), k.name
-		}
-	}
-	ids, places := make([]int64, len(entries)), map[key]int{}
-	for i, entry := range entries {
-		k, _ := identify(entry)
-		if first, repeated := places[k]; repeated {
-			return nil, model.Invalidf(t.path(i), "repeats %s", t.path(first))
-		}
-		places[k], ids[i] = i, byKey[k]
-		delete(unclaimed, ids[i])
-	}
-	for i, entry := range entries {
-		k, id := identify(entry)
-		if name, free := unclaimed[id]; ids[i] == 0 && free && name == k.name {
-			ids[i] = id
-			delete(unclaimed, id)
-		}
-	}
-	return ids, nil
-}

@@ -18,6 +18,11 @@ type Draft struct {
 	// confined says that only the rows of teams may change.
 	confined bool
 	teams    []string
+
+	keepsPauses bool
+	warnings    []model.Warning
+	// referring has the path of each applied consumer that refers to a secret, by its ID.
+	referring map[int64]string
 }
 
 // edit is the change of one row.
@@ -32,7 +37,7 @@ type edit struct {
 
 // New starts a draft from the rows as they are.
 func New(rows model.Rows) *Draft {
-	d := &Draft{before: rows}
+	d := &Draft{before: rows, referring: map[int64]string{}}
 	d.Rows = model.Rows{
 		Messages: slices.Clone(rows.Messages), Consumers: slices.Clone(rows.Consumers),
 		Queues: slices.Clone(rows.Queues), Schedules: slices.Clone(rows.Schedules), Unreadable: slices.Clone(rows.Unreadable),

@@ -66,7 +66,9 @@ var Consumers = Table[model.ConsumerRow, model.ConsumerEntry]{
 		}
 		return row, fillSecrets(&row, e, old)
 	},
-	hiddenChanges: changedSecrets,
+	hiddenChanges: changedSecrets, identity: identityOfConsumer, usesSecrets: model.ConsumerRow.UsesSecrets,
+	calledBy: func(r model.ConsumerRow) string { return model.Clip(model.Trim(r.Label), model.MaxNameBytes) },
+	paused:   func(r *model.ConsumerRow) **bool { return &r.Paused },
 }
 
 // Queues is QueueSetting.

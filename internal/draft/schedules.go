@@ -5,10 +5,11 @@ import "github.com/jmsg-relay/jmsg/model"
 // Schedules is MessageSchedule.
 var Schedules = Table[model.ScheduleRow, model.ScheduleEntry]{
 	name: model.TableSchedules, kind: "schedule",
-	Rows:  func(rows *model.Rows) *[]model.ScheduleRow { return &rows.Schedules },
-	ID:    func(r *model.ScheduleRow) *int64 { return &r.ID },
-	team:  func(r *model.ScheduleRow) *string { return &r.Team },
-	label: func(r model.ScheduleRow) (string, string) { return model.Trim(r.ScheduleName), "" },
+	Rows:   func(rows *model.Rows) *[]model.ScheduleRow { return &rows.Schedules },
+	ID:     func(r *model.ScheduleRow) *int64 { return &r.ID },
+	team:   func(r *model.ScheduleRow) *string { return &r.Team },
+	paused: func(r *model.ScheduleRow) **bool { return &r.Paused },
+	label:  func(r model.ScheduleRow) (string, string) { return model.Trim(r.ScheduleName), "" },
 	Entry: func(r model.ScheduleRow) model.ScheduleEntry {
 		return model.ScheduleEntry{
 			ID: r.ID, ScheduleName: model.Trim(r.ScheduleName), MessageName: model.Trim(r.MessageName), Cron: model.Trim(r.Cron),

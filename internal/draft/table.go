@@ -23,6 +23,12 @@ type Table[R, E any] struct {
 	team func(*R) *string
 	// label returns the row's name and, for a consumer, its URL without the password.
 	label func(R) (name, url string)
+	// paused returns the cell Paused, if the table has one.
+	paused func(*R) **bool
+	// These are set only for consumers, which are known by more than a name. calledBy returns the cell Label.
+	identity    func(R) identity
+	calledBy    func(R) string
+	usesSecrets func(R) bool
 	// hiddenChanges names the fields that differ in a way that their entries may not show.
 	hiddenChanges func(old, row R) []string
 }
@@ -30,10 +36,7 @@ type Table[R, E any] struct {
 // key is the same for rows that repeat each other.
 type key struct{ name, url string }
 
-func (t Table[R, E]) key(row R) key {
-	name, url := t.label(row)
-	return key{model.NameKey(name), url}
-}
+func (t Table[R, E]) key(row R) key { return t.identityOf(row).key }
 
 // Named returns the ID of the row that counts for a name, or 0.
 func (t Table[R, E]) Named(rows *model.Rows, name string) int64 {
@@ -108,6 +111,7 @@ func (t Table[R, E]) put(d *Draft, id int64, entry E, means func(string) bool, p
 	if err := t.settleTeam(d, &row, old, path); err != nil {
 		return row, err
 	}
+	t.keepPause(d, &row, old, path)
 	rows, fields := t.Rows(&d.Rows), t.differences(old, row)
 	fields = append(fields, t.overwriteUnreadable(d, id, means, fields)...)
 	switch {
@@ -193,6 +197,9 @@ func (t Table[R, E]) deleteIf(d *Draft, doomed func(R) bool) {
 func (t Table[R, E]) note(d *Draft, action string, row R, fields []model.FieldChange, path string) {
 	name, url := t.label(row)
 	change := model.RowChange{Action: action, Kind: t.kind, Name: name, URL: url, Fields: fields}
+	if t.calledBy != nil {
+		change.Label = t.calledBy(row)
+	}
 	d.edits = append(d.edits, edit{change, t.name, *t.ID(&row), t.TeamOf(row), path})
 }
 

@@ -47,6 +47,8 @@ type rows struct {
 	schedules map[string]*scheduleSeries
 	// consumersOf has them by name, in the order of their rows.
 	consumersOf map[string][]*consumerSeries
+	// labelled has the values of consumerInfoDesc's labels, for each consumer with a Label.
+	labelled [][]string
 	// teams has the totals of each team that has had a row.
 	teams map[string]*totals
 }
@@ -98,6 +100,9 @@ func (m *Metrics) Configure(config *model.Config) {
 			series = &consumerSeries{labels: labels}
 		}
 		series.team.Store(next.totalsOf(consumer.Team))
+		if consumer.Label != "" {
+			next.labelled = append(next.labelled, []string{labels.name, labels.consumer, consumer.Label, consumer.Team})
+		}
 		next.consumers[consumer.Ref] = series
 		next.consumersOf[labels.name] = append(next.consumersOf[labels.name], series)
 	}
@@ -157,6 +162,9 @@ func delay(a relay.Attempted) time.Duration {
 
 func (m *Metrics) collectCounters(to scrape) {
 	m.collectTokens(to)
+	for _, labels := range to.rows.labelled {
+		gauge(to, consumerInfoDesc, 1, labels...)
+	}
 	to.keepingZeros(true).counter(erasedDesc, &m.erased)
 	m.noName.collect(to.keepingZeros(true))
 	for _, series := range to.rows.names {

@@ -107,9 +107,11 @@ const rulesFile, dashboardFile = "../../conf/prometheus-alerts.yaml", "../../con
 // busyScrape has every metric, and a name that needs escapes.
 func busyScrape(t *testing.T) string {
 	settings := nodetest.Servers(t)
+	settings.AdminToken = "the-admin-token"
 	n := nodetest.Start(t, settings)
+	n.Call("POST /v1/tokens", `{"name": "shop", "role": "sender", "expiresAt": "`+time.Now().AddDate(1, 0, 0).Format(time.RFC3339)+`"}`).Is(201)
 	n.Subscribe(`é"\`, testrig.NewConsumer(t).URL)
-	n.Call("PATCH /v1/config/consumers/1", `{"adaptive": true}`).Is(200)
+	n.Call("PATCH /v1/config/consumers/1", `{"adaptive": true, "label": "a \"label\""}`).Is(200)
 	n.Send("é%22%5C", "")
 	n.Call("POST /v1/tasks", `{"mission": "export"}`).Is(202)
 	settings.Node, settings.DataDir, settings.AMQPURLs = "lost", t.TempDir(), []string{"amqp://" + testrig.FreeAddr()}

@@ -21,6 +21,8 @@ var (
 	earlyCancelsDesc = describe("early_cancels_total", "Of the messages read, those that were recorded as cancelled, because their cancel came first.", "name")
 	erasedDesc       = describe("erased_total", "Messages that were erased through this node.")
 
+	consumerInfoDesc = describe("consumer_info", "Always 1, for each consumer that has a Label.", "name", "consumer", "label", "team")
+
 	sendOutcomes    = [...]string{"queued", "spooled", "unavailable", "refused"}
 	attemptFailures = [...]model.Reason{
 		"", model.ReasonNoConnection, model.ReasonTimeout, model.ReasonBadStatus, model.ReasonRejected, model.ReasonDenied,

@@ -47,6 +47,8 @@ type Options struct {
 	Node     Node
 	Store    *store.Store
 	Keyring  *access.Keyring
+	// Secrets reads this node's secrets-dir, to warn of a file that it lacks.
+	Secrets model.SecretReader
 	// SSO is nil without oidc-issuer.
 	SSO   *sso.Provider
 	Tasks *tasks.Service

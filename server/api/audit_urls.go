@@ -54,7 +54,10 @@ func hideKeys(entries []model.AuditEntry) {
 }
 
 // consumerTarget names a consumer so that it is known also once its row is gone.
-func consumerTarget(id int64, name, url string) string {
+func consumerTarget(id int64, label, name, url string) string {
+	if label = model.Trim(label); label != "" {
+		name = "(" + label + ") " + name
+	}
 	return strings.Join(strings.Fields(fmt.Sprintf("consumer %d %s %s", id, name, withoutKeys(url))), " ")
 }
 
@@ -63,7 +66,7 @@ func describeConsumer(choice model.ConsumerChoice, config *model.Config) string 
 	text := model.Trim(string(choice))
 	if id, err := strconv.ParseInt(text, 10, 64); err == nil {
 		if row, ok := draft.Consumers.Get(&config.Rows, id); ok {
-			return consumerTarget(id, row.MessageName, model.RedactURL(row.URL))
+			return consumerTarget(id, row.Label, row.MessageName, model.RedactURL(row.URL))
 		}
 	}
 	return "consumer " + withoutKeys(model.RedactURL(text))

@@ -15,11 +15,19 @@ import (
 const maxApplyBytes = 8 << 20
 
 func (a *API) exportConfig(r *request) error {
+	asked, narrowed := r.GetQuery("team")
+	team, err := r.askedTeam(asked)
+	if err != nil {
+		return err
+	} else if narrowed && team == "" {
+		return model.Invalidf("team", "is empty; leave it out for all that the token reaches")
+	}
+	reaches := func(owner string) bool { return r.scope().Has(owner) && (team == "" || model.NameKey(owner) == team) }
 	config, err := a.Node.Config(r.ctx())
 	if err != nil {
 		return err
 	}
-	return reply(r, http.StatusOK, draft.Export(draft.RowsOf(config.Rows, r.scope().Has)))
+	return reply(r, http.StatusOK, draft.Export(draft.RowsOf(config.Rows, reaches)))
 }
 
 func (a *API) applyConfig(r *request) error {
@@ -34,11 +42,47 @@ func (a *API) applyConfig(r *request) error {
 	if wanted.Prune && wanted.Messages == nil && wanted.Consumers == nil && wanted.Queues == nil && wanted.Schedules == nil {
 		return model.Invalidf("prune", `with no configuration would delete every row; to do that, give "messages": []`)
 	}
-	_, changes, err := a.changeConfig(r, wanted.DryRun, func(d *draft.Draft) error { return d.Apply(wanted.Configuration, wanted.Prune) })
+	team, err := r.teamToApply(wanted)
 	if err != nil {
 		return err
 	}
-	return reply(r, http.StatusOK, model.ApplyResult{DryRun: wanted.DryRun, Changes: changes})
+	var applied *draft.Draft
+	_, changes, err := a.changeConfig(r, wanted.DryRun, func(d *draft.Draft) error {
+		if applied = d; team != "" {
+			d.Confine([]string{team})
+		}
+		if wanted.KeepPauses {
+			d.KeepPauses()
+		}
+		return d.Apply(wanted.Configuration, wanted.Prune)
+	})
+	if err != nil {
+		return err
+	}
+	warnings := applied.Warnings(func(rows model.Rows) *model.Config { return relay.NewConfigWithSecrets(rows, a.Secrets) })
+	return reply(r, http.StatusOK, model.ApplyResult{DryRun: wanted.DryRun, Changes: changes, Warnings: warnings})
+}
+
+// askedTeam reads a team that a request narrows itself to. It is empty for none.
+func (r *request) askedTeam(text string) (string, error) {
+	team, err := model.ParseTeam(text)
+	switch {
+	case err != nil:
+		return "", model.Invalidf("team", "%v", err)
+	case team == "" && text != "":
+		return "", model.Invalidf("team", "is blank; leave it out for all that the token reaches")
+	case team != "" && !r.scope().Has(team):
+		return "", model.Errorf(model.CodeForbidden, "%q is not %s of the team %s", r.caller.Name, r.role, team)
+	}
+	return team, nil
+}
+
+// teamToApply keeps someone who edits for several teams from pruning one's rows by another's file.
+func (r *request) teamToApply(wanted model.ApplyRequest) (string, error) {
+	if teams := r.scope().Teams; wanted.Team == "" && len(teams) > 1 {
+		return "", model.Invalidf("team", "is needed, to choose among %s", strings.Join(teams, ", "))
+	}
+	return r.askedTeam(wanted.Team)
 }
 
 // newDraft starts a draft in which the caller can change only the rows of its teams.
@@ -101,7 +145,7 @@ func auditEntries(changes []model.RowChange, ids []int64, teams []string) []mode
 		}
 		target := change.Kind + " " + cmp.Or(change.Name, fmt.Sprint("row ", ids[i]))
 		if change.Kind == "consumer" {
-			target = consumerTarget(ids[i], change.Name, change.URL)
+			target = consumerTarget(ids[i], change.Label, change.Name, change.URL)
 		}
 		entries[i] = model.AuditEntry{Action: change.Action, Target: target, Detail: strings.Join(fields, ", "), Team: teams[i]}
 	}

@@ -291,6 +291,8 @@ paths:
       tags: [Configuration]
       summary: Read the whole configuration
       x-access: reader
+      parameters:
+        - {name: team, in: query, schema: {type: string}, description: "Only this team's rows."}
       responses:
         "200":
           description: Done.
@@ -1630,7 +1632,7 @@ components:
         messageName: {type: string, description: "A name, or a pattern in which * matches anything."}
         url: {type: string, description: "A password is read back as xxxxx."}
         team: {type: string, nullable: true, description: "Its owner. Null is the admins, or in an editor's request that editor's team."}
-        label: {type: string, nullable: true}
+        label: {type: string, nullable: true, description: "Unique for the team and the name. An apply finds the row by it."}
         timeOut: {type: integer, format: int64, nullable: true}
         paused: {type: boolean, nullable: true}
         maxParallel: {type: integer, format: int64, nullable: true}
@@ -1762,12 +1764,22 @@ components:
         schedules: {type: array, items: {$ref: "#/components/schemas/ScheduleConfig"}, nullable: true, description: "Without this list, prune deletes no schedule."}
         dryRun: {type: boolean}
         prune: {type: boolean, description: "Also delete the rows that are not given."}
+        team: {type: string, description: "Touch only this team's rows, and give it to each entry without one. An editor's token implies it."}
+        keepPauses: {type: boolean, description: "Leave a consumer or a schedule paused, whatever its entry says."}
     Applied:
       type: object
       required: [dryRun, changes]
       properties:
         dryRun: {type: boolean}
         changes: {type: array, items: {$ref: "#/components/schemas/RowChange"}}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+    Warning:
+      type: object
+      description: "Something that was applied, but may not be meant."
+      required: [detail]
+      properties:
+        field: {type: string}
+        detail: {type: string}
     RowChange:
       type: object
       required: [action, kind, name, fields]
@@ -1776,6 +1788,7 @@ components:
         kind: {type: string, enum: [message, consumer, queue, schedule]}
         name: {type: string}
         url: {type: string}
+        label: {type: string}
         fields: {type: array, items: {$ref: "#/components/schemas/FieldChange"}}
     FieldChange:
       type: object
@@ -1872,6 +1885,7 @@ components:
         messageName: {type: string}
         names: {type: array, items: {type: string}, description: "Only if messageName is a pattern: the names that the row gets."}
         url: {type: string}
+        label: {type: string}
         queue: {type: string, description: "Of a pattern's queues, the one that is worst off."}
         paused: {type: boolean}
         team: {type: string}

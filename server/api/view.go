@@ -101,6 +101,13 @@ func (v view) maySubscribe(row model.MessageRow) bool {
 
 func veilConsumer(entry *model.ConsumerEntry) {
 	entry.URL, entry.OAuth.Value.TokenURL = withoutPath(entry.URL), withoutPath(entry.OAuth.Value.TokenURL)
+	// A value with a reference to a secret is otherwise shown, and the text beside that may be a key.
+	for name := range entry.Headers.Value {
+		entry.Headers.Value[name] = model.Masked
+	}
+	if entry.Secret = (model.Guarded[string]{}); entry.OAuth.Value.ClientSecret != "" {
+		entry.OAuth.Value.ClientSecret = model.Masked
+	}
 }
 
 // url returns a team's URL as the caller may see it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -18,12 +19,18 @@ func TestATokenIsMadeAndRevokedAndTheAdminLogsOut(t *testing.T) {
 	w.press("New token")
 	w.fill("Name", "shop")
 	w.fill("Limit to", "order.*, ")
+	w.fill("Messages a second", "2.5")
+	eval[int](w, `document.querySelector("[name=expiresAt]").selectedIndex = 1`)
 	w.press("Create token")
 	w.sees("Copy it now")
 	token := eval[string](w, `document.querySelector("dialog pre").textContent`)
 	w.save("Done")
 	assert.Equal(t, []string{"order.*"}, nodetest.Get[model.Identity](n.As(token), "/v1/whoami").Messages)
 	w.rows(1)
+	made := nodetest.Get[model.Page[model.Token]](n, "/v1/tokens").Items[0]
+	assert.Equal(t, 2.5, made.RateLimit)
+	assert.WithinDuration(t, made.CreatedAt.Add(7*24*time.Hour), made.ExpiresAt, time.Hour)
+	w.inspect("tokens-with-terms")
 
 	w.press("Revoke…")
 	w.save("Revoke token")

@@ -115,7 +115,8 @@ func TestAPersonSignsOnAtARealProviderBehindNginxAndSeesOnlyTheirTeam(t *testing
 	}
 
 	signOnAs("test-user2", ".login form")
-	w.sees("None of your groups has a role in jmsg")
+	w.sees("None of your groups has a role in jmsg", "or with a token")
+	w.inspect("sign-on")
 
 	signOnAs("test-user@localhost", ".page")
 	assert.Equal(t, console+"/#/search", eval[string](w, "location.href"))

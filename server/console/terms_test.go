@@ -3,6 +3,7 @@ package console_test
 import (
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -114,4 +115,19 @@ func TestTheFormMatchesPatternsAsTheRelayDoes(t *testing.T) {
 		assert.Equal(t, want, eval[[]string](w, `import("/assets/lib/names.js").then(({ messagesMatching }) =>
 			messagesMatching(%s, %s).map(({ messageName }) => messageName))`, pattern, entries), pattern)
 	}
+}
+
+func TestALabelAndAReferenceToASecretAreShownAndKept(t *testing.T) {
+	n, w := start(t)
+	n.Call("POST /v1/config/apply", `{"messages": [{"messageName": "order"}], "consumers": [
+		{"messageName": "order", "url": "http://billing.invalid/${secret:path}", "secret": "whsec_b2xk ${secret:new}", "headers": {"A": "Bearer ${secret:a}", "B": "hush"}}]}`).Is(http.StatusOK)
+	before := n.Call("GET /v1/config/consumers/1", "").Body
+	w.open("#/consumers/1")
+	w.sees("xxxxx ${secret:new}", "A: Bearer ${secret:a}, B", "the node has no secrets-dir")
+	w.press("Edit")
+	w.fill("Label", "billing")
+	w.save("Save")
+	w.sees("billing · billing.invalid/${secret:path}")
+	w.inspect("consumer-with-references")
+	assert.JSONEq(t, strings.Replace(before, `"label":null`, `"label":"billing"`, 1), n.Call("GET /v1/config/consumers/1", "").Body)
 }

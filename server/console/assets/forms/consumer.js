@@ -143,6 +143,11 @@ function consumerForm(entry, name, config, { queues }) {
       ? "Waiting deliveries follow a changed URL. Dead ones go there when you replay them."
       : "Gets a POST for each message. Any 2xx answer is a success.",
   });
+  const label = textField("label", "Label", {
+    value: entry.label,
+    placeholder: "optional",
+    hint: "Shown beside the URL, also in metrics and the audit log. jmsg apply finds the row by it.",
+  });
   const limits = limitFields(entry);
   const caps = remarks([name, url, ...limits].filter(Boolean), (values) =>
     consumerCaps({ ...entry, ...values }, queues, config.consumers),
@@ -151,7 +156,7 @@ function consumerForm(entry, name, config, { queues }) {
   const [retries, trial] = [retrySection(entry), trialFields(entry.id)];
   return {
     content: [
-      [name, matched && matched.element, url, fieldRow(limits), caps.element],
+      [name, matched && matched.element, url, fieldRow(limits), caps.element, label],
       ruleFields(entry),
       moreFields("Transform, and try before saving", transformField(entry), trial.content),
       retries.element,

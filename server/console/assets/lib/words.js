@@ -29,13 +29,23 @@ const parametersOf = (url) => url.match(/\?(.*)/)?.[1].split("&") ?? [];
 /** @type {Map<string, string[]>} The consumers' URLs, by their host and path. */
 let similarURLs = new Map();
 
-/** @param {{url: string}[]} consumers those that shortURL must tell apart */
+/** @type {Map<number, string | undefined>} The consumers' labels, by their IDs. */
+let labels = new Map();
+
+/** @param {{id: number, url: string, label?: string}[]} consumers those that shortURL must tell apart */
 export function noteConsumers(consumers) {
+  labels = new Map(consumers.map(({ id, label }) => [id, label]));
   similarURLs = Map.groupBy(new Set(consumers.map(({ url }) => url)), hostAndPath);
 }
 
-/** A URL where there is little room: its host and path, and of the rest what tells it from the other consumers'. */
-export function shortURL(url) {
+/**
+ * A consumer's URL where there is little room, after its label if it has one.
+ * @type {(url: string, consumerId?: number) => string}
+ */
+export const shortURL = (url, consumerId) => [labels.get(consumerId), shortened(url)].filter(Boolean).join(" · ");
+
+/** A URL's host and path, and of the rest what tells it from the other consumers'. */
+function shortened(url) {
   const others = similarURLs.get(hostAndPath(url))?.filter((other) => other !== url) ?? [];
   if (others.length === 0) return hostAndPath(url);
   const query = parametersOf(url).toSorted().join("&");

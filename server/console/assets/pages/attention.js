@@ -16,7 +16,7 @@ function consumerConcerns({ consumers }) {
     .filter(({ condition }) => condition !== "ok")
     .map(({ id, url, messageName, condition, diagnosis }) => ({
       tone: toneOf(condition),
-      subject: `${messageName} → ${shortURL(url)}`,
+      subject: `${messageName} → ${shortURL(url, id)}`,
       text: capitalized(diagnosis),
       href: links.consumer(id),
     }));
@@ -24,8 +24,8 @@ function consumerConcerns({ consumers }) {
 
 function deadConcerns(groups) {
   if (groups.length === 0) return [];
-  const [{ name, url, reason }] = groups;
-  const cause = [name, url && ` → ${shortURL(url)}`, `: ${reasonText(reason).toLowerCase()}`];
+  const [{ name, url, consumerId, reason }] = groups;
+  const cause = [name, url && ` → ${shortURL(url, consumerId)}`, `: ${reasonText(reason).toLowerCase()}`];
   return [
     {
       tone: "bad",

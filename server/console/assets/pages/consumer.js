@@ -54,7 +54,7 @@ function render({ entry, list, config, held }, status, reason) {
   return [
     heading({
       parent,
-      title: shortURL(entry.url) || `Consumer ${entry.id}`,
+      title: shortURL(entry.url, entry.id) || `Consumer ${entry.id}`,
       state: consumer?.condition ?? "invalid",
       about: about(entry, consumer),
       actions: [

@@ -19,7 +19,7 @@ function rowsToMend({ consumers, problems }) {
 export function consumersPage() {
   const narrow = narrowing(
     "Filter by URL or name",
-    ({ url, messageName, names = [], condition }) => `${url} ${messageName} ${names.join(" ")} ${condition}`,
+    ({ url, label = "", messageName, names = [], condition }) => `${label} ${url} ${messageName} ${names.join(" ")} ${condition}`,
   );
   const controls = isAdmin() && ((consumer) => pauseButton(consumer, "small"));
   return {

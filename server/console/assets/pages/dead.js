@@ -69,7 +69,7 @@ function groupTable(groups, status) {
         (group) =>
           h(
             "div.stack",
-            link(href(group), urlOf(group) ? mono(shortURL(urlOf(group))) : "No consumer"),
+            link(href(group), urlOf(group) ? mono(shortURL(urlOf(group), group.consumerId)) : "No consumer"),
             h("span", muted(group.name), consumerOf(group) && [" ", badge(consumerOf(group).condition)]),
           ),
         "lead",

@@ -74,7 +74,7 @@ function consumersCell({ messageName }, { consumers }) {
       h(
         "a.chip",
         { href: links.consumer(id), class: toneOf(condition) },
-        h("span", shortURL(url)),
+        h("span", shortURL(url, id)),
         condition !== "ok" && h("em", condition),
       ),
     );

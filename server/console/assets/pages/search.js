@@ -126,11 +126,11 @@ function chips({ deliveries }) {
   const toSomeone = deliveries
     .filter(({ url }) => url)
     .sort((a, b) => (a.state === "delivered") - (b.state === "delivered"));
-  const chip = ({ url, state }) =>
+  const chip = ({ url, consumerId, state }) =>
     h(
       "span.chip",
       { class: toneOf(state), title: `${url}: ${state}` },
-      h("span", shortURL(url)),
+      h("span", shortURL(url, consumerId)),
       state !== "delivered" && h("em", state),
     );
   if (toSomeone.length === 0) return muted("None");

@@ -20,7 +20,7 @@ export function byUrgency(consumers) {
 
 export function consumerTable(consumers, { diagnosis, controls } = {}) {
   const who = ({ id, url, messageName }) =>
-    h("div.stack", link(links.consumer(id), mono(shortURL(url) || `consumer ${id}`)), muted(messageName));
+    h("div.stack", link(links.consumer(id), mono(shortURL(url, id) || `consumer ${id}`)), muted(messageName));
   const count = (field, tone) => (consumer) => (consumer.countsUnknown ? muted("Unknown") : tally(consumer[field], tone));
   return table({
     items: consumers,

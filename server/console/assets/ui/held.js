@@ -34,9 +34,9 @@ function controls({ messageId, consumerId, url }) {
 }
 
 /** @param {HeldKey} key */
-function cause({ name, url, reason, dead }) {
+function cause({ name, url, consumerId, reason, dead }) {
   const more = dead > 1 && `, and ${counted(dead - 1, "more is", "more are")} dead behind it`;
-  return h("div.stack", h("span", reasonText(reason), more), muted(`${name} → ${shortURL(url)}`));
+  return h("div.stack", h("span", reasonText(reason), more), muted(`${name} → ${shortURL(url, consumerId)}`));
 }
 
 /**
