@@ -77,7 +77,7 @@ func (n *nodes) onOneNode(call func(base string) error) error {
 	turn := n.turn.Load()
 	err := call(n.bases[turn%uint64(len(n.bases))])
 	if err != nil && !errors.Is(err, model.ErrConflict) && !errors.Is(err, context.Canceled) && n.turn.CompareAndSwap(turn, turn+1) {
-		n.closeIdle()
+		n.client.CloseIdleConnections()
 	}
 	return err
 }

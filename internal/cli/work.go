@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os/exec"
 	"sync"
 	"time"
@@ -47,7 +48,10 @@ func workCommand() *cobra.Command {
 		if _, err := exec.LookPath(s.args[dash]); err != nil {
 			return err
 		}
-		config.URLs, config.Token, config.HTTPClient = []string{s.node.url}, s.node.token, s.node.client
+		config.URLs, config.Token = []string{s.node.url}, s.node.token
+		if transport, ok := s.node.client.Transport.(*http.Transport); ok {
+			config.TLS = transport.TLSClientConfig // not the whole client, so that each worker keeps connections of its own
+		}
 		config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 		if s.json {
 			config.Logger = slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil))
