@@ -116,7 +116,13 @@ func TestAPauseHoldsFromTheQueueAndFromWorkerToWorker(t *testing.T) {
 		steps := make(chan string)
 		s.submit("1")
 		s.instruct("1", "pause")
-		stop := s.runWorker(stepper(steps), func(c *worker.Config) { c.Grace = time.Hour })
+		// A node shows the task as paused before its worker knows of it.
+		started := make(chan struct{}, 1)
+		stop := s.runWorker(func(ctx context.Context, task *worker.Task) error {
+			started <- struct{}{}
+			return stepper(steps)(ctx, task)
+		}, func(c *worker.Config) { c.Grace = time.Hour })
+		await(t, started)
 		s.awaitState("1", model.TaskPaused)
 		assertNoStep(t, steps)
 
