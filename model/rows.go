@@ -95,4 +95,6 @@ type Problem struct {
 	// Value is what a cell holds that is not of its column's type, or Masked if that is long enough for a secret.
 	Value  string `json:"value,omitempty"`
 	Detail string `json:"detail"`
+	// Team is the row's. Only the API's status has it.
+	Team string `json:"team,omitempty"`
 }

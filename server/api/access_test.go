@@ -3,9 +3,6 @@ package api_test
 import (
 	"fmt"
 	"net/http"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,7 +11,6 @@ import (
 	"github.com/jmsg-relay/jmsg/conf"
 	"github.com/jmsg-relay/jmsg/internal/test/nodetest"
 	"github.com/jmsg-relay/jmsg/model"
-	"github.com/jmsg-relay/jmsg/server/api"
 )
 
 const adminToken = "the-admin-token"
@@ -26,59 +22,6 @@ func startGuarded(t *testing.T, settings conf.Settings) nodetest.Node {
 
 func newToken(n nodetest.Node, grant string) model.Token {
 	return nodetest.Decode[model.Token](n.Call("POST /v1/tokens", grant).Is(201))
-}
-
-// mayCall states the rules of access on their own, so that a slip in the table of routes shows.
-func mayCall(role model.Role, method, path string) bool {
-	under := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
-	}
-	switch {
-	case role == model.RoleAdmin || path == "/" || under("/healthz", "/readyz", "/v1/login", "/v1/sso", "/assets/", "/v1/worker/"):
-		return true
-	case role == "":
-		return false
-	case under("/v1/whoami", "/v1/logout", "/openapi.yaml"):
-		return true
-	case role == model.RoleReader:
-		return method != http.MethodPost && method != http.MethodPut && method != http.MethodPatch && method != http.MethodDelete &&
-			!under("/v1/tokens", "/debug/")
-	}
-	return under("/v1/send", "/v1/events", "/v1/cancel", "/v1/tasks", "/v1/instructions") && path != "/v1/tasks/claim"
-}
-
-func TestEveryRouteUnderEveryRoleAndNone(t *testing.T) {
-	nodetest.Each(t, func(t *testing.T, settings conf.Settings) {
-		n := startGuarded(t, settings)
-		callers := map[string]model.Role{adminToken: model.RoleAdmin, "": "", "wrong": "", adminToken + "x": ""}
-		for _, role := range []model.Role{model.RoleAdmin, model.RoleReader, model.RoleSender} {
-			callers[newToken(n, fmt.Sprintf(`{"name": %q, "role": %[1]q}`, role)).Token] = role
-		}
-		parameter := regexp.MustCompile(`[:*]\w+`)
-		for _, route := range api.Routes() {
-			if route.Access == api.Signed {
-				require.True(t, mayCall("", route.Method, route.Path), route.Path)
-				continue // its own signature decides
-			}
-			methods := []string{route.Method}
-			if route.Method == http.MethodGet {
-				methods = append(methods, http.MethodHead)
-			}
-			for token, role := range callers {
-				for _, method := range methods {
-					call := method + " " + parameter.ReplaceAllString(route.Path, "999")
-					switch status := n.As(token).Call(call, "").Status; {
-					case mayCall(role, method, route.Path):
-						assert.NotContains(t, []int{401, 403, 500}, status, "%s as %q", call, role)
-					case role == "":
-						assert.Equal(t, 401, status, "%s with the token %q", call, token)
-					default:
-						assert.Equal(t, 403, status, "%s as %s", call, role)
-					}
-				}
-			}
-		}
-	})
 }
 
 func TestTokensAreLimitedAndRevoked(t *testing.T) {

@@ -1924,6 +1924,7 @@ components:
         id: {type: integer, format: int64}
         column: {type: string}
         value: {type: string, description: "What a cell holds that is not of its column's type."}
+        team: {type: string, description: "The row's."}
         detail: {type: string}
     Rates:
       type: object

@@ -11,6 +11,7 @@ import (
 )
 
 func (v view) status(s *model.Status) {
+	narrowEach(s.Problems, func(p *model.Problem) { p.Team = draft.TeamOfRow(&v.config.Rows, p.Table, p.ID) })
 	if v.contents.All {
 		return
 	}
@@ -18,7 +19,7 @@ func (v view) status(s *model.Status) {
 		s.Nodes, s.LostNodes, s.Broker.Error, s.Database.Error = []model.NodeStatus{}, nil, "", ""
 		s.Queues = v.queues(s.Queues)
 		s.Consumers = slices.DeleteFunc(s.Consumers, func(c model.ConsumerStatus) bool { return !v.states.Has(c.Team) })
-		s.Problems = slices.DeleteFunc(s.Problems, func(p model.Problem) bool { return !v.states.Has(draft.TeamOfRow(&v.config.Rows, p.Table, p.ID)) })
+		s.Problems = slices.DeleteFunc(s.Problems, func(p model.Problem) bool { return !v.states.Has(p.Team) })
 	}
 	narrowEach(s.Consumers, v.consumerStatus)
 	// The list is shared with other requests.

@@ -67,7 +67,7 @@ async function start() {
 // The login in the other tab may be to another installation behind the same proxy, which changes nothing here.
 async function followLogin() {
   const identity = await get("v1/whoami").catch(() => null);
-  const who = ({ name, role, messages }) => JSON.stringify([name, role, messages ?? null]);
+  const who = ({ name, role, grants }) => JSON.stringify([name, role, grants]);
   if (identity && who(identity) !== who(viewer)) enter(identity);
 }
 

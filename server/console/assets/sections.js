@@ -1,6 +1,6 @@
 // The console's sections: their links, their shortcuts, who sees them, and their pages.
 
-import { isAdmin, mayRead } from "./lib/viewer.js";
+import { isAdmin, mayRead, seesAllTeams } from "./lib/viewer.js";
 import { auditPage } from "./pages/audit.js";
 import { consumerPage } from "./pages/consumer.js";
 import { consumersPage } from "./pages/consumers.js";
@@ -36,16 +36,16 @@ const sections = [
     alarm: troubledCount,
   },
   { name: "schedules", label: "Schedules", icon: "schedules", key: "r", list: schedulesPage },
-  { name: "queues", label: "Queues", icon: "queues", key: "q", list: queuesPage },
+  { name: "queues", label: "Queues", icon: "queues", key: "q", list: queuesPage, openTo: seesAllTeams },
   { name: "audit", label: "Audit log", icon: "audit", key: "a", list: auditPage, group: "Access" },
-  { name: "tokens", label: "Tokens", icon: "tokens", key: "k", list: tokensPage, adminOnly: true },
+  { name: "tokens", label: "Tokens", icon: "tokens", key: "k", list: tokensPage, openTo: isAdmin },
 ];
 
 const senderSections = [{ name: "", label: "Send", icon: "send", key: "s", list: senderPage }];
 
 /** The sections that the viewer's role may open. */
 export const openSections = () =>
-  mayRead() ? sections.filter(({ adminOnly }) => !adminOnly || isAdmin()) : senderSections;
+  mayRead() ? sections.filter(({ openTo }) => openTo?.() ?? true) : senderSections;
 
 const missingPage = {
   title: "No such page",

@@ -7,7 +7,7 @@ import { go, links, place } from "./lib/router.js";
 import { announceLogin } from "./lib/tabs.js";
 import { switchTheme } from "./lib/theme.js";
 import { clock } from "./lib/time.js";
-import { mayRead, viewer } from "./lib/viewer.js";
+import { mayRead, roleInWords, viewer } from "./lib/viewer.js";
 import { capitalized, compact, counted } from "./lib/words.js";
 import { openSections } from "./sections.js";
 import { showShortcuts } from "./shortcuts.js";
@@ -57,7 +57,7 @@ function sidebar(status) {
     ),
     h(
       "div.account",
-      h("div.who", h("strong", viewer.name), h("span", `${viewer.role} on ${status?.node ?? viewer.node}`)),
+      h("div.who", h("strong", viewer.name), h("span", `${viewer.grants.map(roleInWords).join(", ")} on ${status?.node ?? viewer.node}`)),
       iconButton("keyboard", "Keyboard shortcuts", showShortcuts),
       iconButton("theme", "Switch between light and dark", switchTheme),
       !viewer.open && iconButton("logout", "Log out", logOut),
@@ -175,6 +175,6 @@ function backEndBanner(name, backEnd, consequence) {
   return callout(
     "bad",
     [`The ${name} is away since `, clock(backEnd.since)],
-    [consequence, h("span.mono.cause", backEnd.error)],
+    [consequence, backEnd.error && h("span.mono.cause", backEnd.error)],
   );
 }

@@ -1,13 +1,14 @@
 // The form for a row of MessageConsumersConfig, and pausing one.
 
 import { get, path, post, write } from "../lib/api.js";
+import { readConfig } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { consumerCaps } from "../lib/limits.js";
 import { refresh } from "../lib/live.js";
 import { messagesMatching, someNames, withEvents } from "../lib/names.js";
 import { go, links } from "../lib/router.js";
 import { sameName } from "../lib/words.js";
-import { adminButton, button } from "../ui/buttons.js";
+import { button, teamButton } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import {
   areaField,
@@ -24,6 +25,7 @@ import { toast } from "../ui/toast.js";
 import { newMessage } from "./message.js";
 import { deletionEffects } from "./queued.js";
 import { hasProblem, loadRow, masked, rowDialog } from "./row.js";
+import { teamFields } from "./team.js";
 import { batchSection, oauthSection, retrySection } from "./terms.js";
 import { trialFields } from "./trial.js";
 
@@ -163,6 +165,7 @@ function consumerForm(entry, name, config, { queues }) {
       batchSection(entry),
       requestFields(entry),
       oauthSection(entry),
+      teamFields(entry),
     ],
     onEdit() {
       if (matched) matched.update();
@@ -175,7 +178,7 @@ function consumerForm(entry, name, config, { queues }) {
 }
 
 export async function newConsumer(messageName) {
-  const [config, status] = await Promise.all([get("v1/config"), get("v1/status")]);
+  const [config, status] = await Promise.all([readConfig(), get("v1/status")]);
   if (!config.messages.some((entry) => entry.messageName)) {
     toast("A consumer subscribes to a message, so create one first.", "neutral");
     newMessage();
@@ -193,7 +196,7 @@ export async function newConsumer(messageName) {
 }
 
 export async function editConsumer(id) {
-  const [row, config] = await Promise.all([loadRow("MessageConsumersConfig", id), get("v1/config")]);
+  const [row, config] = await Promise.all([loadRow("MessageConsumersConfig", id), readConfig()]);
   const { entry } = row;
   const isPattern = row.status.consumers.some((consumer) => consumer.id === entry.id && consumer.names);
   const name = (isPattern || hasProblem(row, "MessageName")) && nameField(config, entry.messageName);
@@ -218,11 +221,11 @@ async function confirmDelete({ id, url, messageName }) {
   });
 }
 
-export function pauseButton({ id, paused }, style) {
+export function pauseButton({ id, paused, team }, style) {
   const toggle = async () => {
     await write("PATCH", consumerURL(id), { paused: !paused });
     toast(paused ? "Resumed" : "Paused. Its deliveries wait until you resume it.");
     await refresh();
   };
-  return adminButton(paused ? "Resume" : "Pause", toggle, style, "pause");
+  return teamButton(team, paused ? "Resume" : "Pause", toggle, style, "pause");
 }

@@ -1,10 +1,11 @@
 // The buttons that pause, resume, cancel and retry a task.
 
 import { path, post } from "../lib/api.js";
+import { teamOfMission } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/live.js";
 import { now } from "../lib/time.js";
-import { adminButton } from "../ui/buttons.js";
+import { senderButton } from "../ui/buttons.js";
 import { confirmAction } from "../ui/dialog.js";
 import { toast } from "../ui/toast.js";
 
@@ -55,15 +56,16 @@ async function retry({ missionID }) {
 
 export function taskButtons(task, style = "plain") {
   if (task.state === "succeeded") return null;
-  if (task.state === "failed" || task.state === "cancelled") return adminButton("Retry", () => retry(task), style, "retry");
+  const team = teamOfMission(task.mission);
+  if (task.state === "failed" || task.state === "cancelled") return senderButton(team, "Retry", () => retry(task), style, "retry");
   const [label, instruction] = isPausedOrAskedTo(task) ? ["Resume", "resume"] : ["Pause", "pause"];
   const toggle = async () => {
     await instruct(task, instruction);
     await refresh();
   };
   return [
-    Date.parse(task.retryAt) > now() && adminButton("Retry now", () => retry(task), style, "retry"),
-    adminButton(label, toggle, style, "pause"),
-    adminButton("Cancel…", () => confirmCancel(task), `${style}.danger`),
+    Date.parse(task.retryAt) > now() && senderButton(team, "Retry now", () => retry(task), style, "retry"),
+    senderButton(team, label, toggle, style, "pause"),
+    senderButton(team, "Cancel…", () => confirmCancel(task), `${style}.danger`),
   ];
 }

@@ -13,6 +13,7 @@ import { invalid } from "../ui/form.js";
 import { retryPreview } from "../ui/retries.js";
 import { deletionEffects } from "./queued.js";
 import { createRow, hasProblem, loadRow, rowDialog, rowURL } from "./row.js";
+import { subscribersField, teamFields } from "./team.js";
 
 const urlOf = (name) => path`v1/config/messages/${name}`;
 
@@ -114,7 +115,12 @@ function messageForm(entry, name) {
   const preview = h("div.preview", { "aria-live": "polite" });
   const caps = remarks(retries.slice(1), retryCaps);
   return {
-    content: [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, expiryField(entry), routingFields(entry), contractFields(entry)],
+    content: [
+      [name, retries[0], fieldRow(retries.slice(1)), caps.element, preview, expiryField(entry)],
+      routingFields(entry),
+      contractFields(entry),
+      teamFields(entry, "Team and subscribers", subscribersField(entry)),
+    ],
     onEdit() {
       caps.update();
       patch(preview, previewOf(retries));

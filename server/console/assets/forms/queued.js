@@ -3,6 +3,7 @@
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { namesOf } from "../lib/names.js";
+import { isAdmin, seesAllTeams } from "../lib/viewer.js";
 import { counted, deliveries, sameName } from "../lib/words.js";
 
 /**
@@ -17,6 +18,7 @@ function inQueue({ queues }, name) {
   const place = `the ${queue.held ? "held " : ""}queue ${queue.name}`;
   if (queue.depth === null) return `An unknown number of messages is still in ${place}`;
   const count = `${counted(queue.depth, "message")} ${queue.depth === 1 ? "is" : "are"} still in ${place}`;
+  if (!seesAllTeams()) return `Up to ${count}, which other teams' names may share`;
   return queue.messages.length > 1 ? `Up to ${count}, which other names share` : count;
 }
 
@@ -58,5 +60,6 @@ export async function deletionEffects(name, consumerID) {
           "unless a consumer with the same name and URL is added by then.",
       ),
     !queued && waiting === 0 && h("p", "Nothing is waiting for it, or in its queue."),
+    !isAdmin() && h("p.muted", "This leaves out the consumers of other teams, and their deliveries."),
   ];
 }

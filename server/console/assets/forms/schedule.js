@@ -1,12 +1,14 @@
 // The form for a row of MessageSchedule.
 
 import { get, path, write } from "../lib/api.js";
+import { ownedNames } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { button } from "../ui/buttons.js";
 import { confirmAction, formDialog } from "../ui/dialog.js";
 import { areaField, checkField, fieldRow, textField } from "../ui/fields.js";
 import { invalid } from "../ui/form.js";
 import { createRow, loadRow, rowDialog, rowURL } from "./row.js";
+import { teamFields } from "./team.js";
 
 /** @type {(name: string) => string} */
 export const scheduleURL = (name) => path`v1/config/schedules/${name}`;
@@ -19,7 +21,7 @@ async function fieldsOf(entry) {
     textField("messageName", "Message", {
       value: entry.messageName,
       required: true,
-      suggestions: messages.map(({ messageName }) => messageName),
+      suggestions: ownedNames("editor", messages),
     }),
     fieldRow(
       textField("cron", "Cron", {
@@ -33,6 +35,7 @@ async function fieldsOf(entry) {
     areaField("body", "Body", { value: entry.body ?? "", rows: 4, parse: (text) => text.trim() || null }),
     textField("contentType", "Content type", { value: entry.contentType, hint: "If empty, it is JSON or plain text, as the body is." }),
     checkField("paused", "Paused", { value: entry.paused, hint: "The ticks of a pause are left out for good." }),
+    teamFields(entry),
   ];
 }
 

@@ -1,6 +1,7 @@
 // The form that sends a message.
 
-import { get, post } from "../lib/api.js";
+import { post } from "../lib/api.js";
+import { ownedNames, readConfig } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { go, links } from "../lib/router.js";
 import { formDialog } from "../ui/dialog.js";
@@ -42,7 +43,7 @@ export async function send({ body, ...message }) {
 
 /** Sends, and then opens the message's page. */
 export async function sendTest(name) {
-  const names = (await get("v1/config")).messages.map((entry) => entry.messageName);
+  const names = ownedNames("sender", (await readConfig()).messages);
   formDialog({
     title: "Send a test",
     content: [

@@ -10,7 +10,10 @@ import { snippet } from "../ui/parts.js";
 
 const roles = [
   ["sender", "Sender: sends messages and tasks"],
-  ["reader", "Reader: sees all but the tokens"],
+  ["worker", "Worker: takes tasks"],
+  ["viewer", "Viewer: sees states and counts, but no bodies, answers or paths of URLs"],
+  ["reader", "Reader: also sees bodies and answers"],
+  ["editor", "Editor: also sends its team's names, and changes its rows"],
   ["admin", "Admin: may do everything"],
 ];
 
@@ -30,6 +33,7 @@ export function newToken() {
     hint: "On each node. Beyond it, sends get 429.",
   });
   const role = choiceField("role", "Role", roles);
+  const team = textField("team", "Team", { hint: "Limits the token to what is this team's. An editor needs one.", parse: (text) => text || undefined });
   const messages = textField("messages", "Limit to", {
     placeholder: "all names",
     hint: "Names and missions, separated by commas. * matches anything, as in order.*",
@@ -50,17 +54,19 @@ export function newToken() {
         hint: "Who uses it. The audit log shows this name.",
       }),
       role,
+      team,
       messages,
       rateLimit,
       expiryField(),
     ],
     label: "Create token",
     onEdit() {
-      messages.hidden = role.read() !== "sender";
+      team.hidden = role.read() === "admin";
+      messages.hidden = !["sender", "worker"].includes(role.read());
       rateLimit.hidden = !["sender", "editor"].includes(role.read());
     },
     async submit(grant) {
-      for (const field of [messages, rateLimit]) if (field.hidden) delete grant[field.dataset.name];
+      for (const field of [team, messages, rateLimit]) if (field.hidden) delete grant[field.dataset.name];
       showSecret(await post("v1/tokens", grant));
     },
   });

@@ -5,6 +5,7 @@
 // controls() returns what to show if the node refuses the link's parameters, such as the form that sets them.
 
 import { ApiError, get } from "./api.js";
+import { loadOwners, noteOwners } from "./config.js";
 import { setClock } from "./time.js";
 import { mayRead } from "./viewer.js";
 import { noteConsumers, sum } from "./words.js";
@@ -66,7 +67,8 @@ export async function refresh() {
 
 async function loadStatus() {
   // The status counts the dead by consumer, which misses those that have none. If the database is away, it says so.
-  const [status, dead] = await Promise.all([get("v1/status"), get("v1/dead").catch(() => ({ items: [] }))]);
+  const [status, dead] = await Promise.all([get("v1/status"), get("v1/dead").catch(() => ({ items: [] })), loadOwners()]);
+  noteOwners(status.consumers);
   setClock(status.at);
   return { ...status, deadCount: sum(dead.items, "count") };
 }

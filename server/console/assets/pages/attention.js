@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
+import { seesAllTeams } from "../lib/viewer.js";
 import { capitalized, counted, deliveries, number, reasonText, shortURL, sum } from "../lib/words.js";
 import { byUrgency } from "../ui/consumers.js";
 import { callout, card, toneOf } from "../ui/parts.js";
@@ -81,7 +82,7 @@ function queueConcerns({ queues }) {
       tone: "warn",
       subject: `Queue ${name}`,
       text: `Held, with ${depth === null ? "an unknown number of messages" : counted(depth, "message")} in it.`,
-      href: "#/queues",
+      href: seesAllTeams() && "#/queues",
     }));
 }
 
@@ -106,7 +107,7 @@ export function attention(status, deadGroups, { quiet }) {
   ]
     .flat()
     .sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
-  const isKnown = status.lostNodes && !status.consumers.some(({ countsUnknown }) => countsUnknown);
+  const isKnown = (status.lostNodes || !seesAllTeams()) && !status.consumers.some(({ countsUnknown }) => countsUnknown);
   if (concerns.length === 0) return !quiet && isKnown && callout("good", "Nothing needs attention");
   const rest = concerns.slice(maxShown);
   return card("Needs attention", [

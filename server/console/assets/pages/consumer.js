@@ -6,14 +6,16 @@ import { masked, unreadableCells } from "../forms/row.js";
 import { sendTest } from "../forms/send.js";
 import { retrySummaries } from "../forms/terms.js";
 import { get, nullIf } from "../lib/api.js";
+import { readConfig, teamOfName } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { consumerCaps } from "../lib/limits.js";
 import { namesOf, someNames } from "../lib/names.js";
 import { here, links } from "../lib/router.js";
 import { clock, duration, milliseconds } from "../lib/time.js";
+import { seesAllTeams } from "../lib/viewer.js";
 import { capitalized, number, reasonText, shortURL } from "../lib/words.js";
 import { explanation, lastFailure } from "../ui/attempts.js";
-import { adminButton } from "../ui/buttons.js";
+import { senderButton, teamButton } from "../ui/buttons.js";
 import { heldKeysCard } from "../ui/held.js";
 import { badge, callout, card, empty, facts, figures, heading, link, mono, muted, tally, toneOf } from "../ui/parts.js";
 import { pager, searchGoesOn, table, tabs } from "../ui/table.js";
@@ -31,7 +33,7 @@ export function consumerPage(id, { state, reason, cursor }) {
       if (!entry) return null;
       const [list, config, held] = await Promise.all([
         get("v1/deliveries", filters),
-        get("v1/config"),
+        readConfig(),
         entry.holdOnDead && get("v1/held-keys", { consumer: id, limit: deliveriesShown }),
       ]);
       return { entry, list, config, held };
@@ -42,7 +44,7 @@ export function consumerPage(id, { state, reason, cursor }) {
 
 const gone = (id) => [
   heading({ parent, title: `Consumer ${id}` }),
-  card("", empty("consumers", "No such consumer", "Its row may have been deleted.")),
+  card("", empty("consumers", "No such consumer", seesAllTeams() ? "Its row may have been deleted." : "Its row may have been deleted, or be another team's.")),
 ];
 
 function render({ entry, list, config, held }, status, reason) {
@@ -51,6 +53,7 @@ function render({ entry, list, config, held }, status, reason) {
   const problems = status.problems.filter(
     ({ table: name, id }) => name === "MessageConsumersConfig" && id === entry.id,
   );
+  const [firstName] = namesOf(consumer ?? entry);
   return [
     heading({
       parent,
@@ -58,10 +61,10 @@ function render({ entry, list, config, held }, status, reason) {
       state: consumer?.condition ?? "invalid",
       about: about(entry, consumer),
       actions: [
-        adminButton("Send a test", () => sendTest(namesOf(consumer ?? entry)[0])),
-        adminButton("Replay…", () => chooseReplay(consumer ?? entry)),
+        senderButton(teamOfName(firstName), "Send a test", () => sendTest(firstName)),
+        teamButton(entry.team, "Replay…", () => chooseReplay(consumer ?? entry)),
         pauseButton(entry),
-        adminButton("Edit", () => editConsumer(entry.id)),
+        teamButton(entry.team, "Edit", () => editConsumer(entry.id)),
       ],
     }),
     consumer && diagnosis(consumer),
@@ -87,15 +90,15 @@ function messagesOf(consumer, { messages }) {
   return messages.filter(({ messageName }) => names.has(messageName));
 }
 
-function diagnosis({ id, url, condition, diagnosis: text, health, waiting, dead }) {
+function diagnosis({ id, url, team, condition, diagnosis: text, health, waiting, dead }) {
   // The diagnosis has a bad status in it already.
   const cause = health.error && health.failure !== "bad_status" && mono(health.error);
   return callout(toneOf(condition), capitalized(text), cause, [
-    waiting > 0 && adminButton("Cancel waiting…", () => confirmCancel({ consumer: id }, url), "small.danger"),
+    waiting > 0 && teamButton(team, "Cancel waiting…", () => confirmCancel({ consumer: id }, url), "small.danger"),
     waiting > 0 &&
       condition === "failing" &&
-      adminButton("Retry now…", () => confirmReplay({ consumer: id, state: "waiting" }, url), "small"),
-    dead > 0 && adminButton("Replay dead…", () => confirmReplay({ consumer: id }, url), "small.primary"),
+      teamButton(team, "Retry now…", () => confirmReplay({ consumer: id, state: "waiting" }, url), "small"),
+    dead > 0 && teamButton(team, "Replay dead…", () => confirmReplay({ consumer: id }, url), "small.primary"),
   ]);
 }
 
@@ -161,6 +164,7 @@ function settings(entry, unreadable, messages) {
   const batches = entry.batchSize && `Up to ${number(entry.batchSize)}, filled for at most ${entry.batchWait ?? 1} s`;
   return facts([
     ["ID", entry.id],
+    ["Team", entry.team],
     ["URL", mono(entry.url)],
     ["Timeout", bad("timeOut") ?? `${entry.timeOut || 10} s`],
     ["At once", bad("maxParallel") ?? (entry.maxParallel || "As its queue")],

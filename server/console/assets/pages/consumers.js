@@ -1,8 +1,8 @@
 // All consumers, with how each is doing.
 
 import { editConsumer, newConsumer, pauseButton } from "../forms/consumer.js";
-import { isAdmin } from "../lib/viewer.js";
-import { adminButton } from "../ui/buttons.js";
+import { isEditor } from "../lib/viewer.js";
+import { editorButton } from "../ui/buttons.js";
 import { byUrgency, consumerTable } from "../ui/consumers.js";
 import { narrowing } from "../ui/narrow.js";
 import { card, empty, heading } from "../ui/parts.js";
@@ -21,14 +21,14 @@ export function consumersPage() {
     "Filter by URL or name",
     ({ url, label = "", messageName, names = [], condition }) => `${label} ${url} ${messageName} ${names.join(" ")} ${condition}`,
   );
-  const controls = isAdmin() && ((consumer) => pauseButton(consumer, "small"));
+  const controls = isEditor() && ((consumer) => pauseButton(consumer, "small"));
   return {
     title: "Consumers",
     render: (_, { consumers, problems }) => [
       heading({
         title: "Consumers",
         about: "The URLs that messages are delivered to.",
-        actions: [consumers.length > 0 && narrow.box(), adminButton("New consumer", () => newConsumer(), "primary")],
+        actions: [consumers.length > 0 && narrow.box(), editorButton("New consumer", () => newConsumer(), "primary")],
       }),
       badRows(rowsToMend({ consumers, problems }), editConsumer),
       card(

@@ -3,14 +3,15 @@
 import { confirmDismiss, confirmReplay, redirectReplay } from "../forms/bulk.js";
 import { editConsumer } from "../forms/consumer.js";
 import { get } from "../lib/api.js";
+import { teamOfDelivery } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
 import { relative } from "../lib/time.js";
-import { isAdmin } from "../lib/viewer.js";
+import { isEditor, ownFirst } from "../lib/viewer.js";
 import { counted, deliveries, reasonText, shortURL, sum } from "../lib/words.js";
 import { lastFailure } from "../ui/attempts.js";
-import { adminButton } from "../ui/buttons.js";
+import { teamButton } from "../ui/buttons.js";
 import { heldKeysCard } from "../ui/held.js";
 import { badge, card, empty, heading, link, mono, muted, tally } from "../ui/parts.js";
 import { table } from "../ui/table.js";
@@ -55,12 +56,12 @@ function groupTable(groups, status) {
       ? redirectReplay(selectionOf(group), group.name, status)
       : confirmReplay(selectionOf(group), urlOf(group) || group.name);
   const controls = (group) => [
-    consumerOf(group) && adminButton("Edit consumer", () => editConsumer(group.consumerId), "small"),
-    adminButton("Dismiss…", () => confirmDismiss(selectionOf(group), urlOf(group) || group.name), "small"),
-    adminButton("Replay…", () => replay(group), "small.primary"),
+    consumerOf(group) && teamButton(teamOfDelivery(group), "Edit consumer", () => editConsumer(group.consumerId), "small"),
+    teamButton(teamOfDelivery(group), "Dismiss…", () => confirmDismiss(selectionOf(group), urlOf(group) || group.name), "small"),
+    teamButton(teamOfDelivery(group), "Replay…", () => replay(group), "small.primary"),
   ];
   return table({
-    items: groups,
+    items: groups.toSorted((a, b) => ownFirst({ team: teamOfDelivery(a) }, { team: teamOfDelivery(b) })),
     key: keyOf,
     href,
     columns: [
@@ -77,7 +78,7 @@ function groupTable(groups, status) {
       ["Cause", cause, "wide"],
       ["Latest", ({ lastAt }) => relative(lastAt), "age"],
       ["Dead", ({ count }) => tally(count, "bad"), "count"],
-      isAdmin() && ["", controls, "controls"],
+      isEditor() && ["", controls, "controls"],
     ],
   });
 }

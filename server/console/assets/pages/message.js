@@ -6,13 +6,15 @@ import { confirmErase } from "../forms/erase.js";
 import { newMessage } from "../forms/message.js";
 import { get, nullIf, path, request } from "../lib/api.js";
 import { readableBody } from "../lib/body.js";
+import { teamOfDelivery, teamOfName } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
 import { clock, now, relative } from "../lib/time.js";
+import { actsAnywhereAs, actsAs, seesAllTeams } from "../lib/viewer.js";
 import { capitalized, counted, size } from "../lib/words.js";
 import { explanation, timeline } from "../ui/attempts.js";
-import { adminButton, copyButton } from "../ui/buttons.js";
+import { adminButton, copyButton, editorButton, teamButton } from "../ui/buttons.js";
 import { badge, card, empty, facts, heading, link, mono, muted, toneOf } from "../ui/parts.js";
 
 const parent = ["Search", "#/search"];
@@ -28,13 +30,19 @@ export function messagePage(id, { sent }) {
     async load() {
       const message = await get(url).catch(nullIf("not_found"));
       if (message?.erasedAt) body = null;
-      else if (message) body ??= readableBody(await request("GET", `${url}/body`));
+      else if (message) body ??= await loadBody(`${url}/body`);
       return message;
     },
     hurry: (message) => (message ? message.deliveries.some(isAboutToChange) : Date.now() < expectedUntil),
     render: (message, status) =>
       message ? render(message, bodyCard(message, body, `${url}/body`), status) : notThere(id, sent),
   };
+}
+
+/** It is false for someone who sees this message only as a viewer. */
+async function loadBody(url) {
+  const bytes = actsAnywhereAs("reader") && (await request("GET", url).catch(nullIf("not_found")));
+  return bytes ? readableBody(bytes) : false;
 }
 
 const isAboutToChange = ({ state, nextAt }) =>
@@ -54,19 +62,19 @@ const whyNotThere = {
 function notThere(id, sent) {
   const unknown = [
     "Not in the history",
-    "It may still be in a spool or a queue, be past its retention, or have a name that keeps only failures.",
+    `It may still be in a spool or a queue, be past its retention, or have a name that ${seesAllTeams() ? "" : "your team does not read or that "}keeps only failures.`,
   ];
   const [title, text] = Object.hasOwn(whyNotThere, sent) ? whyNotThere[sent] : unknown;
   return [
     heading({ parent, title: "Message", about: mono(id) }),
-    card("", empty("send", title, text, link("#/queues", "See the queues"))),
+    card("", empty("send", title, text, seesAllTeams() && link("#/queues", "See the queues"))),
   ];
 }
 
 function render(message, body, status) {
   const { name, state, deliveries } = message;
   const delivered = deliveries.filter((delivery) => delivery.state === "delivered").length;
-  const addressed = deliveries.filter(({ url }) => url);
+  const addressed = deliveries.filter(({ url, withheld }) => url || withheld);
   const omissions = message.notFor ?? [];
   const filtered = omissions.filter((omission) => omission.filtered).length;
   const reach = addressed.length > 0 && [
@@ -94,18 +102,29 @@ function render(message, body, status) {
 }
 
 function actions({ id, name, deliveries, erasedAt }) {
-  const count = (state) => deliveries.filter((delivery) => delivery.state === state).length;
-  if (erasedAt) return count("dead") > 0 && adminButton("Dismiss…", () => confirmDismiss({ id }, name));
+  const own = deliveries.filter((delivery) => actsAs("editor", teamOfDelivery(delivery)));
+  const count = (state) => own.filter((delivery) => delivery.state === state).length;
+  if (erasedAt) return count("dead") > 0 && editorButton("Dismiss…", () => confirmDismiss({ id }, name));
   return [
-    count("dead") > 1 && adminButton("Replay all dead…", () => confirmReplay({ id }, name)),
-    count("waiting") + count("running") > 0 && adminButton("Cancel…", () => confirmCancel({ id }, name), "danger"),
-    adminButton("Erase…", () => confirmErase({ id }, `${name} ${id}`), "danger"),
+    count("dead") > 1 && editorButton("Replay all dead…", () => confirmReplay({ id }, name)),
+    count("waiting") + count("running") > 0 && editorButton("Cancel…", () => confirmCancel({ id }, name), "danger"),
+    teamButton(teamOfName(name), "Erase…", () => confirmErase({ id }, `${name} ${id}`), "danger"),
   ];
 }
 
 const replayLabels = { dead: "Replay…", cancelled: "Replay…", waiting: "Retry now…", delivered: "Resend…" };
 
+function withheldCard({ consumerId, name, state }) {
+  return h(
+    "section.card.delivery",
+    { "data-key": `${consumerId} ${name}`, "data-row": true, tabindex: -1 },
+    h("header", badge(state), h("h2.grow", "A consumer of another team")),
+  );
+}
+
 function deliveryCard(delivery, status, erasedAt) {
+  if (delivery.withheld) return withheldCard(delivery);
+  const team = teamOfDelivery(delivery);
   const { messageId, name, consumerId, url, state, reason, replays } = delivery;
   // IDs are reused, so the row must also be of this name.
   const consumer = status.consumers.find((row) => row.id === consumerId && gets(row, name));
@@ -125,8 +144,8 @@ function deliveryCard(delivery, status, erasedAt) {
       h(
         "div.actions",
         unfinished && consumer?.paused && pauseButton(consumer, "small"),
-        unfinished && consumer && adminButton("Edit consumer", () => editConsumer(consumerId), "small"),
-        replayLabel && adminButton(replayLabel, replay, state === "dead" ? "small.primary" : "small"),
+        unfinished && consumer && teamButton(team, "Edit consumer", () => editConsumer(consumerId), "small"),
+        replayLabel && teamButton(team, replayLabel, replay, state === "dead" ? "small.primary" : "small"),
       ),
     ),
     h(
@@ -162,8 +181,8 @@ function nobodyCard({ id, name, state, reason, error, erasedAt }) {
   const buttons = h(
     "div.actions",
     reason === "unknown_message" && adminButton("New message", () => newMessage(name)),
-    reason === "no_consumers" && adminButton("New consumer", () => newConsumer(name)),
-    adminButton("Replay…", () => confirmReplay({ id, state }, name), "primary"),
+    reason === "no_consumers" && editorButton("New consumer", () => newConsumer(name)),
+    teamButton(teamOfName(name), "Replay…", () => confirmReplay({ id, state }, name), "primary"),
   );
   if (state === "delivered")
     return card("", empty("consumers", "It was for no consumer", "Every consumer's filter left it out."));
@@ -188,6 +207,7 @@ function details(message) {
 function bodyCard(message, body, url) {
   if (message.erasedAt)
     return card("Body", h("p.note", "This message was erased at ", clock(message.erasedAt), ", so it cannot be replayed."));
+  if (!body) return card("Body", h("p.note", `It has ${size(message.size)}. A viewer sees no bodies, meta, tags or answers.`));
   const { kind, text, cut } = body;
   if (message.size === 0) return card("Body", h("p.note", "The body is empty."));
   return card(

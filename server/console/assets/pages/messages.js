@@ -3,13 +3,13 @@
 import { newConsumer } from "../forms/consumer.js";
 import { editMessage, newMessage } from "../forms/message.js";
 import { sendTest } from "../forms/send.js";
-import { get } from "../lib/api.js";
+import { readConfig } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
-import { isAdmin } from "../lib/viewer.js";
+import { actsAnywhereAs, actsAs, isEditor, ownFirst, seesAllTeams } from "../lib/viewer.js";
 import { capitalized, sameName, shortURL } from "../lib/words.js";
-import { adminButton } from "../ui/buttons.js";
+import { button, editorButton, senderButton, teamButton } from "../ui/buttons.js";
 import { narrowing } from "../ui/narrow.js";
 import { card, empty, heading, link, muted, toneOf } from "../ui/parts.js";
 import { badRows } from "../ui/problems.js";
@@ -19,8 +19,8 @@ import { table } from "../ui/table.js";
 const isIgnored = ({ table: name, column }) => name === "MessageConfig" && column === "MessageName";
 
 async function load() {
-  const named = (await get("v1/config")).messages.filter(({ messageName }) => messageName);
-  return named.sort((a, b) => a.messageName.localeCompare(b.messageName));
+  const named = (await readConfig()).messages.filter(({ messageName }) => messageName);
+  return named.sort((a, b) => ownFirst(a, b) || a.messageName.localeCompare(b.messageName));
 }
 
 export function messagesPage() {
@@ -32,7 +32,7 @@ export function messagesPage() {
       heading({
         title: "Messages",
         about: "The names that can be sent, and how each is retried.",
-        actions: [entries.length > 0 && narrow.box(), adminButton("New message", () => newMessage(), "primary")],
+        actions: [entries.length > 0 && narrow.box(), editorButton("New message", () => newMessage(), "primary")],
       }),
       badRows(status.problems.filter(isIgnored), editMessage),
       card(
@@ -78,23 +78,32 @@ function consumersCell({ messageName }, { consumers }) {
         condition !== "ok" && h("em", condition),
       ),
     );
-  return chips.length ? h("div.chips", chips) : muted("None, so what is sent is kept as dead");
+  if (chips.length > 0) return h("div.chips", chips);
+  return muted(seesAllTeams() ? "None, so what is sent is kept as dead" : "None of your team's");
+}
+
+const teamCell = ({ team, subscribers }) => h("div.stack", team ?? muted("Admins"), subscribers && muted(`Subscribers: ${subscribers}`));
+
+function maySubscribe({ team, subscribers }) {
+  const admitted = [team, ...(subscribers?.toLowerCase().split(/[\s,;]+/) ?? [])];
+  return isEditor() && (!subscribers || admitted.some((one) => actsAs("editor", one)));
 }
 
 function entryTable(items, status) {
   const controls = (entry) => [
-    adminButton("Send a test", () => sendTest(entry.messageName), "small"),
-    adminButton("Add consumer", () => newConsumer(entry.messageName), "small"),
-    adminButton("Edit", () => editMessage(entry.id), "small"),
+    senderButton(entry.team, "Send a test", () => sendTest(entry.messageName), "small"),
+    maySubscribe(entry) && button("Add consumer", () => newConsumer(entry.messageName), "small"),
+    teamButton(entry.team, "Edit", () => editMessage(entry.id), "small"),
   ];
   return table({
     items,
     key: ({ id }) => id,
     columns: [
       ["Name", (entry) => nameCell(entry, status), "lead"],
+      items.some(({ team }) => team) && ["Team", teamCell],
       ["Consumers", (entry) => consumersCell(entry, status), "wide"],
       ["Retries", retrySummary],
-      isAdmin() && ["", controls, "controls"],
+      actsAnywhereAs("sender") && ["", controls, "controls"],
     ],
   });
 }

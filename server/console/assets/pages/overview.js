@@ -2,9 +2,11 @@
 
 import { sendTest } from "../forms/send.js";
 import { get } from "../lib/api.js";
+import { ownedNames } from "../lib/config.js";
 import { h } from "../lib/dom.js";
+import { actsAnywhereAs, seesAllTeams, teamsAs } from "../lib/viewer.js";
 import { capitalized, counted, number } from "../lib/words.js";
-import { adminButton } from "../ui/buttons.js";
+import { button } from "../ui/buttons.js";
 import { chart } from "../ui/chart.js";
 import { byUrgency, consumerTable } from "../ui/consumers.js";
 import { callout, card, heading, link } from "../ui/parts.js";
@@ -24,21 +26,23 @@ async function load() {
     get("v1/rates").catch((error) => ({ points: [], error })),
     get("v1/dead"),
     get("v1/messages", { limit: 1 }),
-    get("v1/config/messages", { limit: 1 }),
+    get("v1/config/messages", { limit: seesAllTeams() ? 1 : null }),
   ]);
   const hasSent = latest.items.length > 0 || rates.points.some(({ sent, delivered }) => sent + delivered > 0);
-  return { rates, dead: dead.items, hasSent, firstName: names.items[0]?.messageName };
+  return { rates, dead: dead.items, hasSent, firstName: ownedNames("viewer", names.items)[0] };
 }
 
 function render({ rates, dead, hasSent, firstName }, status) {
   const isNew = !hasSent && status.consumers.length <= 1;
   const backEnds = status.broker.kind === "embedded" ? "the embedded broker and SQLite" : "RabbitMQ and MySQL";
-  const about = status.lostNodes ? `${counted(status.nodes.length, "node")} on ${backEnds}` : `On ${backEnds}`;
+  const installation = status.lostNodes ? `${counted(status.nodes.length, "node")} on ${backEnds}` : `On ${backEnds}`;
+  const about = seesAllTeams() ? installation : `The names and consumers of ${teamsAs("viewer").join(" and ")}`;
+  const maySend = actsAnywhereAs("sender") && !isNew;
   return [
-    heading({ title: "Overview", about, actions: !isNew && adminButton("Send a test", () => sendTest()) }),
+    heading({ title: "Overview", about, actions: maySend && button("Send a test", () => sendTest()) }),
     attention(status, dead, { quiet: isNew }),
     isNew ? firstSteps(firstName, status.consumers[0]) : [charts(rates), consumers(status.consumers)],
-    nodeCards(status),
+    seesAllTeams() && nodeCards(status),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { editQueue, editQueueRow } from "../forms/queue.js";
 import { problemsOf, unreadableCells } from "../forms/row.js";
-import { get } from "../lib/api.js";
+import { readConfig } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { queueCaps } from "../lib/limits.js";
 import { isAdmin } from "../lib/viewer.js";
@@ -15,7 +15,7 @@ import { table } from "../ui/table.js";
 const maxNames = 6;
 
 export function queuesPage() {
-  return { title: "Queues", load: async () => (await get("v1/config")).queues, render };
+  return { title: "Queues", load: async () => (await readConfig()).queues, render };
 }
 
 function render(entries, status) {

@@ -5,9 +5,9 @@ import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
 import { clock, relative } from "../lib/time.js";
-import { isAdmin } from "../lib/viewer.js";
+import { isEditor, ownFirst } from "../lib/viewer.js";
 import { capitalized } from "../lib/words.js";
-import { adminButton } from "../ui/buttons.js";
+import { editorButton, teamButton } from "../ui/buttons.js";
 import { confirmAction } from "../ui/dialog.js";
 import { badge, card, empty, heading, link, mono, muted } from "../ui/parts.js";
 import { badRows } from "../ui/problems.js";
@@ -20,6 +20,7 @@ import { pager, pageSize, table } from "../ui/table.js";
  * @property {string} messageName
  * @property {string} cron
  * @property {string} timeZone
+ * @property {string} [team]
  * @property {boolean} paused
  * @property {string} [problem]
  * @property {string[]} next
@@ -37,7 +38,7 @@ function render(list, status) {
     heading({
       title: "Schedules",
       about: "Messages that jmsg sends by the clock. Times are shown in your own zone.",
-      actions: adminButton("New schedule", newSchedule, "primary"),
+      actions: editorButton("New schedule", newSchedule, "primary"),
     }),
     badRows(ignored, editSchedule),
     card("", [
@@ -74,18 +75,19 @@ function scheduleTable(items) {
   const what = ({ scheduleName, messageName }) =>
     h("div.stack", h("strong", scheduleName), link(links.search({ name: messageName }), messageName));
   const controls = (schedule) => [
-    !schedule.problem && adminButton("Run now…", () => confirmRun(schedule), "small"),
-    adminButton("Edit", () => editSchedule(schedule.id), "small"),
+    !schedule.problem && teamButton(schedule.team, "Run now…", () => confirmRun(schedule), "small"),
+    teamButton(schedule.team, "Edit", () => editSchedule(schedule.id), "small"),
   ];
   return table({
-    items,
+    items: items.toSorted(ownFirst),
     key: ({ id }) => id,
     columns: [
       ["Schedule", what, "lead"],
+      items.some(({ team }) => team !== items[0].team) && ["Team", ({ team }) => team ?? muted("Admins")],
       ["When", ({ cron, timeZone }) => h("div.stack", mono(cron), muted(timeZone))],
       ["Next", nextTicks, "wide"],
       ["Last", ({ lastAt, lastId }) => (lastAt ? link(links.message(lastId), relative(lastAt)) : muted("Not yet")), "age"],
-      isAdmin() && ["", controls, "controls"],
+      isEditor() && ["", controls, "controls"],
     ],
   });
 }

@@ -3,11 +3,13 @@
 import { confirmCancel, confirmEarlyCancel, confirmReplay } from "../forms/bulk.js";
 import { confirmErase } from "../forms/erase.js";
 import { get, nullIf, path } from "../lib/api.js";
+import { readConfig, teamOfName } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { go, links } from "../lib/router.js";
 import { clock } from "../lib/time.js";
+import { actsAnywhereAs, actsAs, isEditor, seesAllTeams } from "../lib/viewer.js";
 import { shortURL, size } from "../lib/words.js";
-import { adminButton } from "../ui/buttons.js";
+import { button, editorButton, senderButton } from "../ui/buttons.js";
 import { choiceField, textField, timeField } from "../ui/fields.js";
 import { form, invalid } from "../ui/form.js";
 import { badge, card, empty, heading, link, muted, toneOf } from "../ui/parts.js";
@@ -20,7 +22,7 @@ export function searchPage(query) {
   const { find, tag, orderKey, name, state, since, until } = query;
   const filters = { find, tag, orderKey, name, state, since, until };
   const controls = () => [
-    heading({ title: "Search", about: "Every message that the history has, the newest first." }),
+    heading({ title: "Search", about: `Every message ${seesAllTeams() ? "that the history has" : "of the names that your team owns or subscribes to"}, the newest first.` }),
     searchForm(filters),
   ];
   return {
@@ -57,7 +59,7 @@ async function search({ find, state, ...filters }, cursor) {
 
 /** Returns the list of the first tag that the text may mean and a message has, with the other such tags. */
 async function byTag(text, list) {
-  const config = await get("v1/config").catch(nullIf("forbidden"));
+  const config = actsAnywhereAs("reader") ? await readConfig() : null;
   const cells = (config?.messages ?? []).map(({ tags }) => tags).filter((tags) => tags && typeof tags === "object");
   const names = new Set(cells.flatMap(Object.keys).map((name) => name.trim().toLowerCase()));
   const tags = [...(config && text.includes(":") ? [text] : []), ...[...names].sort().map((name) => `${name}:${text}`)];
@@ -75,10 +77,11 @@ function bulkButtons(tag, { find, orderKey, name, since, until }) {
   const parts = { Tag: tag, "Order key": orderKey, Name: name, "Sent from": since, "Sent before": until };
   const target = Object.entries(parts).flatMap(([label, value]) => (value ? `${label} ${value}` : [])).join(" · ");
   const selection = { tag, name, since, until };
+  const mayErase = name ? actsAs("editor", teamOfName(name)) : isEditor();
   const buttons = [
-    (tag || orderKey) && adminButton("Replay dead…", () => confirmReplay({ ...selection, orderKey }, target), "small"),
-    (tag || orderKey) && adminButton("Cancel waiting…", () => confirmCancel({ ...selection, orderKey }, target), "small"),
-    !orderKey && (tag || (name && (since || until))) && adminButton("Erase…", () => confirmErase(selection, target), "small.danger"),
+    (tag || orderKey) && editorButton("Replay dead…", () => confirmReplay({ ...selection, orderKey }, target), "small"),
+    (tag || orderKey) && editorButton("Cancel waiting…", () => confirmCancel({ ...selection, orderKey }, target), "small"),
+    !orderKey && (tag || (name && (since || until))) && mayErase && button("Erase…", () => confirmErase(selection, target), "small.danger"),
   ].filter(Boolean);
   return buttons.length ? buttons : null;
 }
@@ -118,13 +121,14 @@ function nothingFound(filters) {
   const why =
     "An ID, a key, a tag or a name must match in full. A message is not here while it is still in a spool or a queue, " +
     "after its retention, or if its name keeps only failures.";
-  const early = find && name && adminButton("Cancel this key in advance…", () => confirmEarlyCancel(name, find));
+  const early = find && name && senderButton(teamOfName(name), "Cancel this key in advance…", () => confirmEarlyCancel(name, find));
   return empty("search", "No message matches", why, [link(links.search(), "Clear the search"), early]);
 }
 
 function chips({ deliveries }) {
   const toSomeone = deliveries
-    .filter(({ url }) => url)
+    .filter(({ url, withheld }) => url || withheld)
+    .map((delivery) => ({ ...delivery, url: delivery.url || "another team" }))
     .sort((a, b) => (a.state === "delivered") - (b.state === "delivered"));
   const chip = ({ url, consumerId, state }) =>
     h(

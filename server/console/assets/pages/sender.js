@@ -1,7 +1,7 @@
 // The one page of a sender's token, which may send but read no message.
 
 import { send, sendFields } from "../forms/send.js";
-import { viewer } from "../lib/viewer.js";
+import { actsAnywhereAs, teamsAs, viewer } from "../lib/viewer.js";
 import { form } from "../ui/form.js";
 import { card, heading } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
@@ -11,8 +11,15 @@ async function submit(values) {
   toast(`Message ${id} is ${status}`);
 }
 
+const workerPage = {
+  title: "Worker",
+  render: () => heading({ title: "Nothing to show", about: "This token only takes tasks. To see them, log in with a viewer's token." }),
+};
+
 export function senderPage() {
-  const names = viewer.messages?.join(", ") ?? "any name";
+  if (!actsAnywhereAs("sender")) return workerPage;
+  const ofTeams = teamsAs("sender").length > 0 ? ` of the team ${teamsAs("sender").join(" or ")}` : "";
+  const names = (viewer.messages?.join(", ") ?? "any name") + ofTeams;
   return {
     title: "Send",
     render: () => [

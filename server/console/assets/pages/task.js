@@ -3,8 +3,10 @@
 import { taskButtons } from "../forms/instructions.js";
 import { nullIf, path, request, withQuery } from "../lib/api.js";
 import { readableBody } from "../lib/body.js";
+import { teamOfMission } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { clock, duration } from "../lib/time.js";
+import { actsAs } from "../lib/viewer.js";
 import { card, empty, facts, heading, link, mono, muted } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { progressOf } from "./tasks.js";
@@ -15,11 +17,11 @@ export function taskPage(id) {
   return {
     title: `Task ${id}`,
     // The bytes are kept, because parsing would round long numbers in the parameters and the result.
-    load: () => request("GET", path`v1/tasks/${id}`).catch(nullIf("not_found")),
+    load: () => request("GET", path`v1/tasks/${id}`).catch(nullIf("not_found")).catch(nullIf("forbidden")),
     render: (bytes) =>
       bytes
         ? render(bytes)
-        : [heading({ parent, title: id }), card("", empty("tasks", "No such task", "It may be past its retention."))],
+        : [heading({ parent, title: id }), card("", empty("tasks", "No such task", "It may be past its retention, or another team's."))],
   };
 }
 
@@ -36,7 +38,7 @@ function render(bytes) {
         card(
           "Record",
           h("pre.body", { tabindex: 0 }, readableBody(bytes).text),
-          muted("With its parameters and result"),
+          muted(["reader", "sender"].some((role) => actsAs(role, teamOfMission(task.mission))) ? "With its parameters and result" : "A viewer sees no parameters or result"),
         ),
       ),
     ),

@@ -5,7 +5,7 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
 import { clock, relative } from "../lib/time.js";
-import { isAdmin } from "../lib/viewer.js";
+import { actsAnywhereAs } from "../lib/viewer.js";
 import { capitalized } from "../lib/words.js";
 import { badge, card, empty, heading, link, mono, muted, tally, toneOf } from "../ui/parts.js";
 import { pager, pageSize, table, tabs } from "../ui/table.js";
@@ -66,7 +66,7 @@ function taskTable(items) {
       ["Progress", progressOf, "wide"],
       ["Submitted", ({ submittedAt }) => relative(submittedAt), "age"],
       ["Starts", ({ attempt }) => tally(attempt), "count"],
-      isAdmin() && ["", (task) => taskButtons(task, "small"), "controls"],
+      actsAnywhereAs("sender") && ["", (task) => taskButtons(task, "small"), "controls"],
     ],
   });
 }

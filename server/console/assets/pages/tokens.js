@@ -4,7 +4,7 @@ import { confirmRevoke, newToken } from "../forms/token.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clock, now } from "../lib/time.js";
-import { viewer } from "../lib/viewer.js";
+import { roleInWords, viewer } from "../lib/viewer.js";
 import { capitalized } from "../lib/words.js";
 import { button } from "../ui/buttons.js";
 import { callout, card, empty, heading, mono, muted } from "../ui/parts.js";
@@ -41,8 +41,8 @@ export function tokensPage({ cursor }) {
 }
 
 function tokenTable(items) {
-  const reach = ({ role, messages }) =>
-    messages?.length ? mono(messages.join(", ")) : muted(role === "sender" ? "All names" : "–");
+  const reach = ({ role, team, messages }) =>
+    messages?.length ? mono(messages.join(", ")) : muted(role === "sender" && !team ? "All names" : "–");
   const expiry = ({ expiresAt }) => {
     if (!expiresAt) return muted("Never");
     return Date.parse(expiresAt) > now() ? clock(expiresAt) : h("span.error", "Expired ", clock(expiresAt));
@@ -52,7 +52,7 @@ function tokenTable(items) {
     key: ({ id }) => id,
     columns: [
       ["Name", ({ name }) => h("strong", name), "lead"],
-      ["Role", ({ role }) => capitalized(role)],
+      ["Role", (token) => capitalized(roleInWords(token))],
       ["Limited to", reach, "wide"],
       items.some(({ rateLimit }) => rateLimit) && ["Per second", ({ rateLimit }) => rateLimit ?? muted("–")],
       ["Created", ({ createdAt }) => clock(createdAt)],

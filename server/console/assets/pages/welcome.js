@@ -6,7 +6,7 @@ import { sendTest } from "../forms/send.js";
 import { h } from "../lib/dom.js";
 import { namesOf } from "../lib/names.js";
 import { viewer } from "../lib/viewer.js";
-import { adminButton } from "../ui/buttons.js";
+import { editorButton } from "../ui/buttons.js";
 import { icon } from "../ui/icons.js";
 import { card, snippet } from "../ui/parts.js";
 
@@ -59,7 +59,7 @@ export function firstSteps(firstName, firstConsumer) {
         "div.what",
         h("h3", step.title),
         h("p.muted", step.done ? "Done." : step.text),
-        step === current && adminButton(step.label, step.action, "primary"),
+        step === current && editorButton(step.label, step.action, "primary"),
       ),
       !step.done && snippet(step.command),
     );

@@ -1,7 +1,7 @@
 // Buttons that run an action once at a time, and say so if it fails.
 
 import { h } from "../lib/dom.js";
-import { isAdmin } from "../lib/viewer.js";
+import { actsAs, isAdmin, isEditor } from "../lib/viewer.js";
 import { icon } from "./icons.js";
 import { toast, toastError } from "./toast.js";
 
@@ -25,6 +25,15 @@ export function button(label, action, style = "plain", key = label) {
 
 /** A button that only an admin sees. */
 export const adminButton = (...definition) => isAdmin() && button(...definition);
+
+/** A button for whoever may change the rows of some team. */
+export const editorButton = (...definition) => isEditor() && button(...definition);
+
+/** A button for whoever may change what is that team's. */
+export const teamButton = (team, ...definition) => actsAs("editor", team) && button(...definition);
+
+/** A button for whoever may send that team's names, and instruct its tasks. */
+export const senderButton = (team, ...definition) => actsAs("sender", team) && button(...definition);
 
 export function iconButton(name, label, action) {
   return h(

@@ -2,16 +2,18 @@
 
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
+import { ownFirst } from "../lib/viewer.js";
 import { capitalized, shortURL } from "../lib/words.js";
 import { badge, link, mono, muted, tally } from "./parts.js";
 import { table } from "./table.js";
 
 const urgency = ["blocked", "failing", "behind", "paused", "ok"];
 
-/** Those in the most trouble first, and else by name. */
+/** The viewer's own first, then those in the most trouble, and else by name. */
 export function byUrgency(consumers) {
   return consumers.toSorted(
     (a, b) =>
+      ownFirst(a, b) ||
       urgency.indexOf(a.condition) - urgency.indexOf(b.condition) ||
       a.messageName.localeCompare(b.messageName) ||
       a.id - b.id,
@@ -28,6 +30,7 @@ export function consumerTable(consumers, { diagnosis, controls } = {}) {
     href: ({ id }) => links.consumer(id),
     columns: [
       ["Consumer", who, diagnosis ? "lead" : "wide"],
+      consumers.some(({ team }) => team !== consumers[0].team) && ["Team", ({ team }) => team ?? muted("Admins")],
       ["Condition", ({ condition }) => badge(condition)],
       diagnosis && [
         "Diagnosis",

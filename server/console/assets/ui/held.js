@@ -1,12 +1,13 @@
 // The order keys that wait for a dead delivery.
 
 import { confirmDismiss, confirmReplay } from "../forms/bulk.js";
+import { teamOfDelivery } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
 import { relative } from "../lib/time.js";
-import { isAdmin } from "../lib/viewer.js";
+import { isEditor } from "../lib/viewer.js";
 import { counted, reasonText, shortURL } from "../lib/words.js";
-import { adminButton } from "./buttons.js";
+import { teamButton } from "./buttons.js";
 import { card, link, mono, muted, tally } from "./parts.js";
 import { table } from "./table.js";
 
@@ -25,11 +26,12 @@ import { table } from "./table.js";
 
 /** @param {HeldKey} key */
 function controls({ messageId, consumerId, url }) {
+  const team = teamOfDelivery({ consumerId });
   const selection = { id: messageId, consumer: consumerId };
   const goesOn = h("p", "The key's next message then goes without it.");
   return [
-    adminButton("Dismiss…", () => confirmDismiss(selection, url, goesOn), "small"),
-    adminButton("Replay…", () => confirmReplay(selection, url), "small.primary"),
+    teamButton(team, "Dismiss…", () => confirmDismiss(selection, url, goesOn), "small"),
+    teamButton(team, "Replay…", () => confirmReplay(selection, url), "small.primary"),
   ];
 }
 
@@ -56,7 +58,7 @@ export function heldKeysCard({ items, next }) {
         ["Held by", cause, "wide"],
         ["Since", ({ diedAt }) => relative(diedAt), "age"],
         ["Waiting", ({ waiting }) => tally(waiting, "warn"), "count"],
-        isAdmin() && ["", controls, "controls"],
+        isEditor() && ["", controls, "controls"],
       ],
     }),
     Boolean(next) && h("p.note", `These are the oldest ${items.length}. `, mono("jmsg held"), " lists more."),

@@ -1,9 +1,9 @@
 // The bad rows of a table that its page would not show otherwise.
 
 import { h } from "../lib/dom.js";
-import { isAdmin } from "../lib/viewer.js";
+import { isEditor } from "../lib/viewer.js";
 import { capitalized, number } from "../lib/words.js";
-import { button } from "./buttons.js";
+import { teamButton } from "./buttons.js";
 import { card } from "./parts.js";
 import { table } from "./table.js";
 
@@ -25,7 +25,7 @@ export function badRows(problems, edit) {
         columns: [
           ["Row", ([id]) => `Row ${id}`],
           ["Problem", details, "wide"],
-          isAdmin() && ["", ([id]) => button(`Edit row ${id}`, () => edit(id), "small"), "controls"],
+          isEditor() && ["", ([id, [{ team }]]) => teamButton(team, `Edit row ${id}`, () => edit(id), "small"), "controls"],
         ],
       }),
       rows.length > maxShown && h("p.note", `The first ${maxShown} of ${number(rows.length)}.`),
