@@ -19,6 +19,7 @@ func (n neighbours) bySchedule(t *testing.T) {
 	n.shop.Call("PUT "+ours, `{"messageName": "order", "cron": "@yearly", "paused": true}`).Is(201)
 	n.shop.Call("PATCH "+ours, `{"messageName": "invoice", "team": null}`).Fails(400, model.CodeInvalid)
 	n.shop.Call("PATCH "+theirs, `{"messageName": "order", "team": "shop"}`).Fails(403, model.CodeForbidden)
+	n.shop.Call("POST /v1/config/apply", `{"schedules": [{"scheduleName": "Dunning", "messageName": "order", "cron": "@daily"}]}`).Fails(403, model.CodeForbidden)
 	n.shop.Call("DELETE /v1/config/rows/schedules/1", "").Fails(403, model.CodeForbidden)
 	n.shop.Call("POST "+theirs+"/run", "").Fails(404, model.CodeNotFound)
 	n.shop.Call("GET "+theirs, "").Fails(404, model.CodeNotFound)
@@ -49,6 +50,7 @@ func (n neighbours) byEvent(t *testing.T) {
 
 	n.shop.Call("GET /v1/messages/"+id.String()+"/body", "").Fails(404, model.CodeNotFound)
 	assert.NotContains(t, n.shop.Call("GET /v1/messages?name="+model.EventDeliveryDead, "").Is(200).Body, id.String())
+	assert.NotContains(t, n.shop.Call("GET /v1/feed/messages?ids="+id.String(), "").Is(200).Body, id.String())
 	n.shop.Call("POST /v1/config/try", fmt.Sprintf(`{"consumer": {"id": %d}}`, ours)).Fails(400, model.CodeInvalid)
 	assert.JSONEq(t, `{"replayed": 0}`, n.shop.Call("POST /v1/replay",
 		fmt.Sprintf(`{"name": %q, "state": "any", "toConsumer": %d, "copy": true}`, model.EventDeliveryDead, ours)).Is(200).Body)

@@ -58,7 +58,7 @@ func (n neighbours) sendPrivate(headers ...string) model.ID {
 // nothingLeaked holds that shop has got no word of billing's, and can read none.
 func (n neighbours) nothingLeaked(t *testing.T) {
 	t.Helper()
-	for _, path := range []string{"messages", "deliveries", "dead", "status", "audit", "config", "config/consumers", "config/schedules", "config/schedules", "messages/" + n.private.String() + "/body"} {
+	for _, path := range []string{"messages", "deliveries", "dead", "status", "audit", "config", "config/consumers", "config/schedules", "messages/" + n.private.String() + "/body"} {
 		answer := n.shop.Call("GET /v1/"+path, "").Body
 		assert.NotContains(t, answer, "private", path)
 		if path != "audit" { // which repeats the URLs that shop has asked for
@@ -78,7 +78,7 @@ func TestATeamFindsNoWayToAnothersBodiesOrSecrets(t *testing.T) {
 			try  func(*testing.T)
 		}{
 			{"by a subscription or a pattern", n.bySubscribing}, {"by toConsumer", n.byToConsumer}, {"by a tag or a key", n.byTagOrKey},
-			{"by a schedule", n.bySchedule}, {"by the preview", n.byPreview}, {"by a change of Team", n.byChangeOfTeam}, {"by a schedule", n.bySchedule}, {"by an event", n.byEvent},
+			{"by a schedule", n.bySchedule}, {"by the preview", n.byPreview}, {"by a change of Team", n.byChangeOfTeam},
 			{"by its URL", n.byURL}, {"by a queue", n.byQueue}, {"by an event", n.byEvent}, {"by a name that was given up", n.byOldName},
 		} {
 			t.Log(way.name) // in turns on one node, whose helpers fail the test that started it
@@ -129,34 +129,6 @@ func (n neighbours) byTagOrKey(t *testing.T) {
 	for _, path := range []string{"messages?tag=who:a", "deliveries?tag=who:a", "deliveries?consumer=http://a/b", "held-keys?consumer=http://a/b"} {
 		viewer.Call("GET /v1/"+path, "").Fails(403, model.CodeForbidden)
 	}
-}
-
-func (n neighbours) bySchedule(t *testing.T) {
-	n.billing.Call("PUT /v1/config/schedules/monthly", `{"messageName": "invoice", "cron": "@daily", "paused": true, "body": "private"}`).Is(201)
-	n.shop.Call("GET /v1/config/schedules/monthly", "").Fails(404, model.CodeNotFound)
-	n.shop.Call("PATCH /v1/config/schedules/monthly", `{"messageName": "order"}`).Fails(403, model.CodeForbidden)
-	n.shop.Call("POST /v1/config/schedules/monthly/run", "").Fails(404, model.CodeNotFound)
-	n.shop.Call("POST /v1/config/apply", `{"schedules": [{"scheduleName": "Monthly", "messageName": "order", "cron": "@daily"}]}`).Fails(403, model.CodeForbidden)
-	assert.Equal(t, "messageName", n.shop.Call("PUT /v1/config/schedules/own", `{"messageName": "invoice", "cron": "@daily"}`).Fails(400, model.CodeInvalid).Field)
-}
-
-// byEvent subscribes both teams to an event that is about only one of them.
-func (n neighbours) byEvent(t *testing.T) {
-	alerts := testrig.NewConsumer(t)
-	addConsumer(n.shop, "jmsg.*", n.shopsHook.URL+"/alerts", "").Is(201)
-	addConsumer(n.billing, model.EventDeliveryDead, alerts.URL, "").Is(201)
-	var events model.Page[model.MessageInfo]
-	testrig.WaitFor(t, "an event for billing", func() bool {
-		n.sendPrivate() // a node takes a moment to start counting deaths
-		events = nodetest.Get[model.Page[model.MessageInfo]](n.billing, "/v1/messages?name="+model.EventDeliveryDead)
-		return len(events.Items) > 0
-	})
-	id := events.Items[0].ID.String()
-	assert.Contains(t, n.billing.Call("GET /v1/messages/"+id+"/body", "").Is(200).Body, n.billingsHook.URL)
-	n.shop.Call("GET /v1/messages/"+id+"/body", "").Is(404)
-	assert.NotContains(t, n.shop.Call("GET /v1/messages", "").Body+n.shop.Call("GET /v1/feed/messages?ids="+id, "").Is(200).Body, id)
-	copies := fmt.Sprintf(`{"name": %q, "state": "any", "copy": true, "toConsumer": %d}`, model.EventDeliveryDead, n.shopsRow)
-	assert.JSONEq(t, `{"replayed": 0}`, n.shop.Call("POST /v1/replay", copies).Body)
 }
 
 func (n neighbours) byPreview(t *testing.T) {
