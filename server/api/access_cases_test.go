@@ -14,8 +14,10 @@ type routeCase struct {
 	shows string
 	// foreign is the status for another team. If it is 0, that team gets ok, without what shows.
 	foreign int
-	// adminsOwn says that the things are no team's, and namesOwner that a refusal may say whose they are.
-	adminsOwn, namesOwner bool
+	// tells is what a refusal may say beyond what was asked: whose a row is, or the ID that a name and a key give.
+	tells string
+	// adminsOwn says that the things are no team's.
+	adminsOwn bool
 }
 
 const (
@@ -41,7 +43,7 @@ var routeCases = map[string]routeCase{
 	"GET /v1/dead":               {least: "viewer", ok: 200, shows: `"response":"{content}"`},
 	"GET /v1/held-keys":          {least: "viewer", ok: 200, shows: "{content}"},
 	"POST /v1/replay":            {least: "editor", body: `{"name": "{name}", "dryRun": true}`, ok: 200, shows: `"replayed":1`},
-	"POST /v1/cancel":            {least: "sender", body: `{"name": "{name}", "key": "k"}`, ok: 200, foreign: refusedOrNotFound},
+	"POST /v1/cancel":            {least: "sender", body: `{"name": "{name}", "key": "k"}`, ok: 200, foreign: refusedOrNotFound, tells: "{message}"},
 	"POST /v1/erase":             {least: "editor", body: `{"tag": "who:{content}", "dryRun": true}`, ok: 200, shows: `"erased":1`},
 
 	"GET /v1/config":        {least: "reader", ok: 200, shows: "{content}"},
@@ -54,14 +56,14 @@ var routeCases = map[string]routeCase{
 	"PATCH /v1/config/messages/{name}":     {least: "editor", body: `{}`, ok: 200, foreign: 403},
 	"DELETE /v1/config/messages/{name}":    {least: "editor", path: "/v1/config/messages/{spare}", spare: "spareName", ok: 204, foreign: 403},
 	"GET /v1/config/rows/messages/{id}":    {least: "viewer", path: "/v1/config/rows/messages/{nameRow}", ok: 200, shows: "{name}", foreign: 404},
-	"PATCH /v1/config/rows/messages/{id}":  {least: "editor", path: "/v1/config/rows/messages/{nameRow}", body: `{}`, ok: 200, foreign: 403, namesOwner: true},
-	"DELETE /v1/config/rows/messages/{id}": {least: "editor", path: "/v1/config/rows/messages/{spareID}", spare: "spareName", ok: 204, foreign: 403, namesOwner: true},
+	"PATCH /v1/config/rows/messages/{id}":  {least: "editor", path: "/v1/config/rows/messages/{nameRow}", body: `{}`, ok: 200, foreign: 403, tells: "{team}"},
+	"DELETE /v1/config/rows/messages/{id}": {least: "editor", path: "/v1/config/rows/messages/{spareID}", spare: "spareName", ok: 204, foreign: 403, tells: "{team}"},
 
 	"GET /v1/config/consumers":         {least: "viewer", ok: 200, shows: "{content}"},
 	"POST /v1/config/consumers":        {least: "editor", body: consumerBody, ok: 201, foreign: 403},
 	"GET /v1/config/consumers/{id}":    {least: "viewer", path: "/v1/config/consumers/{consumer}", ok: 200, shows: "{content}", foreign: 404},
-	"PATCH /v1/config/consumers/{id}":  {least: "editor", path: "/v1/config/consumers/{consumer}", body: `{}`, ok: 200, foreign: 403, namesOwner: true},
-	"DELETE /v1/config/consumers/{id}": {least: "editor", path: "/v1/config/consumers/{spareID}", spare: "spareConsumer", ok: 204, foreign: 403, namesOwner: true},
+	"PATCH /v1/config/consumers/{id}":  {least: "editor", path: "/v1/config/consumers/{consumer}", body: `{}`, ok: 200, foreign: 403, tells: "{team}"},
+	"DELETE /v1/config/consumers/{id}": {least: "editor", path: "/v1/config/consumers/{spareID}", spare: "spareConsumer", ok: 204, foreign: 403, tells: "{team}"},
 
 	"GET /v1/config/queues":              {least: "viewer", ok: 200, shows: "{queue}", adminsOwn: true},
 	"GET /v1/config/queues/{name}":       {least: "viewer", path: "/v1/config/queues/{queue}", ok: 200, shows: "{queue}", foreign: 404, adminsOwn: true},
@@ -80,8 +82,8 @@ var routeCases = map[string]routeCase{
 	"DELETE /v1/config/schedules/{name}":    {least: "editor", path: "/v1/config/schedules/{spare}", spare: "spareSchedule", ok: 204, foreign: 403},
 	"POST /v1/config/schedules/{name}/run":  {least: "editor", path: "/v1/config/schedules/{busy}/run", ok: 202, foreign: 404},
 	"GET /v1/config/rows/schedules/{id}":    {least: "viewer", path: "/v1/config/rows/schedules/{scheduleRow}", ok: 200, shows: "{content}", foreign: 404},
-	"PATCH /v1/config/rows/schedules/{id}":  {least: "editor", path: "/v1/config/rows/schedules/{scheduleRow}", body: `{}`, ok: 200, foreign: 403, namesOwner: true},
-	"DELETE /v1/config/rows/schedules/{id}": {least: "editor", path: "/v1/config/rows/schedules/{spareID}", spare: "spareSchedule", ok: 204, foreign: 403, namesOwner: true},
+	"PATCH /v1/config/rows/schedules/{id}":  {least: "editor", path: "/v1/config/rows/schedules/{scheduleRow}", body: `{}`, ok: 200, foreign: 403, tells: "{team}"},
+	"DELETE /v1/config/rows/schedules/{id}": {least: "editor", path: "/v1/config/rows/schedules/{spareID}", spare: "spareSchedule", ok: 204, foreign: 403, tells: "{team}"},
 
 	"POST /v1/tasks":                          {least: "sender", body: `{"mission": "{busy}"}`, ok: 202, foreign: 403},
 	"GET /v1/tasks":                           {least: "viewer sender", ok: 200, shows: "{content}"},
@@ -110,7 +112,7 @@ var routeCases = map[string]routeCase{
 	"POST /v1/login":         {least: "public", body: `{}`, ok: 401},
 	"GET /v1/sso":            {least: "public", ok: 200},
 	"POST /v1/sso/start":     {least: "public", body: `{}`, ok: 404},
-	"GET /v1/sso/callback":   {least: "public", ok: 404},
+	"GET /v1/sso/callback":   {least: "public", ok: 200}, // the page that it leads back to
 	"POST /v1/logout":        {least: "anyone", ok: 204},
 	"GET /v1/tokens":         {least: "admin", ok: 200},
 	"POST /v1/tokens":        {least: "admin", body: `{"name": "{spare}", "role": "viewer"}`, ok: 201},

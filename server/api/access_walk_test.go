@@ -171,13 +171,13 @@ func (w walker) walk(t *testing.T, operation string, own, others *things) {
 		if foreign && method != http.MethodGet {
 			before = th.state()
 		}
-		answer, asked := th.call(w.Node, method+" "+path, c.body, cmp.Or(c.header, "Accept: */*")), th.fill(path+c.body)
+		answer, asked := th.call(w.Node, method+" "+path, c.body, cmp.Or(c.header, "Accept: */*")), th.fill(path+c.body+c.tells)
 		if before != "" {
 			assert.Equal(t, before, th.state(), label)
 		}
 		if w.team != "" {
 			for _, sign := range []string{"billing", others.values["host"], others.values["message"], others.values["content"]} {
-				assert.True(t, strings.Contains(asked, sign) || c.namesOwner && sign == "billing" || !strings.Contains(answer.Body, sign), "%s shows %s: %s", label, sign, answer.Body)
+				assert.True(t, strings.Contains(asked, sign) || !strings.Contains(answer.Body, sign), "%s shows %s: %s", label, sign, answer.Body)
 			}
 		}
 		if w.role == "viewer" {
