@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,9 +35,9 @@ func loadDescription(t *testing.T) *openapi3.T {
 	return doc
 }
 
-func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {
+func TestTheDescriptionAndTheManualHaveExactlyTheRoutes(t *testing.T) {
 	t.Parallel()
-	served, described := map[string]any{}, map[string]any{}
+	served, described, listed := map[string]any{}, map[string]any{}, map[string]any{}
 	parameter := regexp.MustCompile(`[:*](\w+)`)
 	for _, route := range api.Routes() {
 		served[route.Method+" "+parameter.ReplaceAllString(route.Path, "{$1}")] = string(route.Access)
@@ -47,6 +48,12 @@ func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {
 		}
 	}
 	require.Equal(t, served, described)
+	manual, err := os.ReadFile("../../docs/api.md")
+	require.NoError(t, err)
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+ /.*?)` \\| (.*?) \\|").FindAllStringSubmatch(string(manual), -1) {
+		listed[row[1]] = row[2]
+	}
+	require.Equal(t, served, listed)
 }
 
 // examiner calls a real node, and holds each request and answer to the description.

@@ -43,7 +43,7 @@ disruptionBudget:
 # It needs the Prometheus Operator.
 serviceMonitor:
   enabled: false
-  # Required if enabled. A Secret whose key "token" is a reader's.
+  # Required if enabled. A Secret whose key "token" is a viewer's.
   tokenSecret: ""
   interval: 30s
   # For nodes that have a tls-cert.

@@ -17,7 +17,7 @@ spec:
       interval: {{ .interval }}
       authorization:
         credentials:
-          name: {{ required "serviceMonitor.tokenSecret must name a Secret whose key token is a reader's" .tokenSecret | quote }}
+          name: {{ required "serviceMonitor.tokenSecret must name a Secret whose key token is a viewer's" .tokenSecret | quote }}
           key: token
       {{- with .tlsConfig }}
       tlsConfig: {{- toYaml . | nindent 8 }}
