@@ -26,6 +26,7 @@ type campaign struct {
 
 	ledger    *ledger
 	consumers consumers
+	sideline  sideline
 	// server has the consumers and the senders' desks.
 	server    http.Server
 	serverURL string
@@ -41,7 +42,7 @@ func runCampaign(ctx context.Context, o options, p plan, r *round) error {
 		return err
 	}
 	c := &campaign{ctx: ctx, dir: dir, started: time.Now(), random: rand.New(rand.NewPCG(o.seed, 1)), ledger: newLedger()}
-	c.consumers.ledger = c.ledger
+	c.consumers.ledger, c.sideline.ledger = c.ledger, c.ledger
 	defer c.close()
 
 	c.say("seed %d, %.0f messages a second, %d faults; starting the cluster", o.seed, p.rate, len(p.faults))
@@ -71,9 +72,11 @@ func (c *campaign) start(o options, p plan) (err error) {
 		func() error { return c.cluster.start(c.dir, node) },
 		func() error { return c.serve(o.seed, p.rate) },
 		func() error { return configure(c.db, c.serverURL+"/consumers/") },
+		func() error { return configureSideline(c.db, c.serverURL) },
 		c.awaitTopology,
 		c.startChildren,
 		surely(func() { go c.replayDead() }),
+		surely(func() { go c.recall() }),
 		func() error { return c.await("the first deliveries", c.flowing) },
 	)
 }
@@ -85,6 +88,7 @@ func (c *campaign) serve(seed uint64, rate float64) error {
 	}
 	routes := http.NewServeMux()
 	routes.Handle("POST /consumers/{consumer}", &c.consumers)
+	c.sideline.serve(routes)
 	for i, spec := range senderSpecs {
 		routes.Handle("POST /desks/"+spec.name, &desk{
 			ledger: c.ledger, spec: spec, rate: spec.rate(rate), paused: &c.paused, random: rand.New(rand.NewPCG(seed, uint64(2+i))),
@@ -102,7 +106,7 @@ func (c *campaign) awaitTopology() error {
 		if err := c.brokers[0].Management.Call("GET", "/api/exchanges/%2F/jmsg/bindings/source", nil, &bindings); err != nil {
 			return err
 		}
-		if len(bindings) <= len(mixedRoutes) {
+		if len(bindings) < len(mixedRoutes)+len([]string{routeLone.name, nameRecalled, nameTick}) {
 			return fmt.Errorf("there are %d bindings", len(bindings))
 		}
 		return c.replicated(mainQueue, mainQueue+".ordered", loneQueue)

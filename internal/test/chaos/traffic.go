@@ -98,8 +98,12 @@ func configure(db *sql.DB, consumersURL string) error {
 	}
 	_, batched := db.Exec("INSERT INTO MessageConsumersConfig (MessageName, URL, BatchSize) VALUES ('shop.*', ?, ?)", consumersURL+consumerBatched, batchSize)
 	_, holding := db.Exec("UPDATE MessageConsumersConfig SET HoldOnDead = 1, NoRetryStatus = ? WHERE MessageName = ?", strconv.Itoa(statusDead), routeHeld.name)
+	_, shaped := db.Exec(`UPDATE MessageConsumersConfig SET Filter = 'body.n >= 0', Transform = '{n: body.n, padding: body.padding}', ExpireAfter = 86400
+		WHERE MessageName = ?`, routeRetried.name)
+	_, tagged := db.Exec(`UPDATE MessageConfig SET Tags = '{"n": "body.n"}', BodySchema = '{"required": ["n"]}' WHERE MessageName IN (?, ?)`,
+		routeKeyed.name, routeFanOut.name)
 	_, queue := db.Exec("INSERT INTO QueueSetting (QueueName, QOS) VALUES (?, ?)", mainQueue, prefetch)
-	return errors.Join(batched, holding, queue)
+	return errors.Join(batched, holding, shaped, tagged, queue)
 }
 
 // timeoutOf is in seconds. It is short where a brief fault has to outlast it.

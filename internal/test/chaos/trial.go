@@ -39,6 +39,7 @@ func (c *campaign) injectAll(p plan, r *round) error {
 			err = fmt.Errorf("%s: %w", f.name, err)
 			break
 		}
+		go c.erase(c.ledger.acceptedIDs(from, t.to))
 		from = t.to
 		c.say("%3d/%d %s", i+1, len(faults), t.progress())
 	}
@@ -46,7 +47,11 @@ func (c *campaign) injectAll(p plan, r *round) error {
 		// What was under way at the interrupt is neither delivered nor lost.
 		last.to = last.from
 	}
+	if err == nil {
+		err = c.await("the work beside the load", c.sideline.busy)
+	}
 	broken := writeReport(os.Stdout, trials, r)
+	c.say("%s", &c.sideline)
 	if len(broken) > 0 {
 		err = errors.Join(errors.New(strings.Join(broken, "\n")), err)
 	}
