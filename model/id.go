@@ -19,8 +19,33 @@ func NewID() ID {
 	fraction := uint64(now.Nanosecond()%1e6) * 4096 / 1e6
 	binary.BigEndian.PutUint64(id[:8], uint64(now.UnixMilli())<<16|fraction)
 	_, _ = rand.Read(id[8:]) // never fails
+	if [2]byte(id[10:]) == scheduledMark {
+		id[11]++
+	}
 	return id.withVersion(7)
 }
+
+// scheduledMark takes the place of two random bytes in a scheduled message's ID. So a cancel that
+// comes before its message can tell by the ID alone that it will hold.
+var scheduledMark = [2]byte{0x5c, 0xed}
+
+// NewScheduledID is NewID for a message with a DeliverAt.
+func NewScheduledID() ID {
+	id := NewID()
+	copy(id[10:], scheduledMark[:])
+	return id
+}
+
+// ScheduledAt returns when NewScheduledID made the ID, or the zero time if it did not.
+func (id ID) ScheduledAt() time.Time {
+	if id.version() != 7 || [2]byte(id[10:]) != scheduledMark {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(binary.BigEndian.Uint64(id[:8]) >> 16))
+}
+
+// IsDerived reports whether the ID is a hash, as that of a message with a key is.
+func (id ID) IsDerived() bool { return id.version() == 8 }
 
 // KeyedID returns the ID of every message with this name and idempotency key.
 func KeyedID(name, idempotencyKey string) ID {
@@ -43,6 +68,8 @@ func deriveID(kind string, parts ...[]byte) ID {
 	}
 	return ID(hash.Sum(nil)[:16]).withVersion(8)
 }
+
+func (id ID) version() byte { return id[6] >> 4 }
 
 func (id ID) withVersion(version byte) ID {
 	id[6] = id[6]&0x0f | version<<4

@@ -54,6 +54,8 @@ func (m *Message) Prepare(now time.Time, maxBodyBytes int) error {
 	switch {
 	case m.IdempotencyKey != "":
 		m.ID = KeyedID(m.Name, m.IdempotencyKey)
+	case m.ID.IsZero() && !m.DeliverAt.IsZero():
+		m.ID = NewScheduledID()
 	case m.ID.IsZero():
 		m.ID = NewID()
 	}

@@ -120,7 +120,7 @@ func printEarlyCancel(out printer, asked model.CancelRequest, result model.Cance
 	out.line("The history does not have the message yet. The cancel " + holds + " for it until " + moment(result.HoldsUntil) + ".")
 	if result.MaybeSent {
 		out.line("A node has just read it, so its first attempts may go out.")
-	} else if asked.Key == nil {
+	} else if asked.ID.IsDerived() {
 		out.line("A message that is neither scheduled nor has a key is delivered all the same.")
 	}
 }

@@ -42,7 +42,7 @@ func (s *Revisions) CancelEarly(ctx context.Context, request model.CancelRequest
 	if model.NameKey(string(request.State)) == string(model.StateWaiting) {
 		whole.State = request.State
 	}
-	if !errors.Is(err, model.ErrNotFound) || request.Selection != whole || !isOwnID(request.ID) {
+	if !errors.Is(err, model.ErrNotFound) || request.Selection != whole || !mayBeOnItsWay(request.ID, s.Now()) {
 		return result, err
 	}
 	if result, err = s.keepCancel(ctx, request.ID, model.NameKey(request.Name), request.DryRun); err != nil {
@@ -54,10 +54,10 @@ func (s *Revisions) CancelEarly(ctx context.Context, request model.CancelRequest
 	return result, nil
 }
 
-// isOwnID reports whether jmsg may have made the ID. Any other UUID is more likely a mistake.
-func isOwnID(id model.ID) bool {
-	version := id[6] >> 4
-	return version == 7 || version == 8
+// mayBeOnItsWay reports whether the ID can be of a message that is yet to be read, and that a cancel
+// would hold for. The ID of a key tells no age. A scheduled message that was sent long ago has been pruned.
+func mayBeOnItsWay(id model.ID, now time.Time) bool {
+	return id.IsDerived() || id.ScheduledAt().After(now.Add(-earlyCancelTerm))
 }
 
 // keepCancel keeps the cancel of a message that was not in the history a moment ago. If that has

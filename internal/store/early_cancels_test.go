@@ -102,6 +102,11 @@ func TestEarlyCancelsEndAndAreBounded(t *testing.T) {
 		require.NoError(t, s.Deliveries.PruneEarlyCancels(t.Context()))
 		assert.Equal(t, "00", countRows(t, s, "jmsg_early_cancels")+countRows(t, s, "jmsg_reservations"))
 
+		for kind, id := range map[string]model.ID{"plain": model.NewID(), "not jmsg's": {1}, "scheduled long ago": model.NewScheduledID()} {
+			_, err := s.Revisions.CancelEarly(t.Context(), model.CancelRequest{Selection: model.Selection{ID: id}}, shop())
+			assert.ErrorIs(t, err, model.ErrNotFound, kind)
+		}
+
 		counts := &s.Revisions.earlyCancels
 		counts.byName["order"], counts.since = maxEarlyCancels, time.Now().Add(time.Hour)
 		for want, selection := range map[error]model.Selection{

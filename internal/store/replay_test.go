@@ -52,7 +52,8 @@ func cancelled(t *testing.T, s *Store, selection model.Selection) int {
 func scheduledRecord(s *Store) *model.Record {
 	record := newRecord(s, "Order", s.Now(), model.StateWaiting)
 	record.Message.DeliverAt = s.Now().Add(7 * 24 * time.Hour).Truncate(time.Microsecond).UTC()
-	d := &record.Deliveries[0]
+	d, id := &record.Deliveries[0], model.NewScheduledID()
+	record.Message.ID, d.MessageID = id, id
 	d.Reason, d.DueAt, d.Tries, d.Spent = model.ReasonScheduled, record.Message.DeliverAt, 0, 0
 	return record
 }

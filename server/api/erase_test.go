@@ -201,6 +201,8 @@ func TestACancelHoldsWhileItsMessageIsInAHeldQueue(t *testing.T) {
 		for _, id := range []model.ID{due, later} {
 			n.Call("DELETE /v1/messages/"+id.String(), "").Is(http.StatusAccepted)
 		}
+		n.Call("PUT /v1/config/messages/unheard", `{}`).Is(201)
+		n.Call("DELETE /v1/messages/"+n.Send("unheard", "").ID.String(), "").Fails(404, model.CodeNotFound) // no cancel would hold for it
 		for _, body := range []string{
 			`{"name": "invoice", "key": "42"}`, `{"name": "order.unpaid"}`, `{"id": "` + other.String() + `"}`, `{"name": "order.unpaid", "key": "42", "state": "dead"}`,
 		} {

@@ -45,7 +45,7 @@ func TestADeadDeliveryIsFoundMendedAndReplayed(t *testing.T) {
 		assert.JSONEq(t, `{"cancelled": 1}`, n.Call("POST /v1/cancel", `{"name": "order", "dryRun": true}`).Body)
 		assert.JSONEq(t, `{"cancelled": 1}`, n.Call("DELETE /v1/messages/"+later.String(), "").Body)
 		n.Await(later, model.StateCancelled)
-		n.Call("DELETE /v1/messages/"+model.ID{1}.String(), "").Fails(404, model.CodeNotFound)
+		n.Call("DELETE /v1/messages/"+model.NewID().String(), "").Fails(404, model.CodeNotFound)
 
 		var audit []string
 		for _, e := range nodetest.Get[model.Page[model.AuditEntry]](n, "/v1/audit?limit=3").Items {
