@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -11,7 +12,7 @@ import (
 )
 
 // journalWait is how long an erasure waits for the journal's messages to reach the history.
-const journalWait = 30 * time.Second
+const journalWait = 10 * time.Second
 
 // erase lets an editor erase the messages of the names that its team owns.
 func (a *API) erase(r *request) error {
@@ -28,8 +29,7 @@ func (a *API) erase(r *request) error {
 	if asked.Name != "" && !r.scope().Owns(config.Route(asked.Name)) {
 		return model.Errorf(model.CodeForbidden, "%q may erase only the names that its team owns, and not %.200q", r.caller.Name, asked.Name)
 	}
-	caughtUp := asked.DryRun || a.awaitJournal(ctx)
-	result, err := a.Store.Revisions.Erase(ctx, asked, ownedNames(r, config))
+	result, err := a.eraseThroughJournal(ctx, asked, ownedNames(r, config))
 	if !asked.DryRun && (err == nil || result.Erased > 0) {
 		r.auditFor(r.teamFor(config, asked.Name), "erase", describe(asked.Selection(), config), fmt.Sprintf("messages: %d", result.Erased))
 		if a.OnErased != nil {
@@ -41,10 +41,23 @@ func (a *API) erase(r *request) error {
 		return model.Errorf(model.CodeUnavailable, "the erasure stopped after %d messages, so repeat it: %v", result.Erased, err)
 	case err != nil:
 		return err
-	case !caughtUp && asked.ID.IsZero():
-		return model.Errorf(model.CodeUnavailable, "%d messages are erased, but the journal may hold more from an outage of the database; repeat this once it is empty", result.Erased)
 	}
 	return reply(r, http.StatusOK, result)
+}
+
+// eraseThroughJournal erases what the history has at once, and then what the journal still had to bring.
+func (a *API) eraseThroughJournal(ctx context.Context, asked model.EraseRequest, names *model.NameList) (model.EraseResult, error) {
+	behind := !asked.DryRun && a.journalIsBehind()
+	result, err := a.Store.Revisions.Erase(ctx, asked, names)
+	mayFindMore := err == nil && asked.ID.IsZero() || errors.Is(err, model.ErrNotFound)
+	if !behind || !mayFindMore {
+		return result, err
+	}
+	if !a.awaitJournal(ctx) {
+		return result, model.Errorf(model.CodeUnavailable, "the journal still holds messages from an outage of the database, which can be erased once it is empty")
+	}
+	more, err := a.Store.Revisions.Erase(ctx, asked, names)
+	return model.EraseResult{Erased: result.Erased + more.Erased, Cancelled: result.Cancelled + more.Cancelled, Running: result.Running + more.Running}, err
 }
 
 // ownedNames is nil for a caller who owns all.
@@ -62,11 +75,13 @@ func ownedNames(r *request, config *model.Config) *model.NameList {
 	return &names
 }
 
+func (a *API) journalIsBehind() bool { return a.JournalBehind != nil && a.JournalBehind() }
+
 // awaitJournal reports whether the history has all that the journal had.
 func (a *API) awaitJournal(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, journalWait)
 	defer cancel()
-	for a.JournalBehind != nil && a.JournalBehind() {
+	for a.journalIsBehind() {
 		if !waits.Pause(ctx, 200*time.Millisecond) {
 			return false
 		}
