@@ -5,7 +5,7 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// The errors of a send, for errors.Is.
+// The errors of a send or a cancel, for errors.Is.
 var (
 	// ErrUnknownMessage says that no queue takes the name.
 	ErrUnknownMessage error = model.ErrUnknownMessage

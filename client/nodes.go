@@ -123,7 +123,7 @@ func (n *nodes) onAnyNode(ctx context.Context, call func(context.Context, *url.U
 	return err
 }
 
-// request returns the body of a 200 answer.
+// request returns the body of a 200 or 202 answer.
 func (n *nodes) request(ctx context.Context, method string, target *url.URL, body []byte) ([]byte, error) {
 	// The empty header lets net/http try again if a kept connection was closed.
 	return n.exchange(ctx, method, target, body, http.Header{model.HeaderIdempotencyKey: nil})
@@ -163,17 +163,20 @@ func (n *nodes) exchange(ctx context.Context, method string, target *url.URL, bo
 	if err != nil {
 		return nil, publish.Unavailable("%s: %w", target, err)
 	}
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusAccepted {
 		return nil, refusal(target, response.StatusCode, answer)
 	}
 	return answer, nil
 }
 
-// refusal takes all but 413 for an outage: a verdict on a message comes inside a 200 answer.
+// refusal takes nearly all for an outage, since a verdict on a send's message comes inside a 200 answer.
 func refusal(target *url.URL, status int, answer []byte) error {
 	var problem model.Error
 	_ = json.Unmarshal(answer, &problem) // a proxy's answer has no detail
 	detail := cmp.Or(problem.Detail, http.StatusText(status))
+	if problem.Code == model.CodeUnknownMessage {
+		return &problem
+	}
 	switch status {
 	case http.StatusRequestEntityTooLarge:
 		return model.Errorf(model.CodeTooLarge, "%s answered %d: %.300q", target, status, detail)

@@ -161,6 +161,30 @@ func TestOverHTTPToANodeAndOnToAReceiver(t *testing.T) {
 		}
 	})
 
+	t.Run("a cancel holds before and after its message is read", func(t *testing.T) {
+		c := newClient(t, client.Config{Token: token}, "http://"+testrig.FreeAddr(), node.URL)
+		result, err := c.Cancel(t.Context(), name, "early")
+		require.NoError(t, err)
+		require.True(t, result.HoldsUntil.After(time.Now()))
+		recordedKey(t, node, send(t, c, client.Message{Name: name, IdempotencyKey: "early"}).ID)
+		require.Equal(t, send(t, c, order).ID, next(t).ID, "the cancelled one is not delivered")
+
+		recordedKey(t, node, send(t, c, client.Message{Name: name, IdempotencyKey: "late", DeliverAt: time.Now().Add(time.Hour)}).ID)
+		result, err = c.Cancel(t.Context(), name, "late")
+		require.NoError(t, err)
+		require.Equal(t, client.CancelResult{Cancelled: 1}, result)
+
+		_, err = c.Cancel(t.Context(), "typo", "late")
+		require.ErrorIs(t, err, client.ErrUnknownMessage)
+		_, err = c.Cancel(t.Context(), name, " ")
+		require.ErrorIs(t, err, client.ErrInvalid)
+		_, err = newClient(t, client.Config{}, "amqp://"+testrig.FreeAddr()).Cancel(t.Context(), name, "late")
+		require.ErrorIs(t, err, client.ErrInvalid)
+		require.NoError(t, c.Close(patient(t)))
+		_, err = c.Cancel(t.Context(), name, "late")
+		require.ErrorIs(t, err, client.ErrClosed)
+	})
+
 	t.Run("closing leaves no connection", func(t *testing.T) {
 		proxy, proxied := testrig.ProxyURL(t, node.URL)
 		c := newClient(t, client.Config{Token: token}, proxied)
@@ -220,7 +244,10 @@ func TestAnAnswerThatIsNotANodesAcceptsNothing(t *testing.T) {
 		testrig.Status(200, "<html>"), testrig.Status(200, `{"results": [{}]}`), testrig.Status(302, ""), testrig.Status(404, ""), testrig.Hang,
 	} {
 		config := client.Config{SendTimeout: 200 * time.Millisecond, ReceiveTimeout: 200 * time.Millisecond}
-		_, err := newClient(t, config, testrig.NewConsumer(t).Answer(answer).URL).Send(context.Background(), order)
+		c := newClient(t, config, testrig.NewConsumer(t).Answer(answer).URL)
+		_, err := c.Send(context.Background(), order)
+		require.ErrorIs(t, err, client.ErrUnavailable)
+		_, err = c.Cancel(context.Background(), name, "key")
 		require.ErrorIs(t, err, client.ErrUnavailable)
 	}
 }
