@@ -4,16 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/jmsg-relay/jmsg/internal/store"
 	"github.com/jmsg-relay/jmsg/model"
-)
-
-// An answer of whole messages ends with the one that passes either bound.
-const (
-	maxFeedBytes = 4 << 20
-	maxFeedTime  = 2 * time.Second
 )
 
 func (a *API) feed(r *request) error {
@@ -49,28 +42,20 @@ func (a *API) feed(r *request) error {
 	return reply(r, http.StatusOK, page)
 }
 
-// feedMessages leaves out a message that is out of scope as it does one that is gone. Its Next is the first ID that it did not get to.
+// feedMessages leaves out a message that is out of scope as it does one that is gone.
 func (a *API) feedMessages(r *request) error {
 	ids, err := parseIDs(r.Request.URL.RawQuery)
 	if err != nil {
 		return err
 	}
-	page := model.Page[model.FeedMessage]{Items: []model.FeedMessage{}}
-	config, scope, size, start := a.Node.LastConfig(r.ctx()), r.scope(), 0, time.Now()
-	for i, id := range ids {
-		if i > 0 && (size > maxFeedBytes || time.Since(start) > maxFeedTime) {
-			page.Next = id.String()
-			break
-		}
-		m, found, err := a.Store.History.Whole(r.ctx(), id)
-		if err != nil {
-			return err
-		}
-		if route := config.Route(m.Name); found && scope.Reads(route) {
-			if route != nil {
-				m.Name = route.Name // as a delivery spells it
-			}
-			page.Items, size = append(page.Items, m), size+len(m.Body)
+	config, scope := a.Node.LastConfig(r.ctx()), r.scope()
+	page, err := a.Store.History.Whole(r.ctx(), ids, func(name string) bool { return scope.Reads(config.Route(name)) })
+	if err != nil {
+		return err
+	}
+	for i, m := range page.Items {
+		if route := config.Route(m.Name); route != nil {
+			page.Items[i].Name = route.Name // as a delivery spells it
 		}
 	}
 	return reply(r, http.StatusOK, page)

@@ -59,8 +59,10 @@ func TestTheFeedHasWhatTheCallerMayReadOldestFirst(t *testing.T) {
 		}
 		assert.Equal(t, whole(model.NewID()), whole(n.private), "another team's message is as one that does not exist")
 		page := whole(sent...)
-		require.Contains(t, []int{1, 2}, len(page.Items), "it stops after 4 MiB, or sooner on a slow machine")
-		assert.Equal(t, sent[len(page.Items)].String(), page.Next)
+		require.Len(t, page.Items, 2, "it stops after 4 MiB")
+		assert.Equal(t, sent[2].String(), page.Next)
+		assert.Empty(t, whole().Items)
+		assert.Equal(t, sent[3], whole(sent[3], n.private, sent[2]).Items[0].ID)
 		assert.Len(t, page.Items[0].Body, len(big))
 
 		n.shop.Call("POST /v1/erase", `{"tag": "who:ann"}`).Is(200)

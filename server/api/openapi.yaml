@@ -132,7 +132,7 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
         "202":
-          description: The history does not have the message yet. If it is scheduled or has a key, it is cancelled when it is read.
+          description: The history does not have the message yet, and its ID is that of one that is scheduled or has a key. It is cancelled when it is read.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -174,7 +174,7 @@ paths:
       operationId: getFeedMessages
       tags: [History]
       summary: Get messages with their bodies
-      description: "In the order asked for, without those that the history lacks. After 4 MiB of bodies or 2 s it stops, and next is the first ID that it did not get to."
+      description: "In the order asked for, without those that the history lacks. After 4 MiB of bodies it stops, and next is the first ID that it did not get to."
       x-access: reader
       parameters:
         - {name: ids, in: query, explode: false, schema: {type: array, maxItems: 100, items: {type: string, format: uuid}}}
@@ -265,7 +265,7 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
         "202":
-          description: The history does not have the message yet. If it is scheduled or has a key, it is cancelled when it is read.
+          description: The history does not have the message yet, and its ID is that of one that is scheduled or has a key. It is cancelled when it is read.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}
         default: {$ref: "#/components/responses/Problem"}
 

@@ -262,7 +262,7 @@ func (e *examiner) history() {
 	e.call(200, "cancelMessage", id, "")
 	e.call(200, "cancel", "", `{"name": "order", "dryRun": true}`)
 	e.call(202, "cancel", "", `{"name": "order", "key": "unsent"}`)
-	e.call(202, "cancelMessage", model.NewID().String(), "")
+	e.call(202, "cancelMessage", model.NewScheduledID().String(), "")
 	e.call(200, "patchMessageConfig", "order", `{"tags": {"n": "body"}, "retention": 3600}`)
 	e.call(200, "listMessages", "?tag=n:1&orderKey=o", "")
 	e.call(200, "erase", "", `{"id": "`+id+`"}`)
