@@ -14,6 +14,8 @@ const (
 	// claimAhead is how much work a quick lane claims beyond its free slots, so that it never waits for the store.
 	claimAhead    = 100 * time.Millisecond
 	maxClaimAhead = 500
+	// prepareLimit bounds the work on one claim's bodies, which would otherwise outlast its lease every time.
+	prepareLimit = time.Second
 )
 
 var errBodyCut = errors.New("the history does not hold the whole message")
@@ -148,13 +150,11 @@ func (l *lane) claim(claim model.Claim, credit int64) {
 	r := l.relay
 	l.account.Take(r.taking, credit)
 	rows, next, err := l.claimRows(claim, credit)
-	consumer := r.currentConfig().Consumer(claim.Ref)
 	deliveries, largest := make([]*delivery, len(rows)), int64(0)
 	for i, row := range rows {
 		deliveries[i] = newClaimed(row, claim, l)
-		r.screen(deliveries[i], consumer)
 	}
-	r.transformClaimed(deliveries, consumer, l.account, credit)
+	prepared := r.prepareClaimed(deliveries, r.currentConfig().Consumer(claim.Ref), credit+l.account.Room())
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -165,9 +165,9 @@ func (l *lane) claim(claim model.Claim, credit int64) {
 	} else if r.backlogLaneLocked(claim.Ref) == l {
 		keepEarlier(l.due, model.Due{Ref: claim.Ref, At: next})
 	}
-	for _, d := range deliveries {
+	for i, d := range deliveries {
 		cost := d.charge.bytes
-		fits := cost <= credit || l.account.Try(cost-credit)
+		fits := i < prepared && (cost <= credit || l.account.Try(cost-credit))
 		if largest = max(largest, cost); fits {
 			credit = max(0, credit-cost)
 		} else {
@@ -210,6 +210,23 @@ func newClaimed(claimed model.Claimed, claim model.Claim, l *lane) *delivery {
 		d.charge.bytes = l.relay.budget.Cost(d.message.Body)
 	}
 	return d
+}
+
+// prepareClaimed screens and transforms deliveries, and charges each for its new body. It returns
+// how many it got to before those filled the room, or its time was up. The rest go back to the backlog.
+func (r *Relay) prepareClaimed(deliveries []*delivery, consumer *model.Consumer, room int64) int {
+	began := time.Now()
+	for i, d := range deliveries {
+		if i > 0 && (room < 0 || time.Since(began) > prepareLimit) {
+			return i
+		}
+		r.screen(d, consumer)
+		if d.transform(consumer, r.options.Node, r.store.Now()) {
+			d.charge.bytes = r.budget.Cost(d.message.Body)
+			room -= int64(len(d.message.Body))
+		}
+	}
+	return len(deliveries)
 }
 
 // screen ends the row of a claimed delivery that is not to be attempted. The filter and the contract run again before

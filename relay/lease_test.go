@@ -108,3 +108,21 @@ func TestALeaseThatWaitedToBeWrittenIsNotWrittenAsLapsed(t *testing.T) {
 		assert.True(t, s.finished())
 	})
 }
+
+func TestBodiesThatAreSlowToCheckLeaveTheBacklog(t *testing.T) {
+	for _, size := range []*int64{nil, new(int64(100))} {
+		synctest.Test(t, func(t *testing.T) {
+			s := simulate(t, nil, "a1 careful")
+			s.configure(func(rows *model.Rows) { rows.Consumers[0].BatchSize = size })
+			s.sendMany(100, "a1", func(m *model.Message) { m.DeliverAt = m.SentAt.Add(time.Minute) })
+			time.Sleep(30 * time.Second)
+			s.relay.currentConfig().Route("a1").BodySchema = func(*model.Message) error {
+				time.Sleep(700 * time.Millisecond)
+				return nil
+			}
+			time.Sleep(3 * time.Minute)
+			assert.Equal(t, 100, s.countIn(model.StateDelivered), "in batches: %t", size != nil)
+			assert.Len(t, s.sent("careful"), 100)
+		})
+	}
+}

@@ -38,20 +38,6 @@ func (m *unacked) transformAll(config *model.Config, bodies *budget.Budget, node
 	}
 }
 
-// transformClaimed charges each delivery for its new body. Once those fill the room it leaves the rest, which go back to the backlog.
-func (r *Relay) transformClaimed(deliveries []*delivery, consumer *model.Consumer, account *budget.Account, credit int64) {
-	if consumer == nil || consumer.Transform == nil {
-		return
-	}
-	room := credit + account.Room()
-	for _, d := range deliveries {
-		if room >= 0 && d.transform(consumer, r.options.Node, r.store.Now()) {
-			d.charge.bytes = r.budget.Cost(d.message.Body)
-			room -= int64(len(d.message.Body))
-		}
-	}
-}
-
 // hasWrongBody reports whether the delivery's body was made for another row than today's, or is yet to be made.
 func (d *delivery) hasWrongBody() bool {
 	return d.transformedFor != d.consumer && (d.transformedFor != nil || d.consumer.Transform != nil)
