@@ -31,6 +31,8 @@ type Event struct {
 	// Name is the message name that it is about, or the consumer's pattern if that is several.
 	Name       string `json:"name,omitempty"`
 	ConsumerID int64  `json:"consumerId,omitempty"`
+	// Label is the consumer's.
+	Label string `json:"label,omitempty"`
 	// URL is the consumer's, without its user, its query and what looks like a key in its path.
 	URL    string `json:"url,omitempty"`
 	Reason Reason `json:"reason,omitempty"`

@@ -75,18 +75,21 @@ func (s *step) subjectOf(d store.Death) string {
 
 func (s *step) tellTally(t *tally) {
 	event := model.Event{Name: t.NameKey, ConsumerID: t.ConsumerID, URL: t.URL, Reason: t.Reason, Count: t.Count, ExampleID: t.Example, At: t.Since}
-	var about audience
+	var team string
 	if route := s.Config.Route(t.NameKey); t.Mixed {
 		event.Name = "*"
-	} else if route != nil && !t.Ref.IsCallback() {
-		event.Name, about.nameOwner = route.Name, route.Team
+	} else if route != nil {
+		if event.Name = route.Name; t.Ref == 0 {
+			team = route.Team // what had no consumer is its name's
+		}
 	}
 	event.Link = s.link("dead")
 	if consumer := s.Config.Consumer(t.Ref); consumer != nil {
-		about.owner, event.Link = consumer.Team, s.link(consumerPage(consumer.ID), "state", "dead", "reason", string(t.Reason))
+		team, event.Label = consumer.Team, consumer.Label
+		event.Link = s.link(consumerPage(consumer.ID), "state", "dead", "reason", string(t.Reason))
 		if t.Mixed {
 			event.Name = cmp.Or(consumer.Pattern, event.Name)
 		}
 	}
-	s.raise(model.EventDeliveryDead, event, about, wordDeaths)
+	s.raise(model.EventDeliveryDead, event, team, wordDeaths)
 }

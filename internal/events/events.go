@@ -66,41 +66,15 @@ func (s *step) mayTell(toldAt time.Time) bool {
 	return !s.isQuiet(toldAt) && len(s.records) < maxAtOnce
 }
 
-// audience is the teams that an event is about, beside the admins.
-type audience struct {
-	// owner is the team of the row. nameOwner is that of its message name, which may not see another team's URL.
-	owner, nameOwner string
-}
-
-// raise records an event for each of its forms that has a subscriber. word sets an event's Text from its other fields.
-func (s *step) raise(name string, event model.Event, about audience, word func(model.Event) string) {
-	var owners, nameOwners []*model.Consumer
-	for _, c := range s.subscribers(name) {
-		switch {
-		case c.Team == "" && !s.hasMistypedTeam(c), c.Team != "" && c.Team == about.owner:
-			owners = append(owners, c)
-		case c.Team != "" && c.Team == about.nameOwner:
-			nameOwners = append(nameOwners, c)
-		}
-	}
-	event.At = event.At.UTC().Truncate(time.Second)
-	s.record(name, event, word, owners)
-	event.URL, event.Link = "", s.link("search", "name", event.Name)
-	s.record(name, event, word, nameOwners)
-}
-
-// hasMistypedTeam tells a row whose team is unknown from one of the admins.
-func (s *step) hasMistypedTeam(c *model.Consumer) bool {
-	return c.Invalid && slices.ContainsFunc(s.Config.Problems, func(p model.Problem) bool {
-		return p.Table == model.TableConsumers && p.ID == c.ID && p.Column == "Team"
+// raise records an event for the admins' subscribers, and for those of the team that it is about. word makes its Text from its other fields.
+func (s *step) raise(name string, event model.Event, team string, word func(model.Event) string) {
+	to := slices.DeleteFunc(slices.Clone(s.subscribers(name)), func(c *model.Consumer) bool {
+		return c.Team != "" && c.Team != team || s.hasMistypedTeam(c)
 	})
-}
-
-func (s *step) record(name string, event model.Event, word func(model.Event) string, to []*model.Consumer) {
 	if len(to) == 0 {
 		return
 	}
-	event.Text = word(event)
+	event.At, event.Text = event.At.UTC().Truncate(time.Second), word(event)
 	body, _ := model.EncodeJSON(event) // it holds nothing that JSON lacks
 	m := &model.Message{ID: model.NewID(), Name: name, Body: body, ContentType: "application/json", SentAt: s.Now.UTC().Truncate(time.Microsecond)}
 	record := &model.Record{Message: m}
@@ -110,4 +84,11 @@ func (s *step) record(name string, event model.Event, word func(model.Event) str
 		record.Deliveries = append(record.Deliveries, delivery)
 	}
 	s.records = append(s.records, record)
+}
+
+// hasMistypedTeam tells a row whose team is unknown from one of the admins.
+func (s *step) hasMistypedTeam(c *model.Consumer) bool {
+	return c.Invalid && slices.ContainsFunc(s.Config.Problems, func(p model.Problem) bool {
+		return p.Table == model.TableConsumers && p.ID == c.ID && p.Column == "Team"
+	})
 }

@@ -150,6 +150,7 @@ func TestABadRowIsToldOnceAndAgainWhenItsProblemChanges(t *testing.T) {
 func TestATeamHearsOnlyOfItsOwnNamesAndConsumers(t *testing.T) {
 	s := newSite(t)
 	const shopAlerts, billingAlerts = 4, 5
+	s.rows.Consumers[0].Label = "invoices"
 	for i, team := range []string{"shop", "billing", "other", "not a team"} {
 		s.rows.Consumers = append(s.rows.Consumers, model.ConsumerRow{ID: int64(4 + i), MessageName: "jmsg.*", URL: fmt.Sprint("http://alerts/", i), Team: team})
 	}
@@ -159,18 +160,17 @@ func TestATeamHearsOnlyOfItsOwnNamesAndConsumers(t *testing.T) {
 	s.die(billing, "order.created", model.ReasonTimeout, 1)
 	s.die(archive, "order.paid", model.ReasonTimeout, 1)
 	s.die(0, "order.created", model.ReasonUnreadable, 1)
+	s.ledger.Deaths = append(s.ledger.Deaths, store.Death{
+		Ref: model.ConsumerRef(99, "order.created"), ConsumerID: 99, NameKey: "order.created", Reason: model.ReasonConsumerRemoved, Count: 1, At: s.now,
+	})
 	events := s.after(3, model.Health{ConsumerID: billing, Waits: model.ReasonBreakerOpen, AttemptedAt: s.now, Failure: model.ReasonTimeout})
 	assert.Len(t, events, 3)
-	assert.Len(t, events[alerts], 7)
+	assert.Len(t, events[alerts], 8)
+	assert.Equal(t, []string{"1 delivery of Order.Created died: unreadable"}, texts(events[shopAlerts]), "nothing of the others' consumers of its name")
+	assert.Equal(t, "invoices", events[billingAlerts][0].Label)
 	assert.Equal(t, []string{
-		"1 delivery of Order.Created to consumer 1 died: timeout",
-		"1 delivery of Order.Created died: unreadable",
-		"Deliveries of Order.Created wait, as consumer 1 is down: timeout",
-	}, texts(events[shopAlerts]))
-	assert.Empty(t, events[shopAlerts][0].URL)
-	assert.Equal(t, []string{
-		"1 delivery of Order.Created to consumer 1 (http://billing/orders) died: timeout",
-		"Deliveries of Order.Created wait, as consumer 1 (http://billing/orders) is down: timeout",
+		"1 delivery of Order.Created to invoices (http://billing/orders) died: timeout",
+		"Deliveries of Order.Created wait, as invoices (http://billing/orders) is down: timeout",
 		`Row 1 of MessageSchedule is invalid: MessageName "order.created" does not belong to the team billing`,
 	}, texts(events[billingAlerts]))
 }

@@ -72,11 +72,11 @@ func (s *step) consumerByID(id int64) *model.Consumer {
 
 func (s *step) tellOutage(name string, o *outage, c *model.Consumer, word func(model.Event) string) {
 	event := model.Event{
-		Name: cmp.Or(c.Pattern, c.NameKey), ConsumerID: c.ID, URL: withoutKeys(c.ShownURL), Reason: o.Reason, At: o.Since, Link: s.link(consumerPage(c.ID)),
+		Name: cmp.Or(c.Pattern, c.NameKey), ConsumerID: c.ID, Label: c.Label, URL: withoutKeys(c.ShownURL),
+		Reason: o.Reason, At: o.Since, Link: s.link(consumerPage(c.ID)),
 	}
-	about := audience{owner: c.Team}
 	if c.Pattern == "" && c.Route != nil {
-		event.Name, about.nameOwner = c.Route.Name, c.Route.Team
+		event.Name = c.Route.Name
 	}
-	s.raise(name, event, about, word)
+	s.raise(name, event, c.Team, word)
 }

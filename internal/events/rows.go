@@ -58,10 +58,12 @@ func (s *step) tellBadRow(p model.Problem, details string) {
 		event.Name, team, page = row.MessageName, row.Team, "messages"
 	case model.TableConsumers:
 		row, _ := draft.Consumers.Get(rows, p.ID)
-		event.Name, team, page = row.MessageName, row.Team, consumerPage(p.ID)
-		// There is no telling which part of a broken URL is secret.
-		if event.ConsumerID = p.ID; s.consumerByID(p.ID) != nil && s.consumerByID(p.ID).URL != nil {
-			event.URL = withoutKeys(model.RedactURL(row.URL))
+		event.Name, event.ConsumerID, team, page = row.MessageName, p.ID, row.Team, consumerPage(p.ID)
+		if c := s.consumerByID(p.ID); c != nil {
+			// There is no telling which part of a broken URL is secret.
+			if event.Label = c.Label; c.URL != nil {
+				event.URL = withoutKeys(c.ShownURL)
+			}
 		}
 	case model.TableSchedules:
 		row, _ := draft.Schedules.Get(rows, p.ID)
@@ -70,7 +72,7 @@ func (s *step) tellBadRow(p model.Problem, details string) {
 		page = "queues"
 	}
 	event.Name, event.Link = model.Clip(model.Trim(event.Name), model.MaxNameBytes), s.link(page)
-	s.raise(model.EventConfigInvalid, event, audience{owner: model.NameKey(team)}, func(model.Event) string {
+	s.raise(model.EventConfigInvalid, event, model.NameKey(team), func(model.Event) string {
 		return fmt.Sprintf("Row %d of %s is invalid: %s", p.ID, p.Table, details)
 	})
 }

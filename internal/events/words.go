@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -34,10 +35,11 @@ func wordUp(e model.Event) string {
 }
 
 func wordConsumer(e model.Event) string {
+	consumer := cmp.Or(e.Label, fmt.Sprint("consumer ", e.ConsumerID))
 	if e.URL == "" {
-		return fmt.Sprint("consumer ", e.ConsumerID)
+		return consumer
 	}
-	return fmt.Sprintf("consumer %d (%s)", e.ConsumerID, e.URL)
+	return fmt.Sprintf("%s (%s)", consumer, e.URL)
 }
 
 func consumerPage(id int64) string { return fmt.Sprint("consumers/", id) }
