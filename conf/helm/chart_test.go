@@ -138,12 +138,23 @@ func TestAMistakeInTheValuesIsNamed(t *testing.T) {
 	for value, want := range map[string]string{
 		"existingSecret=": "existingSecret must", "image.repository=": "image.repository must", "replica=3": "replica",
 		"settings.MYSQL_DSN=x": "belongs in the Secret", "settings.listen=x": "set by the chart",
+		"settings.oidc-client-secret=x": "belongs in the Secret", "settings.consumer-proxy=http://me:password@proxy": "belongs in the Secret",
 		"serviceMonitor.enabled=true": "tokenSecret must", "secretsDir.teams.Shop=s": "Shop",
 	} {
 		output, err := helm(t, "template", "jmsg", "jmsg", leastValues, "--set="+value)
 		assert.Error(t, err, value)
 		assert.Contains(t, output, want)
 	}
+}
+
+func TestASettingCountsHoweverItIsSpelt(t *testing.T) {
+	settings := func(objects map[string][]byte) string {
+		return decoded[struct{ Data map[string]string }](t, objects["ConfigMap/jmsg"]).Data["jmsg.yaml"]
+	}
+	objects := render(t, "jmsg", "--set=settings.TLS_CERT=/tls/cert,settings.public_url=https://jmsg.example,settings.migrate=false")
+	assert.Equal(t, 3, strings.Count(string(objects["StatefulSet/jmsg"]), `"scheme":"HTTPS"`))
+	assert.YAMLEq(t, "{TLS_CERT: /tls/cert, public_url: https://jmsg.example, migrate: false, log-format: json}", settings(objects))
+	assert.YAMLEq(t, "public-url: http://jmsg.relay.svc:7480", settings(render(t, "jmsg", "--set=settings=null")))
 }
 
 type probe struct{ HTTPGet struct{ Path string } }

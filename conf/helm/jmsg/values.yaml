@@ -7,7 +7,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Required. A Secret with the keys amqp-url, mysql-dsn and admin-token.
+# Required. A Secret with the keys amqp-url, mysql-dsn and admin-token. It may also have oidc-client-secret and consumer-proxy.
 existingSecret: ""
 
 replicas: 2
@@ -15,7 +15,7 @@ replicas: 2
 # Any other setting of a node, named as in jmsg.yaml. A change restarts the nodes, one at a time.
 settings:
   log-format: json
-  # Task workers outside the cluster need public-url. By default it is the Service's address.
+  # Task workers outside the cluster need public-url, and so do the links in events. By default it is the Service's address.
 
 # The Secrets whose keys are the files of secrets-dir, which ${secret:NAME} reads.
 secretsDir:
@@ -43,7 +43,7 @@ disruptionBudget:
 # It needs the Prometheus Operator.
 serviceMonitor:
   enabled: false
-  # Required if enabled. A Secret whose key "token" is a viewer's.
+  # Required if enabled. A Secret whose key "token" is a viewer's, without a team.
   tokenSecret: ""
   interval: 30s
   # For nodes that have a tls-cert.

@@ -50,6 +50,10 @@ spec:
             - name: JMSG_{{ upper . | replace "-" "_" }}
               valueFrom: {secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}}}
             {{- end }}
+            {{- range list "oidc-client-secret" "consumer-proxy" }}
+            - name: JMSG_{{ upper . | replace "-" "_" }}
+              valueFrom: {secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}, optional: true}}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
