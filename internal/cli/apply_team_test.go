@@ -56,15 +56,17 @@ func TestTwoTeamsApplyTheirOwnFilesByTurns(t *testing.T) {
 			assert.Contains(t, shop(shopFile), "paused: true -> null")
 
 			for file, want := range map[string]string{
-				"messages: [{messageName: order}]":           "belongs to the team shop",
-				"messages: [{messageName: audit}]":           "belongs to the admins",
-				"messages: [{messageName: new, team: shop}]": "must be billing",
-				"queues: [{queueName: main.default}]":        "belongs to the admins",
+				"messages: [{messageName: order}]":                "belongs to the team shop",
+				"messages: [{messageName: audit}]":                "belongs to the admins",
+				"messages: [{messageName: new, team: shop}]":      "must be billing",
+				"messages: [{messageName: new, subscribers: []}]": "line 1: messages[0].subscribers is an empty list",
+				"queues: [{queueName: main.default}]":             "belongs to the admins",
 			} {
 				assert.Contains(t, term.piping(file).fails("apply", "-f", "-", "--team", "billing"), want)
 			}
 			assert.Contains(t, term.piping("messages: []").fails("apply", "-f", "-", "--prune", "--team", "shop", "--token", editor), "forbidden")
 			assert.Contains(t, term.fails("export", "--team", "shop", "--token", editor), "forbidden")
+			assert.Contains(t, term.fails("token", "create", "all", "--role", "reader", "--team", ""), "empty")
 			assert.Contains(t, term.piping("messages: []").fails("apply", "-f", "-", "--prune", "--team", ""), "empty")
 			assert.Contains(t, term.piping("messages: []").fails("apply", "-f", "-", "--prune", "--team", "shop"), "would break")
 			assert.Equal(t, all, term.ok("export"))

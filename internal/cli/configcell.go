@@ -69,5 +69,9 @@ func (f *configFile) cellText(node *yaml.Node, path string) (string, error) {
 			return "", err
 		}
 	}
-	return strings.Join(items, separator), nil
+	cell := strings.Join(items, separator)
+	if err := draft.CheckList(field, cell); err != nil {
+		return "", errorAt(node, "%s %v", path, err)
+	}
+	return cell, nil
 }

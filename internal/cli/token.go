@@ -51,7 +51,7 @@ func createTokenCommand() *cobra.Command {
 	})
 	textFlag(command, (*string)(&grant.Role), "role", "admin, editor, reader, viewer, sender or worker",
 		oneOf("admin", "editor", "reader", "viewer", "sender", "worker"))
-	command.Flags().StringVar(&grant.Team, "team", "", "limit the token to what belongs to this `team`; an editor needs one")
+	command.Flags().Var((*givenText)(&grant.Team), "team", "limit the token to what belongs to this `team`; an editor needs one")
 	command.Flags().StringSliceVar(&grant.Messages, "messages", nil, "limit a sender or a worker to these `names` and missions, in which * matches anything")
 	command.Flags().Var((*futureTime)(&grant.ExpiresAt), "expires", "end the token after a while, such as 90d, or at a time (default: never)")
 	command.Flags().Float64Var(&rateLimit, "rate-limit", 0, "the most `messages` a second that it may send to each node (default: no limit)")

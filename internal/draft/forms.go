@@ -2,6 +2,7 @@ package draft
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,6 +18,14 @@ func ListSeparator(field string) string {
 		return " "
 	}
 	return ""
+}
+
+// CheckList refuses a list that would mean the opposite of what it says, since an empty cell is NULL. Its error follows the field's name.
+func CheckList(field, cell string) error {
+	if strings.EqualFold(field, "subscribers") && model.Trim(cell) == "" {
+		return errors.New("is an empty list, which could mean all teams or none; leave it out for all, or list only the owner for no other")
+	}
+	return nil
 }
 
 // HoldsJSON reports whether a field's cell is text that may also be given as the JSON that it holds.
@@ -54,7 +63,7 @@ func plainEntry(entry []byte, path string) ([]byte, error) {
 			}
 			return model.EncodeJSON(string(compact))
 		case separator != "" && value[0] == '[':
-			return joined(value, separator, path+field)
+			return joined(value, path, field)
 		case separator != "", strings.EqualFold(field, "priority"), strings.EqualFold(field, "team"), strings.EqualFold(field, "label"):
 			return numberAsText(value), nil
 		}
@@ -76,7 +85,7 @@ func rewriteFields(object []byte, rewrite func(name string, value json.RawMessag
 	return model.EncodeJSON(fields)
 }
 
-func joined(list json.RawMessage, separator, field string) (json.RawMessage, error) {
+func joined(list json.RawMessage, path, field string) (json.RawMessage, error) {
 	var items []json.RawMessage
 	if err := json.Unmarshal(list, &items); err != nil {
 		return nil, err
@@ -84,10 +93,14 @@ func joined(list json.RawMessage, separator, field string) (json.RawMessage, err
 	texts := make([]string, len(items))
 	for i, item := range items {
 		if json.Unmarshal(numberAsText(item), &texts[i]) != nil || model.Trim(texts[i]) == "" {
-			return nil, model.Invalidf(field, "has an item at index %d that is empty, or neither a string nor a number", i)
+			return nil, model.Invalidf(path+field, "has an item at index %d that is empty, or neither a string nor a number", i)
 		}
 	}
-	return model.EncodeJSON(strings.Join(texts, separator))
+	cell := strings.Join(texts, ListSeparator(field))
+	if err := CheckList(field, cell); err != nil {
+		return nil, model.Invalidf(path+field, "%v", err)
+	}
+	return model.EncodeJSON(cell)
 }
 
 // numberAsText keeps a number as it was written: a priority of 1.10 is not 1.1.

@@ -46,7 +46,7 @@ func TestTokensAreLimitedAndRevoked(t *testing.T) {
 		n.Call(fmt.Sprint("DELETE /v1/tokens/", token.ID), "").Fails(404, model.CodeNotFound)
 		for grant, field := range map[string]string{
 			`{"name": "a", "role": "editor"}`: "team", `{"name": "a", "role": "admin", "team": "shop"}`: "team",
-			`{"name": "a", "role": "reader", "team": "../shop"}`: "team",
+			`{"name": "a", "role": "reader", "team": "../shop"}`: "team", `{"name": "a", "role": "reader", "team": " "}`: "team",
 			`{"role": "admin"}`: "name", `{"name": "a", "role": "root"}`: "role",
 			`{"name": "a", "role": "reader", "messages": ["a"]}`: "messages", `{"name": "a", "role": "sender", "messages": []}`: "messages",
 		} {

@@ -120,7 +120,7 @@ func TestEveryRouteAsEveryRoleOnItsOwnAndAnotherTeamsThings(t *testing.T) {
 		walkers := []walker{{Node: admin.As("")}, {Node: admin.As("wrong")}, {Node: admin.As(adminToken + "x")}}
 		for role := range actsAs {
 			for _, team := range []string{"", "shop"} {
-				made := admin.Call("POST /v1/tokens", fmt.Sprintf(`{"name": "%s of %s", "role": %[1]q, "team": %[2]q}`, role, team))
+				made := admin.Call("POST /v1/tokens", grantOf(role, team))
 				if role == "editor" && team == "" || role == "admin" && team != "" {
 					made.Fails(400, model.CodeInvalid)
 					continue

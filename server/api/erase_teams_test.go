@@ -24,16 +24,13 @@ func TestATagAnErasureAndAnEarlyCancelReachNoOtherTeam(t *testing.T) {
 	for _, name := range []string{"order", "invoice", "salary"} {
 		ids[name] = n.Await(n.Send(name, `"erika"`).ID, model.StateDead).ID.String()
 	}
-	as := func(role, team string) nodetest.Node {
-		return n.As(newToken(n, fmt.Sprintf(`{"name": "%s %s", "role": %[1]q, "team": %[2]q}`, role, team)).Token)
-	}
-	editor, reader, sender := as("editor", "shop"), as("reader", "shop"), as("sender", "shop")
+	editor, reader, sender := tokenOf(n, "editor", "shop"), tokenOf(n, "reader", "shop"), tokenOf(n, "sender", "shop")
 
 	for _, list := range []string{"/v1/messages", "/v1/deliveries"} {
 		assert.Len(t, nodetest.Get[model.Page[json.RawMessage]](reader, list+"?tag=customer:erika").Items, 2, "its own name, and the one that it subscribes to")
 		assert.NotContains(t, reader.Call("GET "+list+"?tag=customer:erika&name=salary", "").Body, ids["salary"])
 	}
-	for _, viewer := range []nodetest.Node{as("viewer", "shop"), as("viewer", "")} {
+	for _, viewer := range []nodetest.Node{tokenOf(n, "viewer", "shop"), tokenOf(n, "viewer", "")} {
 		for _, list := range []string{"/v1/messages", "/v1/deliveries"} {
 			viewer.Call("GET "+list+"?tag=customer:erika", "").Fails(403, model.CodeForbidden)
 		}

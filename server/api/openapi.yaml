@@ -1600,7 +1600,7 @@ components:
         id: {type: integer, format: int64}
         messageName: {type: string}
         team: {type: string, nullable: true, description: "Its owner. Null is the admins, or in an editor's request that editor's team."}
-        subscribers: {type: string, nullable: true, description: "The other teams that may subscribe, separated by commas. Null is all."}
+        subscribers: {type: string, nullable: true, description: "The other teams that may subscribe, separated by commas. Null is all, and an empty list is refused."}
         bodySchema: {nullable: true, description: "A JSON Schema that bodies must meet, as text. A request may give it as an object."}
         exchangeName: {type: string, nullable: true}
         priority: {type: string, nullable: true}

@@ -24,8 +24,14 @@ type neighbours struct {
 	private                 model.ID
 }
 
+// grantOf is the request for a token, which with "" has no team.
+func grantOf(role, team string) string {
+	grant, _ := model.EncodeJSON(model.Grant{Name: model.NewID().String(), Role: model.Role(role), Team: team}) // strings always encode
+	return string(grant)
+}
+
 func tokenOf(n nodetest.Node, role, team string) nodetest.Node {
-	return n.As(newToken(n, fmt.Sprintf(`{"name": %q, "role": %q, "team": %q}`, model.NewID(), role, team)).Token)
+	return n.As(newToken(n, grantOf(role, team)).Token)
 }
 
 func addConsumer(n nodetest.Node, name, url, more string) nodetest.Answer {
@@ -90,6 +96,7 @@ func TestATeamFindsNoWayToAnothersBodiesOrSecrets(t *testing.T) {
 
 func (n neighbours) bySubscribing(t *testing.T) {
 	assert.Contains(t, addConsumer(n.shop, "Invoice", n.shopsHook.URL, "").Fails(400, model.CodeInvalid).Detail, "Subscribers")
+	assert.Equal(t, "subscribers", n.billing.Call("PATCH /v1/config/messages/invoice", `{"subscribers": []}`).Fails(400, model.CodeInvalid).Field)
 	addConsumer(n.shop, "*", n.shopsHook.URL+"/all", "").Is(201)
 	addConsumer(n.shop, "inv*", n.shopsHook.URL+"/some", "").Is(201)
 	assert.Len(t, n.admin.Await(n.sendPrivate(), model.StateDead).Deliveries, 1)

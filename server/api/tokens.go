@@ -41,12 +41,19 @@ func (a *API) createToken(r *request) error {
 }
 
 // readTokenRequest parses the time itself, since the decoder's error would name no field.
+// An empty team or time, as a template's unset variable leaves it, must not give a token without that limit.
 func readTokenRequest(r *request) (model.TokenRequest, error) {
 	var given struct {
 		model.TokenRequest
-		Expiry *string `json:"expiresAt"`
+		Expiry    *string `json:"expiresAt"`
+		GivenTeam *string `json:"team"`
 	}
 	err := readJSON(r, &given)
+	if err == nil && given.GivenTeam != nil {
+		if given.Team = model.Trim(*given.GivenTeam); given.Team == "" {
+			err = model.Invalidf("team", "is empty; leave it out for a token that reaches all teams")
+		}
+	}
 	if err != nil || given.Expiry == nil {
 		return given.TokenRequest, err
 	}
