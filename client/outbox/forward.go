@@ -20,37 +20,44 @@ const (
 // keeps trying. Any number of forwarders may work on one table, in any number of processes.
 // Give it a client without a spool: the table is the safer place to wait.
 func (o *Outbox) Forward(ctx context.Context, db *sql.DB, c *client.Client) {
-	failing := false
-	for {
-		handled, err := o.ForwardOnce(ctx, db, c)
-		if ctx.Err() != nil {
+	var (
+		rounds  turns
+		failing bool
+	)
+	for upTo := rounds.next(0); ; {
+		sent, putOff, err := o.round(ctx, db, c, upTo)
+		if o.progress.note(sent, putOff, err); ctx.Err() != nil {
 			return
 		}
-		if err != nil && !failing {
+		switch {
+		case err != nil && !failing:
 			o.options.Logger.Error("jmsg: the outbox is not being forwarded", "error", err)
+		case err == nil && failing:
+			o.options.Logger.Info("jmsg: the outbox is being forwarded again")
 		}
 		var wait time.Duration
 		if failing = err != nil; failing {
 			wait = max(troublePause, o.options.PollInterval)
-		} else if handled == 0 {
+		} else if sent+putOff == 0 {
 			wait = o.options.PollInterval
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
+			upTo = rounds.next(putOff)
 		}
 	}
 }
 
 // ForwardOnce takes up to 100 rows, and returns how many it has sent or put off.
 func (o *Outbox) ForwardOnce(ctx context.Context, db *sql.DB, c *client.Client) (handled int, err error) {
-	sent, putOff, err := o.round(ctx, db, c)
+	sent, putOff, err := o.round(ctx, db, c, allRetries)
 	o.progress.note(sent, putOff, err)
 	return sent + putOff, err
 }
 
-func (o *Outbox) round(ctx context.Context, db *sql.DB, c *client.Client) (sent, putOff int, err error) {
+func (o *Outbox) round(ctx context.Context, db *sql.DB, c *client.Client, upTo cutoff) (sent, putOff int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	// This level takes no gap locks, which would hold up the application's writes.
@@ -59,7 +66,7 @@ func (o *Outbox) round(ctx context.Context, db *sql.DB, c *client.Client) (sent,
 		return 0, 0, fmt.Errorf("reading %s: %w", o.options.Table, err)
 	}
 	defer func() { _ = tx.Rollback() }() // does nothing after the commit
-	rows, err := o.claim(ctx, tx)
+	rows, err := o.claim(ctx, tx, upTo)
 	if err != nil {
 		return 0, 0, fmt.Errorf("reading %s: %w", o.options.Table, err)
 	}

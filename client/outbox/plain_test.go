@@ -1,6 +1,9 @@
 package outbox_test
 
 import (
+	"context"
+	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -9,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jmsg-relay/jmsg/client"
+	"github.com/jmsg-relay/jmsg/client/outbox"
+	"github.com/jmsg-relay/jmsg/internal/test/testrig"
 	"github.com/jmsg-relay/jmsg/model"
 )
 
@@ -92,6 +97,26 @@ func TestAPlainRowThatCannotBeSentSaysWhyAndHoldsOnlyItsKey(t *testing.T) {
 	require.Equal(t, []string{"bad meta", "bad name", "no key", "after meta", "after name", "late"}, s.bodies())
 	stats := s.box.Stats()
 	assert.Equal(t, [2]int64{8, 3}, [2]int64{stats.Sent, stats.TurnedDown})
+}
+
+func TestRowsThatAreAlwaysDueAndAlwaysFailHoldUpOnlyTheirKeys(t *testing.T) {
+	s := newShop(t)
+	// Each is due again long before the others have been tried. Their key's later rows would fill a round too.
+	s.exec("INSERT INTO jmsg_outbox (name, body, order_key) VALUES ('', 'x', 'k')" + strings.Repeat(", ('', 'x', NULL)", 300) +
+		strings.Repeat(", ('a', 'behind', 'k')", 100) + ", ('a', 'retried', NULL), ('a', 'new', 'l')")
+	s.exec("UPDATE jmsg_outbox SET retry_at = UTC_TIMESTAMP(), refused = TRUE WHERE name = '' OR body = 'retried'")
+	box, err := outbox.New(outbox.Options{PollInterval: 10 * time.Millisecond, RetryInterval: time.Millisecond, Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var forwarder sync.WaitGroup
+	forwarder.Go(func() { box.Forward(ctx, s.db, s.client) })
+	testrig.WaitFor(t, "two rows to be sent", func() bool { return box.Stats().Sent >= 2 })
+	stop()
+	forwarder.Wait()
+	arrived := s.arrived()
+	require.Len(t, arrived, 2)
+	assert.ElementsMatch(t, []string{"new", "retried"}, []string{string(arrived[0].Body), string(arrived[1].Body)})
 }
 
 func TestARowShowsAnOutageAndStaysDue(t *testing.T) {
