@@ -11,8 +11,12 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// reportPath starts the part of a report's URL that is the same on every node.
-const reportPath = "/v1/worker/"
+const (
+	// reportPath starts the part of a report's URL that is the same on every node.
+	reportPath = "/v1/worker/"
+	// maxForbidden is how many reports in a row may get 403, each on another connection, before no node is taken to know the claim.
+	maxForbidden = 20
+)
 
 // parseBases returns the nodes' URLs, without a slash at their ends, or none if the URLs are a broker's.
 func parseBases(urls []string) (bases []string, err error) {
@@ -65,8 +69,8 @@ func (n *nodes) report(ctx context.Context, to string, body []byte) (answer repl
 		answer, err = n.exchange(ctx, base+to[at:], "", body)
 		return err
 	})
-	// A node of the first release cannot read a claim's signature. Another can.
-	if answer.status == http.StatusForbidden {
+	// A node of the first release cannot read a claim's signature. Another can, unless the nodes have a new database.
+	if answer.status == http.StatusForbidden && n.forbidden.Add(1) <= maxForbidden {
 		err = errors.Unwrap(err)
 	}
 	return answer, err
@@ -76,7 +80,9 @@ func (n *nodes) report(ctx context.Context, to string, body []byte) (answer repl
 func (n *nodes) onOneNode(call func(base string) error) error {
 	turn := n.turn.Load()
 	err := call(n.bases[turn%uint64(len(n.bases))])
-	if err != nil && !errors.Is(err, model.ErrConflict) && !errors.Is(err, context.Canceled) && n.turn.CompareAndSwap(turn, turn+1) {
+	if err == nil {
+		n.forbidden.Store(0)
+	} else if !errors.Is(err, model.ErrConflict) && !errors.Is(err, context.Canceled) && n.turn.CompareAndSwap(turn, turn+1) {
 		n.client.CloseIdleConnections()
 	}
 	return err

@@ -37,6 +37,8 @@ type nodes struct {
 	// bases are the URLs of a worker over HTTP, and turn picks the one in use.
 	bases []string
 	turn  atomic.Uint64
+	// forbidden counts the reports that have got 403 since a call last succeeded.
+	forbidden atomic.Int32
 }
 
 type pendingAnswer struct {
