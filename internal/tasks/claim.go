@@ -55,7 +55,7 @@ func (s *Service) claimAny(ctx context.Context, request model.ClaimRequest) (t m
 			break
 		}
 	}
-	if !found {
+	if !found || t.Worker != worker { // the clock may have been set back to before a retry
 		return t, false, err
 	}
 	s.noteCopy(t.Mission)
