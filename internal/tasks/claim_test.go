@@ -95,7 +95,7 @@ func TestAClaimIsStartedAndItsAnswersCarryTheInstructions(t *testing.T) {
 }
 
 func TestAWorkerThatFallsSilentLosesItsTask(t *testing.T) {
-	eachTransport(t, func(t *testing.T, s *site) {
+	eachTransportUnlessShort(t, func(t *testing.T, s *site) {
 		s.submit("1", `"maxAttempts": 2`)
 		first, second := s.claim(`"hold": 1`), s.claim(longHold)
 		assert.Equal(t, 2, second.Attempt)
@@ -151,7 +151,7 @@ func TestWorkersOverHTTPAndAMQPShareAMissionOnTwoNodes(t *testing.T) {
 			_, err := fmt.Sscan(task.ID, &n)
 			runs[n].Add(1)
 			return err
-		}, func(c *worker.Config) { c.URLs, c.Hold = []string{url}, time.Hour })
+		}, func(c *worker.Config) { c.URLs = []string{url} })
 	}
 	for n := range runs {
 		s.submit(fmt.Sprint(n))
@@ -164,10 +164,12 @@ func TestWorkersOverHTTPAndAMQPShareAMissionOnTwoNodes(t *testing.T) {
 	// A worker over AMQP is refused the copy of a held task, and gets the task once its holder is silent.
 	s.post("/v1/tasks", `{"mission": "other", "missionID": "held"}`, http.StatusAccepted)
 	var held model.ClaimedTask
-	require.Equal(t, http.StatusOK, s.call("POST", "/v1/tasks/claim", `{"missions": ["other"], "hold": 1}`, &held))
+	require.Equal(t, http.StatusOK, s.call("POST", "/v1/tasks/claim", `{"missions": ["other"], "wait": 60, "hold": 1}`, &held))
 	s.runWorker(atOnce, func(c *worker.Config) { c.Handlers = map[string]worker.Handler{"other": atOnce} })
 	assert.Equal(t, 2, s.awaitState("held", model.TaskSucceeded).Attempt)
-	assert.Contains(t, s.node.Log()+second.Log(), `"a task lost its worker" missionID=held`)
+	s.until("the loss is logged", func() bool {
+		return strings.Contains(s.node.Log()+second.Log(), `"a task lost its worker" missionID=held`)
+	})
 }
 
 func TestAFailedTaskIsRetriedAfterItsDelayAndByHand(t *testing.T) {
@@ -200,7 +202,7 @@ func TestAClaimsURLsLeadWhereItWasSentUnlessThereIsAPublicURL(t *testing.T) {
 	s := embeddedSite(t)
 	for _, want := range []string{"https://localhost:8443/v1/worker/", "https://jmsg.example/v1/worker/"} {
 		s.node.Call("POST /v1/tasks", `{"mission": "export"}`)
-		answer := s.node.Call("POST /v1/tasks/claim", `{"missions": ["export"], "hold": 3600}`, "Host: localhost:8443", "X-Forwarded-Proto: https")
+		answer := s.node.Call("POST /v1/tasks/claim", `{"missions": ["export"], "wait": 60, "hold": 3600}`, "Host: localhost:8443", "X-Forwarded-Proto: https")
 		assert.Contains(t, nodetest.Decode[model.ClaimedTask](answer).StateCallBack.EndMissionURL, want)
 		require.NoError(t, s.node.Stop())
 		s.settings.PublicURL = "https://jmsg.example"

@@ -65,6 +65,16 @@ func eachTransport(t *testing.T, test func(*testing.T, *site)) {
 	nodetest.Each(t, func(t *testing.T, settings conf.Settings) { test(t, siteOn(t, settings)) })
 }
 
+// eachTransportUnlessShort leaves the servers to the slow tests, where a quick one covers them too.
+func eachTransportUnlessShort(t *testing.T, test func(*testing.T, *site)) {
+	t.Parallel()
+	t.Run("embedded", func(t *testing.T) { test(t, embeddedSite(t)) })
+	t.Run("servers", func(t *testing.T) {
+		testrig.Slow(t)
+		test(t, newSite(t))
+	})
+}
+
 // siteOn changes the node's settings after it has noted the broker for the workers.
 func siteOn(t *testing.T, settings conf.Settings, changes ...func(*conf.Settings)) *site {
 	s := &site{T: t, settings: settings, amqpURL: strings.Join(settings.AMQPURLs, ","), submitter: testrig.NewConsumer(t)}
@@ -117,6 +127,20 @@ func (s *site) submit(id string, fields ...string) {
 	s.post("/v1/tasks", "{"+strings.Join(fields, ",")+"}", http.StatusAccepted)
 }
 
+// submitInOrder lets no task overtake another on the broker, as one can while a slow publish is left to the sweep.
+func (s *site) submitInOrder(ids ...string) {
+	s.Helper()
+	db := nodetest.OpenDatabase(s.T, s.settings)
+	for _, id := range ids {
+		s.submit(id)
+		s.until(id+" is published", func() bool {
+			var due int64
+			require.NoError(s, db.QueryRow("SELECT publish_at FROM jmsg_tasks WHERE id = ?", id).Scan(&due))
+			return due == 0 || s.settings.Embedded()
+		})
+	}
+}
+
 // instruct broadcasts if the ID is empty.
 func (s *site) instruct(id, instruction string, fields ...string) {
 	s.Helper()
@@ -164,14 +188,18 @@ func (s *site) callbacks(count int) map[string][]string {
 
 // runWorker starts a Go worker, and returns the call that shuts it down.
 func (s *site) runWorker(handler worker.Handler, change ...func(*worker.Config)) (stop func()) {
+	return s.runWorkerUntil(context.Background(), handler, change...)
+}
+
+func (s *site) runWorkerUntil(ctx context.Context, handler worker.Handler, change ...func(*worker.Config)) (stop func()) {
 	config := worker.Config{
-		URLs: []string{cmp.Or(s.amqpURL, s.node.URL)}, Handlers: map[string]worker.Handler{"export": handler}, Grace: -1,
+		URLs: []string{cmp.Or(s.amqpURL, s.node.URL)}, Handlers: map[string]worker.Handler{"export": handler}, Grace: -1, Hold: time.Hour,
 		Logger: slog.New(slog.NewTextHandler(s.Output(), nil)),
 	}
 	for _, apply := range change {
 		apply(&config)
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(s, worker.Run(ctx, config)) })
 	stop = func() {

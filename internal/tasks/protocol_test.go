@@ -87,6 +87,7 @@ func TestTheGateLetsOneLiveWorkerHaveATask(t *testing.T) {
 }
 
 func TestWhileTheBrokerIsAwayNothingIsLostOrGuessed(t *testing.T) {
+	testrig.Slow(t)
 	var proxy *testrig.Proxy
 	s := newSite(t, func(s *conf.Settings) { proxy, s.AMQPURLs[0] = testrig.ProxyURL(t, s.AMQPURLs[0]) })
 	w := s.plainWorker("state.plain")
@@ -108,8 +109,10 @@ func TestWhileTheBrokerIsAwayNothingIsLostOrGuessed(t *testing.T) {
 	s.startNode()
 	assert.Equal(t, "mute", w.instruction().Instruction)
 	s.post(strings.TrimPrefix(task.StateCallBack.EndMissionURL, old), w.report(), http.StatusOK)
-	require.NoError(t, delivery.Ack(false))
-	task, _ = w.take()
+	for task.MissionID == "1" { // a slow publish leaves a spare copy
+		require.NoError(t, delivery.Ack(false))
+		task, delivery = w.take()
+	}
 	assert.Equal(t, "2", task.MissionID)
 }
 
@@ -170,9 +173,7 @@ func TestBadRequestsGetAnErrorThatNamesTheCause(t *testing.T) {
 
 func TestTasksAreListedNewestFirstAndPruned(t *testing.T) {
 	s := newSite(t, func(s *conf.Settings) { s.Retention = time.Second })
-	for _, id := range []string{"1", "2", "3"} {
-		s.submit(id)
-	}
+	s.submitInOrder("1", "2", "3")
 	var receipt model.TaskReceipt
 	s.call("POST", "/v1/tasks", `{"mission": " other "}`, &receipt)
 	list := func(query string) (ids []string, next string) {

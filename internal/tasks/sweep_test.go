@@ -43,12 +43,23 @@ func newService(t *testing.T) (*tasks.Service, tasks.Options, *site) {
 	return tasks.New(options), options, s
 }
 
+// queueThree returns once the tasks 1 to 3 are on the broker. A publish that is slow is left to the sweep.
+func (s *site) queueThree(service *tasks.Service, options tasks.Options) {
+	for _, id := range []string{"1", "2", "3"} {
+		_, err := service.Submit(s.Context(), model.TaskSubmission{Mission: "export", MissionID: id})
+		require.NoError(s, err)
+		s.until(id+" is published", func() bool {
+			require.NoError(s, service.PublishDue(s.Context()))
+			task, err := options.Store.Get(s.Context(), id)
+			require.NoError(s, err)
+			return !task.PublishedAt.IsZero()
+		})
+	}
+}
+
 func TestQueuedTasksComeBackAfterTheirQueueIsDeleted(t *testing.T) {
 	service, options, s := newService(t)
-	for range 3 {
-		_, err := service.Submit(t.Context(), model.TaskSubmission{Mission: "export"})
-		require.NoError(t, err)
-	}
+	s.queueThree(service, options)
 	readyAfterSweeps := func() int {
 		require.NoError(t, service.PublishDue(t.Context()))
 		require.NoError(t, service.Sweep(t.Context()))
@@ -56,7 +67,6 @@ func TestQueuedTasksComeBackAfterTheirQueueIsDeleted(t *testing.T) {
 		require.NoError(t, err)
 		return ready
 	}
-	s.until("all are queued", func() bool { return readyAfterSweeps() >= 3 })
 	_, channel := s.channel()
 	_, err := channel.QueueDelete("task.export", false, false, false)
 	require.NoError(t, err)
@@ -67,17 +77,7 @@ func TestQueuedTasksComeBackAfterTheirQueueIsDeleted(t *testing.T) {
 
 func TestTheCopiesOfClaimedTasksAreDroppedAndTheOthersStay(t *testing.T) {
 	service, options, s := newService(t)
-	for _, id := range []string{"1", "2", "3"} {
-		_, err := service.Submit(t.Context(), model.TaskSubmission{Mission: "export", MissionID: id})
-		require.NoError(t, err)
-	}
-	ready := func() int {
-		require.NoError(t, service.PublishDue(t.Context()))
-		count, err := options.Broker.ReadyTasks(t.Context(), "export")
-		require.NoError(t, err)
-		return count
-	}
-	s.until("all are queued", func() bool { return ready() >= 3 })
+	s.queueThree(service, options)
 	for _, want := range []string{"1", "2"} {
 		task, err := service.Claim(t.Context(), model.ClaimRequest{Missions: []string{"export"}}, "")
 		require.NoError(t, err)

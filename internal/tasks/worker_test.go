@@ -25,7 +25,7 @@ import (
 )
 
 func TestThreeWorkersRunThirtyTasksOnceEach(t *testing.T) {
-	eachTransport(t, func(t *testing.T, s *site) {
+	eachTransportUnlessShort(t, func(t *testing.T, s *site) {
 		var runs [30]atomic.Int32
 		var allBusy sync.WaitGroup
 		allBusy.Add(3)
@@ -102,12 +102,18 @@ func stepper(steps chan<- string) worker.Handler {
 	}
 }
 
-func assertNoStep(t *testing.T, steps <-chan string) {
+// assertNoStep lets each of the tasks that were running end the step that it had begun.
+func assertNoStep(t *testing.T, steps <-chan string, running ...string) {
 	t.Helper()
-	select {
-	case id := <-steps:
-		assert.Fail(t, "a paused task took a step", id)
-	case <-time.After(100 * time.Millisecond):
+	for begun := slices.Clone(running); ; {
+		select {
+		case id := <-steps:
+			at := slices.Index(begun, id)
+			require.NotEqual(t, -1, at, "the paused task %s took a step", id)
+			begun = slices.Delete(begun, at, at+1)
+		case <-time.After(100 * time.Millisecond):
+			return
+		}
 	}
 }
 
@@ -152,8 +158,7 @@ func TestBroadcastsReachEveryWorkerAndTheQueuedTasks(t *testing.T) {
 		for _, id := range append(running, "4") {
 			s.awaitState(id, model.TaskPaused)
 		}
-		time.Sleep(50 * time.Millisecond) // a step that had begun
-		assertNoStep(t, steps)
+		assertNoStep(t, steps, running...)
 
 		s.instruct("", "resume")
 		for _, id := range append(running, "4") {
@@ -204,6 +209,7 @@ func TestInstructionsSentAroundTheStartAllArriveInOrder(t *testing.T) {
 }
 
 func TestAKilledWorkersTaskMovesToAnother(t *testing.T) {
+	testrig.Slow(t)
 	s := newSite(t)
 	doomed := testrig.Process{Command: os.Args[:1], Env: append(os.Environ(), envWorker+"="+s.amqpURL), LogFile: filepath.Join(t.TempDir(), "log")}
 	require.NoError(t, doomed.Launch())
@@ -234,24 +240,26 @@ func TestAWorkerThatLosesItsConnectionStopsItsTaskAndComesBack(t *testing.T) {
 }
 
 func TestAWorkerFinishesWithinItsGraceAndOutlastsANodesRestart(t *testing.T) {
-	eachTransport(t, func(t *testing.T, s *site) {
+	eachTransportUnlessShort(t, func(t *testing.T, s *site) {
 		// A node shows a task as running before the worker has its answer, and until then a stop hands it back.
 		started, finish := make(chan string, 3), make(chan struct{})
-		stop := s.runWorker(func(ctx context.Context, task *worker.Task) error {
+		staying, leave := context.WithCancel(t.Context())
+		defer leave()
+		stop := s.runWorkerUntil(staying, func(ctx context.Context, task *worker.Task) error {
 			started <- task.ID
 			<-finish
 			return ctx.Err()
-		}, func(c *worker.Config) { c.Grace, c.Hold = time.Hour, time.Hour })
+		}, func(c *worker.Config) { c.Grace = time.Hour })
 		s.submit("1")
 		require.Equal(t, "1", await(t, started))
-		s.submit("2")
-		s.submit("3")
+		s.submitInOrder("2", "3")
 		require.NoError(t, s.node.Stop())
 		finish <- struct{}{}
 		s.startNode()
 		assert.Equal(t, 1, s.awaitState("1", model.TaskSucceeded).Attempt)
 
 		require.Equal(t, "2", await(t, started))
+		leave()
 		time.AfterFunc(100*time.Millisecond, func() { close(finish) })
 		stop()
 		assert.Equal(t, model.TaskSucceeded, s.task("2").State)
@@ -347,6 +355,7 @@ func TestTasksOutlastTheConsumerTimeoutAndABrokerRestart(t *testing.T) {
 }
 
 func TestAWorkerGoesOnOnItsConnectionAfterTheBrokerCancelsItsConsumer(t *testing.T) {
+	testrig.Slow(t)
 	s := newSite(t)
 	canceller, url := testrig.CancellerURL(t, s.amqpURL)
 	finish := make(chan struct{})
