@@ -58,8 +58,15 @@ func workCommand() *cobra.Command {
 		}
 		config.Handlers = map[string]worker.Handler{}
 		for _, mission := range s.args[:dash] {
+			if err := model.CheckMission(model.Trim(mission)); err != nil {
+				return err
+			}
 			config.Handlers[model.Trim(mission)] = program.Program{Command: s.args[dash:], Stderr: command.ErrOrStderr(), Logger: config.Logger}.Run
 		}
+		config.Logger.Info("waiting for tasks", "missions", s.args[:dash], "parallel", parallel)
+		defer context.AfterFunc(s.ctx, func() {
+			config.Logger.Info("stopping, once the tasks in hand have ended", "grace", max(config.Grace, 0))
+		})()
 		return runWorkers(s.ctx, config, parallel)
 	})
 	command.Flags().IntVar(&parallel, "parallel", 1, "how many tasks to run at once")

@@ -39,7 +39,7 @@ function confirmCancel(task) {
     title: "Cancel this task?",
     text: [
       h("p.mono.subject", `${task.mission} ${task.missionID}`),
-      h("p", queued ? "It will not start." : "Its worker is told to stop.", " This cannot be undone."),
+      h("p", queued ? "It will not start." : "Its worker is told to stop.", " A retry would run it from its beginning."),
     ],
     label: "Cancel task",
     danger: true,
