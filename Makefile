@@ -40,7 +40,7 @@ test-race: test-slow
 # At full size the tests hold jmsg to its promised times, so each package has the machine to itself.
 test-full:
 	$(MAKE) test-race SERVERS=conda
-	$(MAKE) test-slow SERVERS=system
+	for servers in system oldest newest; do $(MAKE) test-slow SERVERS=$$servers || exit 1; done
 	.ci/install chart examples nginx
 	JMSG_TEST_FULL=1 $(MAKE) test-slow SERVERS=conda TESTFLAGS='-p 1 -parallel 2'
 	$(MAKE) chaos CHAOS='-size short'

@@ -14,6 +14,9 @@ type Generation string
 const (
 	// Conda is RabbitMQ 4.2 and MySQL 8.4 from conda-forge, in [CacheDir].
 	Conda Generation = "conda"
+	// Oldest and Newest are the ends of what conda-forge has. .ci/install gives their versions.
+	Oldest Generation = "oldest"
+	Newest Generation = "newest"
 	// System is the system's own servers: on Debian 12, RabbitMQ 3.10 and MariaDB 10.11.
 	System Generation = "system"
 )
@@ -40,30 +43,34 @@ type programs struct {
 func findPrograms() (programs, error) {
 	switch generation := Generation(os.Getenv(envServers)); generation {
 	case Conda:
-		return condaPrograms()
+		return condaPrograms(Conda, "rabbitmq", "mysql")
+	case Oldest:
+		return condaPrograms(Oldest, "rabbitmq-oldest", "mysql-oldest")
+	case Newest:
+		return condaPrograms(Newest, "rabbitmq", "mysql-newest")
 	case System:
 		return systemPrograms()
 	case "":
-		if found, err := condaPrograms(); err == nil {
+		if found, err := condaPrograms(Conda, "rabbitmq", "mysql"); err == nil {
 			return found, nil
 		}
 		return systemPrograms()
 	default:
-		return programs{}, fmt.Errorf("%s is %q: use %q or %q", envServers, generation, Conda, System)
+		return programs{}, fmt.Errorf("%s is %q: use %q, %q, %q or %q", envServers, generation, Conda, System, Oldest, Newest)
 	}
 }
 
-func condaPrograms() (programs, error) {
-	rabbit := filepath.Join(CacheDir(), "rabbitmq")
+func condaPrograms(generation Generation, rabbitFolder, mysqlFolder string) (programs, error) {
+	rabbit := filepath.Join(CacheDir(), rabbitFolder)
 	// The scripts in bin are wrappers that change the working directory and HOME.
 	server := firstProgram(filepath.Join(rabbit, "lib", "rabbitmq", "sbin", "rabbitmq-server"))
 	found := programs{
 		rabbitDir: filepath.Dir(server),
 		epmd:      firstProgram(filepath.Join(rabbit, "bin", "epmd")),
-		mysqld:    firstProgram(filepath.Join(CacheDir(), "mysql", "bin", "mysqld")),
+		mysqld:    firstProgram(filepath.Join(CacheDir(), mysqlFolder, "bin", "mysqld")),
 	}
 	if server == "" || found.epmd == "" || found.mysqld == "" {
-		return found, fmt.Errorf("RabbitMQ and MySQL are not in %s: run .ci/install conda", CacheDir())
+		return found, fmt.Errorf("RabbitMQ and MySQL are not in %s: run .ci/install %s", CacheDir(), generation)
 	}
 	return found, nil
 }
