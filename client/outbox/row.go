@@ -87,7 +87,10 @@ func (c *cells) toMessage() (m client.Message, err error) {
 			return m, err
 		}
 	}
-	return m, m.Check()
+	if err = m.Check(); err == nil && !c.createdAt.Valid && (c.isPlain() || c.delaySeconds.Float64 > 0) {
+		err = errors.New("created_at is NULL: leave it out of the insert")
+	}
+	return m, err
 }
 
 // derivedKey is the same whenever and wherever the row is read. The ID alone would repeat in

@@ -22,6 +22,7 @@ func TestTheDerivedKeyNeverChanges(t *testing.T) {
 func TestABadCellIsNamed(t *testing.T) {
 	for want, c := range map[string]cells{
 		"headers, which":        {headers: []byte("{")},
+		"created_at is NULL":    {},
 		"meta must be":          {meta: []byte("[]")},
 		`"a" in meta`:           {meta: []byte(`{"a": {}}`)},
 		"delay_seconds must be": {delaySeconds: sql.NullFloat64{Float64: -1}},

@@ -25,7 +25,8 @@ var plainColumns = []plainColumn{
 	{name: "meta", definition: "BLOB NULL"},
 	{name: "traceparent", definition: "BLOB NULL"},
 	{name: "tracestate", definition: "BLOB NULL"},
-	{name: "created_at", definition: "DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6))", reading: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', created_at)"},
+	// With NOT NULL and this default, early versions of MySQL 8.0 refuse every later ALTER TABLE.
+	{name: "created_at", definition: "DATETIME(6) NULL DEFAULT (UTC_TIMESTAMP(6))", reading: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', created_at)"},
 }
 
 // Schema is the statement that creates the table, for the application's own migrations.

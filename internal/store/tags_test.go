@@ -95,8 +95,12 @@ func TestATagIsReadFromItsIndexInOrder(t *testing.T) {
 			plan += line + "\n"
 			return err
 		}))
+		unwanted := `SCAN|TEMP B-TREE|"access_type": "(ALL|index)"|filesort": (true|\{)`
+		if strings.Contains(plan, "index_access_type") { // MySQL 9's form
+			wanted, unwanted = `"index_name": "jmsg_tags_tag"`, `"access_type": "(table|sort)"|"index_scan"`
+		}
 		assert.Contains(t, plan, wanted)
-		assert.NotRegexp(t, `SCAN|TEMP B-TREE|"access_type": "(ALL|index)"|filesort": (true|\{)`, plan)
+		assert.NotRegexp(t, unwanted, plan)
 	})
 }
 

@@ -4,7 +4,7 @@
 //
 // The JMSG_TEST_* variables point the command at the servers, which end when it
 // does. With no command it prints the variables and serves until interrupted.
-// JMSG_TEST_SERVERS chooses the generation: conda or system.
+// JMSG_TEST_SERVERS chooses the generation: conda, system, oldest or newest.
 package main
 
 import (
