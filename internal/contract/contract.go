@@ -21,41 +21,27 @@ const (
 	location = "jmsg:///schema"
 	// Compiling takes a time that grows with the square of these two.
 	maxSubschemas, maxSchemaDepth = 5000, 100
-	// maxCachedBytes bounds the sources of the schemas that are kept compiled.
-	maxCachedBytes = 4 << 20
 )
-
-// compiled spares each change of the configuration from compiling every schema again.
-var compiled struct {
-	sync.Mutex
-	bySource map[string]compilation
-	bytes    int
-}
 
 // heavy has the heavy checks take turns, so that together they take one core, and the memory of one's errors.
 var heavy sync.Mutex
 
-type compilation struct {
-	check model.BodySchema
-	err   error
+// contract is a compiled schema.
+type contract struct {
+	schema *jsonschema.Schema
+	rule   *rule
 }
 
 // Compile returns the check of a JSON Schema. Its error follows the word "BodySchema".
 func Compile(source string) (model.BodySchema, error) {
-	compiled.Lock()
-	defer compiled.Unlock()
-	c, known := compiled.bySource[source]
-	if !known {
-		if compiled.bySource == nil || compiled.bytes > maxCachedBytes {
-			compiled.bySource, compiled.bytes = map[string]compilation{}, 0
-		}
-		c.check, c.err = compile(source)
-		compiled.bySource[source], compiled.bytes = c, compiled.bytes+len(source)
+	c, err := compiled.get(source)
+	if err != nil {
+		return nil, err
 	}
-	return c.check, c.err
+	return c.check, nil
 }
 
-func compile(source string) (model.BodySchema, error) {
+func compile(source string) (*contract, error) {
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
 	if err != nil {
 		return nil, fmt.Errorf("is not JSON: %w", err)
@@ -85,7 +71,7 @@ func compile(source string) (model.BodySchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(m *model.Message) error { return check(schema, rule, m) }, nil
+	return &contract{schema, rule}, nil
 }
 
 func explainSchema(err error) error {
@@ -104,7 +90,7 @@ func errRemote(url string) error {
 	return fmt.Errorf("refers to %.200q, and nothing is fetched; copy that into $defs", strings.TrimPrefix(model.RedactURL(url), "jmsg:///"))
 }
 
-func check(schema *jsonschema.Schema, rule *rule, m *model.Message) error {
+func (c *contract) check(m *model.Message) error {
 	body, err := expression.ReadJSON(m.Body, m.ContentEncoding)
 	if err != nil {
 		return fmt.Errorf("the name has a BodySchema, and %w", err)
@@ -115,14 +101,14 @@ func check(schema *jsonschema.Schema, rule *rule, m *model.Message) error {
 	}
 	allowed := allowedSteps(size.bytes)
 	steps := budget{left: allowed}
-	if !steps.covers(rule, body, 0) {
+	if !steps.covers(c.rule, body, 0) {
 		return errTooCostly
 	}
 	if allowed-steps.left > heavySteps {
 		heavy.Lock()
 		defer heavy.Unlock()
 	}
-	if breach, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(body)); ok {
+	if breach, ok := errors.AsType[*jsonschema.ValidationError](c.schema.Validate(body)); ok {
 		return fmt.Errorf("the body breaks BodySchema: %s", describe(breach))
 	}
 	return nil

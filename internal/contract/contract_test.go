@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -110,6 +112,8 @@ func TestASchemaThatIsWrongOrEndlessIsRefused(t *testing.T) {
 		`{"$ref": "https://json-schema.org/draft/2020-12/schema"}`:                           "nothing is fetched",
 		`{"pattern": "^(?!a)"}`:                                                              "at /pattern: is not a pattern that can be used",
 		`{"pattern": "` + strings.Repeat("a{1000}", 101) + `"}`:                              "more than 100000 parts",
+		`{"pattern": "(?i)` + strings.Repeat(`[B-\\x{1E942}]`, 20) + `"}`:                    "more than 100000 parts",
+		`{"anyOf": [` + list(3, `{"pattern": "#`+strings.Repeat(`\\pL`, 300)+`"}`) + `]}`:    "more than 100000 parts",
 		`{"minimum": 1e999999}`:                                                              "exponent beyond",
 		`{"anyOf": [` + list(maxSubschemas, "{}") + `]}`:                                     "the limit is 5000",
 		strings.Repeat(`{"not":`, 100) + "{}" + strings.Repeat("}", 100):                     "the limit is 100",
@@ -135,7 +139,10 @@ var costly = map[string]trial{
 	},
 	"a large pattern":   {`{"pattern": "` + strings.Repeat("[ab]{1000}", 20) + `c"}`, `"` + strings.Repeat("a", 60_000) + `"`},
 	"a list of numbers": {`{"items": {"enum": [` + list(5000, "#") + `]}}`, "[" + list(10_000, "-1") + "]"},
-	"deep errors":       {`{"items": {"$ref": "#"}, "minItems": 2}`, strings.Repeat("[", 9000) + strings.Repeat("]", 9000)},
+	"parts that are listed for each alternative": {
+		`{"unevaluatedItems": false, "anyOf": [` + list(500, `{"type": "string"}`) + `]}`, "[" + list(30_000, "1") + "]",
+	},
+	"deep errors": {`{"items": {"$ref": "#"}, "minItems": 2}`, strings.Repeat("[", 9000) + strings.Repeat("]", 9000)},
 }
 
 // affordable are large, or costly only for a naive check.
@@ -143,6 +150,7 @@ var affordable = map[string]trial{
 	"a large order":             {order, `{"id": 1, "items": [` + list(2000, `{"sku": "article-#", "price": 1#.5}`) + `]}`},
 	"a pattern that backtracks": {`{"not": {"pattern": "^(a+)+$"}}`, `"` + strings.Repeat("a", 60_000) + `!"`},
 	"long texts":                {`{"items": {"pattern": "^.{0,1000}$"}}`, "[" + list(60, `"`+strings.Repeat("a", 1000)+`"`) + "]"},
+	"names in any script":       {`{"items": {"anyOf": [` + list(10, `{"pattern": "(?i)^[\\pLа-я -]{1,20#}$"}`) + `]}}`, `["Zoë Ёлкина"]`},
 	"items that hash alike":     {`{"uniqueItems": true}`, "[" + signs(11) + "]"},
 }
 
@@ -163,6 +171,26 @@ func TestOnlyABodyThatIsTooCostlyIsRefusedUnchecked(t *testing.T) {
 	for name, c := range affordable {
 		assert.NoError(t, checked(t, c.schema, c.body), name)
 	}
+}
+
+func TestAContractIsKeptOnlyWhileItIsUsed(t *testing.T) {
+	t.Parallel()
+	var c cache
+	used, err := c.get(`{"type": "null"}`)
+	require.NoError(t, err)
+	tried, err := c.get(`{"type": "string"}`)
+	require.NoError(t, err)
+	dropped := weak.Make(tried)
+	testrig.WaitFor(t, "the unused one to go", func() bool {
+		runtime.GC()
+		return dropped.Value() == nil
+	})
+	again, err := c.get(`{"type": "null"}`)
+	require.NoError(t, err)
+	assert.Same(t, used, again)
+	anew, err := c.get(`{"type": "string"}`)
+	require.NoError(t, err)
+	assert.NoError(t, anew.check(&model.Message{Body: []byte(`"text"`)}))
 }
 
 func BenchmarkCheck(b *testing.B) {

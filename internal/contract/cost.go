@@ -50,13 +50,14 @@ func (b *budget) covers(r *rule, value any, depth int) bool {
 	case json.Number:
 		covered = !r.numeric && r.choices == 0 || b.spend(numberSteps*(1+r.choices))
 	case []any:
-		if !r.takes("array") {
-			return true
+		// For unevaluatedItems and unevaluatedProperties the library lists the parts before it looks at the type.
+		if covered = b.spend(partSteps * len(v)); !r.takes("array") {
+			return covered
 		}
 		covered = b.coversItems(r, v, depth)
 	case map[string]any:
-		if !r.takes("object") {
-			return true
+		if covered = b.spend(partSteps * len(v)); !r.takes("object") {
+			return covered
 		}
 		covered = b.coversProperties(r, v, depth)
 	default:
@@ -87,7 +88,7 @@ func (b *budget) coversText(r *rule, text string) bool {
 }
 
 func (b *budget) coversItems(r *rule, items []any, depth int) bool {
-	b.spend(partSteps*len(items) + numberSteps*r.choiceParts)
+	b.spend(numberSteps * r.choiceParts)
 	if r.unique {
 		size := measureOf(items)
 		b.spend(numberSteps*size.values + size.bytes)
@@ -101,7 +102,7 @@ func (b *budget) coversItems(r *rule, items []any, depth int) bool {
 }
 
 func (b *budget) coversProperties(r *rule, properties map[string]any, depth int) bool {
-	b.spend(partSteps*(len(properties)+r.names) + numberSteps*r.choiceParts)
+	b.spend(partSteps*r.names + numberSteps*r.choiceParts)
 	for name, value := range properties {
 		own := r.properties[name]
 		if !b.spend(len(name)/16) || own != nil && !b.covers(own, value, depth+1) {
