@@ -133,21 +133,29 @@ func (r *recurring) send(ctx context.Context, ticks []tick) (err error) {
 	for i, t := range ticks {
 		messages[i] = t.message
 	}
-	failed := map[*model.Schedule]bool{}
+	var (
+		failed = map[*model.Schedule]bool{}
+		sent   []store.SentTick
+		of     []*model.Schedule
+	)
 	for i, failure := range r.transport.PublishBatch(ctx, messages) {
 		t := ticks[i]
 		if failure != nil {
 			failed[t.schedule], err = true, fmt.Errorf("the schedule %q: %w", t.schedule.Name, failure)
 			r.metrics.TickFailed(t.schedule)
 		}
-		if failed[t.schedule] {
-			continue
-		}
-		if first, err := r.ticks.Sent(ctx, t.schedule.NameKey, t.at, t.message.ID); err != nil {
-			return err
-		} else if first {
-			r.metrics.TickSent(t.schedule)
+		if !failed[t.schedule] {
+			sent, of = append(sent, store.SentTick{Schedule: t.schedule.NameKey, At: t.at, Message: t.message.ID}), append(of, t.schedule)
 		}
 	}
-	return err
+	if len(sent) == 0 {
+		return err
+	}
+	firsts, noting := r.ticks.Sent(ctx, sent)
+	for i, first := range firsts {
+		if first {
+			r.metrics.TickSent(of[i])
+		}
+	}
+	return errors.Join(err, noting)
 }

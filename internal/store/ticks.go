@@ -61,15 +61,31 @@ func (s *Ticks) Start(ctx context.Context, schedule, timing string) error {
 	})
 }
 
-// Sent notes a tick's message, and reports whether it was the first to do so.
-func (s *Ticks) Sent(ctx context.Context, schedule string, tick time.Time, message model.ID) (first bool, err error) {
+// SentTick is a tick whose message the broker has.
+type SentTick struct {
+	Schedule string
+	At       time.Time
+	Message  model.ID
+}
+
+// Sent notes ticks in one commit, and reports for each whether it was the first to do so.
+func (s *Ticks) Sent(ctx context.Context, ticks []SentTick) (first []bool, err error) {
+	first = make([]bool, len(ticks))
 	err = s.transact(ctx, func(tx *gorm.DB) error {
-		at := tick.UnixMicro()
-		result := tx.Model(&progressRow{}).Where("schedule = ? AND done_at < ?", schedule, at).Updates(progressRow{DoneAt: at, LastAt: at, LastID: message[:]})
-		first = result.RowsAffected > 0
-		return result.Error
+		for i, tick := range ticks {
+			at := tick.At.UnixMicro()
+			result := tx.Model(&progressRow{}).Where("schedule = ? AND done_at < ?", tick.Schedule, at).
+				Updates(progressRow{DoneAt: at, LastAt: at, LastID: tick.Message[:]})
+			if first[i] = result.RowsAffected > 0; result.Error != nil {
+				return result.Error
+			}
+		}
+		return nil
 	})
-	return first, err
+	if err != nil {
+		return nil, fmt.Errorf("noting the schedules' ticks: %w", err)
+	}
+	return first, nil
 }
 
 // Forget is for a schedule that is gone, so that a later one of its name has missed nothing.
