@@ -47,6 +47,7 @@ function badLink({ page, error }) {
 }
 
 function sidebar(status) {
+  const roles = `${viewer.grants.map(roleInWords).join(", ")} on ${status?.node ?? viewer.node}`;
   return h(
     "aside.sidebar",
     h("a.brand", { href: "#/" }, h("img", { src: "assets/logo.svg", alt: "" }), "jmsg"),
@@ -57,7 +58,7 @@ function sidebar(status) {
     ),
     h(
       "div.account",
-      h("div.who", h("strong", viewer.name), h("span", `${viewer.grants.map(roleInWords).join(", ")} on ${status?.node ?? viewer.node}`)),
+      h("div.who", h("strong", viewer.name), h("span", { title: roles }, roles)),
       iconButton("keyboard", "Keyboard shortcuts", showShortcuts),
       iconButton("theme", "Switch between light and dark", switchTheme),
       !viewer.open && iconButton("logout", "Log out", logOut),

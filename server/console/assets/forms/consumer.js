@@ -1,7 +1,7 @@
 // The form for a row of MessageConsumersConfig, and pausing one.
 
 import { get, path, post, write } from "../lib/api.js";
-import { readConfig } from "../lib/config.js";
+import { maySubscribe, readConfig } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { consumerCaps } from "../lib/limits.js";
 import { refresh } from "../lib/live.js";
@@ -177,8 +177,14 @@ function consumerForm(entry, name, config, { queues }) {
   };
 }
 
+/** Someone who sees all teams' names is offered only those that admit a team of theirs. */
+async function readOffered() {
+  const config = await readConfig();
+  return { ...config, messages: config.messages.filter(maySubscribe) };
+}
+
 export async function newConsumer(messageName) {
-  const [config, status] = await Promise.all([readConfig(), get("v1/status")]);
+  const [config, status] = await Promise.all([readOffered(), get("v1/status")]);
   if (!config.messages.some((entry) => entry.messageName)) {
     toast("A consumer subscribes to a message, so create one first.", "neutral");
     newMessage();
@@ -196,7 +202,7 @@ export async function newConsumer(messageName) {
 }
 
 export async function editConsumer(id) {
-  const [row, config] = await Promise.all([loadRow("MessageConsumersConfig", id), readConfig()]);
+  const [row, config] = await Promise.all([loadRow("MessageConsumersConfig", id), readOffered()]);
   const { entry } = row;
   const isPattern = row.status.consumers.some((consumer) => consumer.id === entry.id && consumer.names);
   const name = (isPattern || hasProblem(row, "MessageName")) && nameField(config, entry.messageName);

@@ -60,6 +60,6 @@ export async function deletionEffects(name, consumerID) {
           "unless a consumer with the same name and URL is added by then.",
       ),
     !queued && waiting === 0 && h("p", "Nothing is waiting for it, or in its queue."),
-    !isAdmin() && h("p.muted", "This leaves out the consumers of other teams, and their deliveries."),
+    !isAdmin() && (queued || !consumerID) && h("p.muted", "This leaves out the consumers of other teams, and their deliveries."),
   ];
 }

@@ -1,7 +1,7 @@
 // The configuration as far as the viewer may see it, and whose its names and consumers are.
 
 import { get } from "./api.js";
-import { actsAs, viewer } from "./viewer.js";
+import { actsAs, isEditor, ownFirst, viewer } from "./viewer.js";
 
 async function listAll(table) {
   const items = [];
@@ -22,14 +22,14 @@ export async function readConfig() {
   return { messages, consumers, queues };
 }
 
-let teamsOfNames = new Map();
+let entriesOfNames = new Map();
 let teamsOfConsumers = new Map();
 
 /** Only a viewer with a team needs to know whose the names are. A failure keeps what was known. */
 export async function loadOwners() {
   if (!viewer.grants.some(({ team }) => team)) return;
   const messages = await listAll("messages").catch(() => null);
-  if (messages) teamsOfNames = new Map(messages.reverse().map(({ messageName, team }) => [messageName.toLowerCase(), team]));
+  if (messages) entriesOfNames = new Map(messages.reverse().map((entry) => [entry.messageName.toLowerCase(), entry]));
 }
 
 /** @param {{id: number, team?: string}[]} consumers as the status has them */
@@ -37,11 +37,25 @@ export function noteOwners(consumers) {
   teamsOfConsumers = new Map(consumers.map(({ id, team }) => [id, team]));
 }
 
+/** @typedef {{team?: ?string, subscribers?: ?string}} Owners of a name */
+
+/** @type {(name?: string) => Owners} */
+export const ownersOf = (name = "") => entriesOfNames.get(name.trim().toLowerCase()) ?? {};
+
 /** @type {(name?: string) => ?string} */
-export const teamOfName = (name = "") => teamsOfNames.get(name.trim().toLowerCase());
+export const teamOfName = (name) => ownersOf(name).team;
+
+/** @param {Owners} owners */
+export function maySubscribe({ team, subscribers }) {
+  const admitted = [team, ...(subscribers?.toLowerCase().split(/[\s,;]+/) ?? [])];
+  return isEditor() && (!subscribers || admitted.some((one) => actsAs("editor", one)));
+}
 
 /** @type {(delivery: {consumerId: number, name: string}) => ?string} also for a dead group or a held key */
 export const teamOfDelivery = ({ consumerId, name }) => (consumerId ? teamsOfConsumers.get(consumerId) : teamOfName(name));
+
+/** @type {(a: {consumerId: number, name: string}, b: {consumerId: number, name: string}) => number} */
+export const ownDeliveriesFirst = (a, b) => ownFirst({ team: teamOfDelivery(a) }, { team: teamOfDelivery(b) });
 
 /** @type {(mission: string) => string | undefined} */
 export const teamOfMission = (mission) => mission.toLowerCase().match(/^([^.]*)\./)?.[1];

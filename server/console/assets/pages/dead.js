@@ -3,12 +3,12 @@
 import { confirmDismiss, confirmReplay, redirectReplay } from "../forms/bulk.js";
 import { editConsumer } from "../forms/consumer.js";
 import { get } from "../lib/api.js";
-import { teamOfDelivery } from "../lib/config.js";
+import { ownDeliveriesFirst, teamOfDelivery } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
 import { relative } from "../lib/time.js";
-import { isEditor, ownFirst } from "../lib/viewer.js";
+import { isEditor } from "../lib/viewer.js";
 import { counted, deliveries, reasonText, shortURL, sum } from "../lib/words.js";
 import { lastFailure } from "../ui/attempts.js";
 import { teamButton } from "../ui/buttons.js";
@@ -61,7 +61,7 @@ function groupTable(groups, status) {
     teamButton(teamOfDelivery(group), "Replay…", () => replay(group), "small.primary"),
   ];
   return table({
-    items: groups.toSorted((a, b) => ownFirst({ team: teamOfDelivery(a) }, { team: teamOfDelivery(b) })),
+    items: groups.toSorted(ownDeliveriesFirst),
     key: keyOf,
     href,
     columns: [

@@ -6,7 +6,7 @@ import { confirmErase } from "../forms/erase.js";
 import { newMessage } from "../forms/message.js";
 import { get, nullIf, path, request } from "../lib/api.js";
 import { readableBody } from "../lib/body.js";
-import { teamOfDelivery, teamOfName } from "../lib/config.js";
+import { maySubscribe, ownDeliveriesFirst, ownersOf, teamOfDelivery, teamOfName } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
@@ -74,7 +74,7 @@ function notThere(id, sent) {
 function render(message, body, status) {
   const { name, state, deliveries } = message;
   const delivered = deliveries.filter((delivery) => delivery.state === "delivered").length;
-  const addressed = deliveries.filter(({ url, withheld }) => url || withheld);
+  const addressed = deliveries.filter(({ url, withheld }) => url || withheld).sort(ownDeliveriesFirst);
   const omissions = message.notFor ?? [];
   const filtered = omissions.filter((omission) => omission.filtered).length;
   const reach = addressed.length > 0 && [
@@ -181,7 +181,7 @@ function nobodyCard({ id, name, state, reason, error, erasedAt }) {
   const buttons = h(
     "div.actions",
     reason === "unknown_message" && adminButton("New message", () => newMessage(name)),
-    reason === "no_consumers" && editorButton("New consumer", () => newConsumer(name)),
+    reason === "no_consumers" && maySubscribe(ownersOf(name)) && editorButton("New consumer", () => newConsumer(name)),
     teamButton(teamOfName(name), "Replay…", () => confirmReplay({ id, state }, name), "primary"),
   );
   if (state === "delivered")

@@ -3,11 +3,11 @@
 import { newConsumer } from "../forms/consumer.js";
 import { editMessage, newMessage } from "../forms/message.js";
 import { sendTest } from "../forms/send.js";
-import { readConfig } from "../lib/config.js";
+import { maySubscribe, readConfig } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { gets } from "../lib/names.js";
 import { links } from "../lib/router.js";
-import { actsAnywhereAs, actsAs, isEditor, ownFirst, seesAllTeams } from "../lib/viewer.js";
+import { actsAnywhereAs, ownFirst, seesAllTeams } from "../lib/viewer.js";
 import { capitalized, sameName, shortURL } from "../lib/words.js";
 import { button, editorButton, senderButton, teamButton } from "../ui/buttons.js";
 import { narrowing } from "../ui/narrow.js";
@@ -83,11 +83,6 @@ function consumersCell({ messageName }, { consumers }) {
 }
 
 const teamCell = ({ team, subscribers }) => h("div.stack", team ?? muted("Admins"), subscribers && muted(`Subscribers: ${subscribers}`));
-
-function maySubscribe({ team, subscribers }) {
-  const admitted = [team, ...(subscribers?.toLowerCase().split(/[\s,;]+/) ?? [])];
-  return isEditor() && (!subscribers || admitted.some((one) => actsAs("editor", one)));
-}
 
 function entryTable(items, status) {
   const controls = (entry) => [

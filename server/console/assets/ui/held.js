@@ -1,7 +1,7 @@
 // The order keys that wait for a dead delivery.
 
 import { confirmDismiss, confirmReplay } from "../forms/bulk.js";
-import { teamOfDelivery } from "../lib/config.js";
+import { ownDeliveriesFirst, teamOfDelivery } from "../lib/config.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/router.js";
 import { relative } from "../lib/time.js";
@@ -50,7 +50,7 @@ export function heldKeysCard({ items, next }) {
   const href = ({ messageId }) => links.message(messageId);
   return card("Held order keys", [
     table({
-      items,
+      items: items.toSorted(ownDeliveriesFirst),
       key: ({ messageId, consumerId }) => `${messageId} ${consumerId}`,
       href,
       columns: [
