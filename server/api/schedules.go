@@ -49,15 +49,15 @@ func (a *API) listSchedules(r *request) error {
 	}
 	items := make([]model.ScheduleStatus, len(page.Items))
 	for i, s := range page.Items {
-		items[i] = scheduleStatus(config, s, progress[s.NameKey], a.Store.Now())
+		items[i] = scheduleStatus(r.viewOf(config), s, progress[s.NameKey], a.Store.Now())
 	}
 	return reply(r, http.StatusOK, model.Page[model.ScheduleStatus]{Items: items, Next: page.Next})
 }
 
-func scheduleStatus(config *model.Config, s *model.Schedule, progress store.Progress, now time.Time) model.ScheduleStatus {
+func scheduleStatus(v view, s *model.Schedule, progress store.Progress, now time.Time) model.ScheduleStatus {
 	status := model.ScheduleStatus{
 		ID: s.ID, ScheduleName: s.Name, MessageName: s.MessageName, Cron: s.Cron, TimeZone: s.Zone, Team: s.Team, Paused: s.Paused,
-		Problem: problemOf(config, s), Next: []time.Time{}, LastAt: progress.LastAt, LastID: progress.LastID,
+		Problem: v.problemOf(s), Next: []time.Time{}, LastAt: progress.LastAt, LastID: progress.LastID,
 	}
 	for !s.Paused && !s.Invalid && len(status.Next) < ticksShown {
 		now = s.Next(now)
@@ -66,9 +66,13 @@ func scheduleStatus(config *model.Config, s *model.Schedule, progress store.Prog
 	return status
 }
 
-func problemOf(config *model.Config, s *model.Schedule) string {
-	if i := slices.IndexFunc(config.Problems, func(p model.Problem) bool { return p.Table == model.TableSchedules && p.ID == s.ID }); i >= 0 {
-		return config.Problems[i].Detail
+func (v view) problemOf(s *model.Schedule) string {
+	for _, p := range v.config.Problems {
+		if p.Table == model.TableSchedules && p.ID == s.ID {
+			p.Team = s.Team
+			v.problem(&p)
+			return p.Detail
+		}
 	}
 	return ""
 }
@@ -84,7 +88,7 @@ func (a *API) runSchedule(r *request) error {
 		return model.Errorf(model.CodeNotFound, "there is no schedule %.200q", r.param("name"))
 	}
 	if s.Invalid {
-		return model.Errorf(model.CodeConflict, "the schedule %q has a problem: %s", s.Name, problemOf(config, s))
+		return model.Errorf(model.CodeConflict, "the schedule %q has a problem: %s", s.Name, r.viewOf(config).problemOf(s))
 	}
 	m := s.Message(now)
 	if err := m.Prepare(now, model.MaxMessageBytes); err != nil {

@@ -58,3 +58,18 @@ func (n neighbours) byEvent(t *testing.T) {
 	n.shop.Call(fmt.Sprint("DELETE /v1/config/consumers/", ours), "").Is(204)
 	n.billing.Call(fmt.Sprint("DELETE /v1/config/consumers/", theirs), "").Is(204)
 }
+
+func TestAViewerIsNotToldWhyAContractRefusesASchedulesBody(t *testing.T) {
+	t.Parallel()
+	settings := nodetest.Embedded(t)
+	n := startGuarded(t, settings)
+	n.Call("POST /v1/config/apply", `{"messages": [{"messageName": "order", "team": "shop", "bodySchema": {"additionalProperties": false}}],
+		"schedules": [{"scheduleName": "sweep", "messageName": "order", "team": "shop", "cron": "@daily", "body": {}}]}`).Is(200)
+	nodetest.SQL(t, settings, `UPDATE MessageSchedule SET Body = '{"private": 1}'`)
+	reader, viewer := tokenOf(n, "reader", "shop"), tokenOf(n, "viewer", "")
+	for _, path := range []string{"/v1/schedules", "/v1/status"} { // the first reads the tables anew
+		assert.Contains(t, reader.Call("GET "+path, "").Body, "private", path)
+		assert.Contains(t, viewer.Call("GET "+path, "").Body, "Body cannot be sent", path)
+		assert.NotContains(t, viewer.Call("GET "+path, "").Body, "private", path)
+	}
+}

@@ -22,9 +22,17 @@ func (v view) status(s *model.Status) {
 		s.Problems = slices.DeleteFunc(s.Problems, func(p model.Problem) bool { return !v.states.Has(p.Team) })
 	}
 	narrowEach(s.Consumers, v.consumerStatus)
+	narrowEach(s.Problems, v.problem)
 	// The list is shared with other requests.
 	s.HeldKeys = slices.DeleteFunc(slices.Clone(s.HeldKeys), func(k model.HeldKey) bool { return !v.states.Has(v.teamOf(k.ConsumerID, k.Name)) })
 	narrowEach(s.HeldKeys, v.heldKey)
+}
+
+// problem leaves out what is wrong with a schedule's body, since a contract's refusal quotes parts of that.
+func (v view) problem(p *model.Problem) {
+	if p.Table == model.TableSchedules && p.Column == "Body" && !v.contents.Has(p.Team) {
+		p.Detail = "Body cannot be sent; a reader is told why"
+	}
 }
 
 // queues keeps those that the caller's messages pass through.
