@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -115,7 +116,7 @@ func listTasksCommand() *cobra.Command {
 				return err
 			}
 			return answerList(s, page, "No task matches.", "ID\tMISSION\tSTATE\tATTEMPT\tSUBMITTED\tPROGRESS", func(t model.Task) []string {
-				return []string{t.MissionID, t.Mission, string(t.State), number(t.Attempt), moment(t.SubmittedAt), progressOf(t)}
+				return []string{t.MissionID, t.Mission, string(t.State), number(t.Attempt), moment(t.SubmittedAt), latestOf(t)}
 			})
 		}),
 	}
@@ -125,9 +126,20 @@ func listTasksCommand() *cobra.Command {
 	return command
 }
 
+// latestOf is what a list says of a task besides its state.
+func latestOf(t model.Task) string {
+	if !t.RetryAt.IsZero() {
+		return explained("retry from "+moment(t.RetryAt), shortened(t.Error))
+	}
+	return cmp.Or(shortened(t.Error), progressOf(t))
+}
+
 func progressOf(t model.Task) string {
-	if t.Progress == nil {
+	switch {
+	case t.Progress == nil:
 		return ""
+	case t.State == model.TaskSucceeded: // its last report is out of date
+		return "100%"
 	}
 	return explained(fmt.Sprintf("%.0f%%", t.Progress.Percent), shortened(t.Progress.Note))
 }
