@@ -40,7 +40,7 @@ func (b *budget) covers(r *rule, value any, depth int) bool {
 	if !b.spend(visitSteps + depth) {
 		return false
 	}
-	covered := true
+	var covered bool
 	switch v := value.(type) {
 	case string:
 		if !r.takes("string") {

@@ -49,8 +49,8 @@ func (s *site) die(consumer int64, name string, reason model.Reason, count int64
 }
 
 // after lets time pass, and returns the events of a node's step by their subscribers.
-func (s *site) after(seconds time.Duration, health ...model.Health) map[int64][]model.Event {
-	s.now = s.now.Add(seconds * time.Second)
+func (s *site) after(seconds int, health ...model.Health) map[int64][]model.Event {
+	s.now = s.now.Add(time.Duration(seconds) * time.Second)
 	state, records := Step(s.ledger, Facts{Config: relay.NewConfig(s.rows), Health: health, Now: s.now, Console: "https://jmsg.example/"})
 	s.ledger = store.Ledger{State: state}
 	events := map[int64][]model.Event{}

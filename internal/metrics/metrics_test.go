@@ -112,6 +112,8 @@ func busyScrape(t *testing.T) string {
 	n.Call("POST /v1/tokens", `{"name": "shop", "role": "sender", "expiresAt": "`+time.Now().AddDate(1, 0, 0).Format(time.RFC3339)+`"}`).Is(201)
 	n.Subscribe(`é"\`, testrig.NewConsumer(t).URL)
 	n.Call("PATCH /v1/config/consumers/1", `{"adaptive": true, "label": "a \"label\""}`).Is(200)
+	n.Call("POST /v1/config/consumers", `{"messageName": "jmsg.config.invalid", "url": "`+testrig.NewConsumer(t).URL+`"}`).Is(201)
+	n.Call("PUT /v1/config/schedules/yearly", `{"messageName": "é\"\\", "cron": "@yearly", "paused": true}`).Is(201)
 	n.Send("é%22%5C", "")
 	n.Call("POST /v1/tasks", `{"mission": "export"}`).Is(202)
 	settings.Node, settings.DataDir, settings.AMQPURLs = "lost", t.TempDir(), []string{"amqp://" + testrig.FreeAddr()}

@@ -48,7 +48,7 @@ func TestSummerTimeNeitherDropsNorDoublesATick(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		cron, zone, from string
-		hours            time.Duration
+		hours            int
 		want             []string
 	}{
 		// Berlin has no 02:30 on 28 March 2027, and two on 31 October.
@@ -60,7 +60,7 @@ func TestSummerTimeNeitherDropsNorDoublesATick(t *testing.T) {
 		{"30 * * * *", "Europe/Berlin", "2027-10-31 00:00:00", 3, []string{"2027-10-31 00:30:00", "2027-10-31 01:30:00", "2027-10-31 02:30:00"}},
 		{"30 * * * *", "Europe/Berlin", "2027-03-28 00:00:00", 2, []string{"2027-03-28 00:30:00", "2027-03-28 01:30:00"}},
 	} {
-		ticks := sent(parsed(t, c.cron, c.zone), utc(t, c.from), c.hours*time.Hour, 47*time.Second)
+		ticks := sent(parsed(t, c.cron, c.zone), utc(t, c.from), time.Duration(c.hours)*time.Hour, 47*time.Second)
 		assert.Equal(t, c.want, texts(ticks), "%s from %s", c.cron, c.from)
 	}
 }
