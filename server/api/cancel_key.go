@@ -21,8 +21,8 @@ func resolveKey(asked *model.CancelRequest) error {
 }
 
 // cancelOwn cancels a whole message for whoever may send its name. Applications do that all day, so it reads no tables but the history.
-func (a *API) cancelOwn(r *request, asked model.CancelRequest) error {
-	config, err := a.Node.LastConfig(r.ctx()), error(nil)
+func (a *API) cancelOwn(r *request, asked model.CancelRequest) (err error) {
+	config := a.Node.LastConfig(r.ctx())
 	if config.Route(asked.Name) == nil {
 		if config, err = a.Node.Config(r.ctx()); err != nil {
 			return err
