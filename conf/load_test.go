@@ -88,6 +88,7 @@ func TestAMistakeIsNamedWithItsLineAndWithoutItsSecret(t *testing.T) {
 		"admin-token: a SECRET":                   "without spaces",
 		"amqp-url: amqp://u:SECRET/x@host":        "percent-encoded",
 		"amqp-url: amqp://u:1,SECRET@host":        "percent-encoded",
+		"amqp-url: amqp://u:SECRET^@host":         "all but A-Z, a-z and 0-9",
 		"consumer-proxy: http://u:1/SECRET@host":  "percent-encoded",
 		"consumer-proxy: u:1#SECRET@host":         "percent-encoded",
 		"consumer-proxy: socks5://u:SECRET@host":  "must look like http://host:3128",

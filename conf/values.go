@@ -112,7 +112,7 @@ func parseAMQPURL(text string) (string, error) {
 	parsed, err := url.Parse(text)
 	if err != nil || parsed.Scheme != "amqp" && parsed.Scheme != "amqps" || parsed.Hostname() == "" ||
 		strings.Contains(parsed.EscapedPath()+parsed.Fragment, "@") {
-		return "", errors.New("must look like amqp://user:password@host:5672/vhost, with any of , / ? # % and space in the password percent-encoded")
+		return "", errors.New("must look like amqp://user:password@host:5672/vhost, with all but A-Z, a-z and 0-9 in the password percent-encoded")
 	}
 	return text, nil
 }
@@ -147,7 +147,7 @@ func parseProxy(text string) (*url.URL, error) {
 	}
 	parsed, err := model.ParseURL(text)
 	if err != nil || strings.Trim(parsed.Path, "/") != "" || parsed.RawQuery != "" || parsed.Fragment != "" {
-		return nil, errors.New("must look like http://host:3128 or https://user:password@host:3128, with any of / ? # % and space in the password percent-encoded")
+		return nil, errors.New("must look like http://host:3128 or https://user:password@host:3128, with all but A-Z, a-z and 0-9 in the password percent-encoded")
 	}
 	return parsed, nil
 }

@@ -57,7 +57,7 @@ func (f *configFile) readAll(input io.Reader) error {
 		}
 	}
 	if f.Messages == nil && f.Consumers == nil && f.Queues == nil && f.Schedules == nil {
-		return errors.New("it has no messages, consumers or queues; `jmsg apply --help` shows the form")
+		return errors.New("it has no messages, consumers, queues or schedules; `jmsg apply --help` shows the form")
 	}
 	return nil
 }
