@@ -61,6 +61,12 @@ func (r *Relay) planEndpointsLocked(plan Plan, old *model.Config) {
 		}
 		endpoints[url] = e
 	}
+	// A URL that has left the rows may soon be back, and its open requests then count towards its limits.
+	for url, e := range r.endpoints {
+		if slices.ContainsFunc(e.lanes, func(l *lane) bool { return len(l.running) > 0 }) {
+			endpoints[url] = e
+		}
+	}
 	r.endpoints = endpoints
 }
 

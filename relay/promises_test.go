@@ -39,6 +39,27 @@ func TestTheSchedulerKeepsItsPromisesWhateverHappens(t *testing.T) {
 	}
 }
 
+func TestAURLThatIsChangedAndChangedBackKeepsItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, nil, "a1 narrow")
+		s.with(func() {
+			s.answer = func(caller.Call) (time.Duration, caller.Answer) { return 10 * time.Second, caller.Answer{Status: 200} }
+		})
+		for _, url := range []string{"http://narrow", "http://typo", "http://narrow"} {
+			s.configure(func(rows *model.Rows) {
+				rows.Consumers[0].URL, rows.Consumers[0].MaxParallel = url, new(int64(narrowLimit))
+			})
+			for range narrowLimit {
+				s.send("a1")
+			}
+			time.Sleep(time.Second)
+		}
+		time.Sleep(time.Minute)
+		assert.True(t, s.finished())
+		assert.Equal(t, narrowLimit, mostAtOnce(s.posts("narrow")))
+	})
+}
+
 func runScenario(t *testing.T, seed uint64) {
 	options := func(o *Options) {
 		if o.MaxBodyBytes = simulatedBudget; seed%4 == 0 {
