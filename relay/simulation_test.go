@@ -27,8 +27,9 @@ type simulation struct {
 	mu      sync.Mutex
 	rows    model.Rows
 	reloads int
-	// queues is the broker. A subscription ends when cut is closed.
+	// queues is the broker. Each has one reader at a time, whose subscription ends when cut is closed.
 	queues     map[model.Source][]*queuedMessage
+	reading    map[model.Source]bool
 	cut        chan struct{}
 	subscribed int
 	// messages, deliveries and groups are the store.
@@ -70,7 +71,7 @@ var (
 // simulate starts a relay. Each name is routed to the queue of its letter, and each consumer is "name url".
 func simulate(t *testing.T, edit func(*Options), consumers ...string) *simulation {
 	s := &simulation{
-		t: t, queues: map[model.Source][]*queuedMessage{}, cut: make(chan struct{}),
+		t: t, queues: map[model.Source][]*queuedMessage{}, reading: map[model.Source]bool{}, cut: make(chan struct{}),
 		messages: map[model.ID]model.Record{}, groups: map[model.ID][]*model.Delivery{},
 		reserved: map[model.ID]lease{}, journaled: map[model.ID]bool{},
 		answer: func(caller.Call) (time.Duration, caller.Answer) { return time.Millisecond, caller.Answer{Status: 200} },
@@ -181,11 +182,17 @@ func (s *simulation) posts(host string) []request {
 
 func (s *simulation) Consume(ctx context.Context, source model.Source, prefetch int, take func(model.Received)) error {
 	s.mu.Lock()
+	for s.reading[source] {
+		s.mu.Unlock()
+		time.Sleep(20 * time.Millisecond)
+		s.mu.Lock()
+	}
 	cut, out, live := s.cut, map[*queuedMessage]bool{}, true
+	s.reading[source] = true
 	s.subscribed++
 	s.mu.Unlock()
 	defer s.with(func() {
-		live = false
+		live, s.reading[source] = false, false
 	})
 	at := 0 // what lies before it is acknowledged, or out with this subscription
 	next := func() (received *model.Received, idle bool) {
@@ -268,7 +275,7 @@ func (s *simulation) saveLocked(batch model.Batch) (due []model.Due) {
 		if record.Duplicate = present && known.Token != token; present {
 			continue
 		}
-		if record.Duplicate = met && holder.token != token && record.MaybeSeen; record.Duplicate {
+		if record.Duplicate = met && holder.token != token && record.MaybeSeen && !record.Reserved; record.Duplicate {
 			token = -holder.token
 		}
 		s.messages[id] = model.Record{Message: new(*record.Message), Token: token, WithoutBody: record.WithoutBody}

@@ -63,7 +63,11 @@ func TestACopyStandsInUntilTheReservationsHolderIsRecorded(t *testing.T) {
 			reserve(t, s, time.Hour, first)
 			writeRecords(t, s, second)
 			assert.Empty(t, claimedBodies(t, s))
+			third := keyedCopy(s, key, "third", 3)
+			reserve(t, s, time.Hour, third)
+			assert.False(t, third.Reserved)
 			writeRecords(t, s, first)
+			writeRecords(t, s, third)
 			writeRecords(t, s, first, second) // as from a journal that is read twice
 			assert.False(t, first.Duplicate)
 			assert.Equal(t, []string{"first"}, claimedBodies(t, s))

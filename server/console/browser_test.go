@@ -10,8 +10,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
@@ -81,6 +83,8 @@ func borrowTab(t *testing.T) context.Context {
 	t.Cleanup(func() { tabs <- tab })
 	// Otherwise only the tab in front would have the focus.
 	_, err = chromedp.Call(tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	require.NoError(t, err)
+	_, err = chromedp.Call(tab, network.ClearBrowserCookies, cdp.Empty{})
 	require.NoError(t, err)
 	return tab
 }
