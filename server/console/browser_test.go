@@ -168,6 +168,12 @@ func (w window) sees(texts ...string) {
 func (w window) open(fragment string) {
 	w.t.Helper()
 	eval[string](w, "location.hash = %s", fragment)
+	w.drawn()
+}
+
+// drawn waits until the last page, whose controls are about to go, has made way for that of the address.
+func (w window) drawn() {
+	w.t.Helper()
 	w.until(`document.querySelector(".page")?.dataset.key === location.hash`)
 }
 

@@ -45,6 +45,7 @@ func TestSearchFindsByIDKeyNameStateAndTimeAndPages(t *testing.T) {
 	w.fill("Name", " Order ")
 	w.press("Search")
 	w.until(`location.hash === "#/search?name=Order"`)
+	w.drawn()
 	w.press("Older")
 	w.rows(2)
 	w.press("Newest")
