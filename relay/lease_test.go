@@ -116,10 +116,12 @@ func TestBodiesThatAreSlowToCheckLeaveTheBacklog(t *testing.T) {
 			s.configure(func(rows *model.Rows) { rows.Consumers[0].BatchSize = size })
 			s.sendMany(100, "a1", func(m *model.Message) { m.DeliverAt = m.SentAt.Add(time.Minute) })
 			time.Sleep(30 * time.Second)
-			s.relay.currentConfig().Route("a1").BodySchema = func(*model.Message) error {
+			s.relay.mu.Lock()
+			s.relay.config.Route("a1").BodySchema = func(*model.Message) error {
 				time.Sleep(700 * time.Millisecond)
 				return nil
 			}
+			s.relay.mu.Unlock()
 			time.Sleep(3 * time.Minute)
 			assert.Equal(t, 100, s.countIn(model.StateDelivered), "in batches: %t", size != nil)
 			assert.Len(t, s.sent("careful"), 100)
