@@ -51,6 +51,9 @@ func TestSendsGoOnWhileTheDatabaseIsAway(t *testing.T) {
 	fresh.Call("GET /readyz", "").Is(503)
 	fresh.Call("POST /v1/send/nobody", "").Fails(503, model.CodeUnavailable)
 	fresh.As(token).Call("POST /v1/send/order", "").Fails(503, model.CodeUnavailable)
+	batch := nodetest.Decode[model.BatchResponse](restarted.Call("POST /v1/send",
+		`{"messages": [{"name": "nobody", "orderKey": "k", "body": 1}, {"name": "order", "orderKey": "k", "body": 2}]}`))
+	assert.Equal(t, model.CodeUnavailable, batch.Results[1].Code, "it must not overtake one that is to be sent again")
 	sent := []model.SendResult{restarted.As(token).Send("order", ""), fresh.Send("order", "")}
 	time.Sleep(2500 * time.Millisecond) // for the jobs to fail again, which they must not log
 	assert.Equal(t, 1, strings.Count(restarted.Log(), "level=WARN"))

@@ -44,16 +44,18 @@ func (s *sending) send(ctx context.Context, messages []*model.Message) []model.S
 		known    = make([]*model.Message, 0, len(messages))
 		config   = s.configFor(ctx, messages)
 		doubtful []*model.Message
+		// askedKeys are the order keys of doubtful messages. Their later messages go the same way, so as not to overtake.
+		askedKeys = map[string]bool{}
 	)
 	for i, m := range messages {
 		switch err := refusal(config, m); {
 		case err != nil:
 			s.sender.NoteRefusal(m, err)
 			results[i] = model.SendResult{Code: err.Code, Detail: err.Detail}
-		case s.knows(config, m.Name):
+		case s.knows(config, m.Name) && !askedKeys[m.OrderKey]:
 			known = append(known, m)
 		default:
-			doubtful = append(doubtful, m)
+			doubtful, askedKeys[m.OrderKey] = append(doubtful, m), m.OrderKey != ""
 		}
 	}
 	sent, tried := s.sender.SendBatch(ctx, known), s.askBroker(ctx, doubtful)
@@ -148,10 +150,16 @@ func (s *sending) askBroker(ctx context.Context, messages []*model.Message) []sp
 		return nil
 	}
 	results := make([]spool.Result, len(messages))
-	for i, err := range s.transport.PublishBatch(ctx, messages) {
-		if errors.Is(err, model.ErrUnknownMessage) {
-			err = model.Errorf(model.CodeUnavailable, "the broker does not know the name %q, and this node has not reached the database yet", messages[i].Name)
+	ask := func(round []*model.Message) []error {
+		errs := s.transport.PublishBatch(ctx, round)
+		for i, m := range round {
+			if errors.Is(errs[i], model.ErrUnknownMessage) {
+				errs[i] = model.Errorf(model.CodeUnavailable, "the broker does not know the name %q, and this node has not reached the database yet", m.Name)
+			}
 		}
+		return errs
+	}
+	for i, err := range publish.InRounds(messages, ask) {
 		results[i].Err = err
 	}
 	return results

@@ -28,22 +28,36 @@ func (p *Pool) PublishTo(ctx context.Context, e Envelope) error {
 // that one with an order key waits for the confirm of the one before it with that key: the
 // broker may refuse a message and take the next. The timeouts apply to each such round.
 func (p *Pool) PublishBatch(ctx context.Context, messages []*model.Message) []error {
+	return InRounds(messages, func(round []*model.Message) []error {
+		envelopes := make([]Envelope, len(round))
+		for i, m := range round {
+			envelopes[i] = envelopeOf(m)
+		}
+		return p.publishAll(ctx, envelopes)
+	})
+}
+
+// InRounds sends one message of each order key at a time, and none that would overtake a failed one.
+func InRounds(messages []*model.Message, send func(round []*model.Message) []error) []error {
 	results := make([]error, len(messages))
 	var (
 		outage error
 		failed failures
 	)
 	for _, round := range rounds(messages) {
-		envelopes, indexes := make([]Envelope, 0, len(round)), make([]int, 0, len(round))
+		free, indexes := make([]*model.Message, 0, len(round)), make([]int, 0, len(round))
 		for _, i := range round {
 			if results[i] = outage; outage == nil {
 				results[i] = failed.before(messages[i])
 			}
 			if results[i] == nil {
-				envelopes, indexes = append(envelopes, envelopeOf(messages[i])), append(indexes, i)
+				free, indexes = append(free, messages[i]), append(indexes, i)
 			}
 		}
-		for j, err := range p.publishAll(ctx, envelopes) {
+		if len(free) == 0 {
+			continue
+		}
+		for j, err := range send(free) {
 			results[indexes[j]] = err
 			failed.note(messages[indexes[j]], err)
 			if IsOutage(err) {

@@ -18,6 +18,9 @@ const (
 	maxWindowBytes    = 1 << 20
 )
 
+// bindingGrace is how long after an outage the nodes may need to bind the names again, one by one.
+const bindingGrace = 30 * time.Second
+
 // errInterrupted ends a pass for a reason that is reported elsewhere.
 var errInterrupted = errors.New("interrupted")
 
@@ -26,6 +29,8 @@ type resender struct {
 	*Sender
 	holds  holds
 	window int
+	// awayAt is when the broker was last known to be away.
+	awayAt time.Time
 	// trouble is the last disk error that was logged.
 	trouble string
 }
@@ -79,6 +84,7 @@ func (r *resender) pass(ctx context.Context) error {
 func (r *resender) probe(ctx context.Context) bool {
 	r.holds, r.window = holds{}, 1
 	err := r.transport.Ping(ctx)
+	r.awayAt = time.Now()
 	if ctx.Err() == nil && (err != nil || r.spool.isEmpty()) {
 		r.outage.observe([]error{err})
 	}
@@ -117,7 +123,11 @@ func (r *resender) sendWindow(ctx context.Context, t *taken, window []*entry) er
 	for i, e := range window {
 		e.Resent, messages[i] = true, &e.Message
 	}
-	results := r.transport.PublishBatch(ctx, messages)
+	var expected func(string) bool
+	if time.Since(r.awayAt) < bindingGrace {
+		expected = func(string) bool { return true }
+	}
+	results := r.offer(ctx, messages, expected)
 	if ctx.Err() == nil {
 		r.outage.observe(results)
 	}

@@ -166,18 +166,14 @@ func (s *Sender) publish(ctx context.Context, messages []*model.Message, results
 	}
 	patience, cancel := s.leaveTimeToSpool(ctx)
 	defer cancel()
-	var errs []error
-	if len(direct) == 1 {
-		errs = []error{s.transport.Publish(patience, direct[0])}
-	} else {
-		errs = s.transport.PublishBatch(patience, direct)
-	}
+	errs := s.offer(patience, direct, s.options.Known)
 	if ctx.Err() == nil {
 		s.outage.observe(errs)
 	}
 	for i, m := range messages {
 		if !results[i].Spooled {
-			results[i], errs = s.judge(ctx, m, errs[0]), errs[1:]
+			spooled := errors.Is(errs[0], model.ErrUnavailable) && s.maySpool(m) && ctx.Err() == nil
+			results[i], errs = Result{Err: errs[0], Spooled: spooled}, errs[1:]
 		}
 	}
 }
@@ -211,16 +207,6 @@ func (s *Sender) leaveTimeToSpool(ctx context.Context) (context.Context, context
 		return ctx, func() {}
 	}
 	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/4, time.Second)))
-}
-
-func (s *Sender) judge(ctx context.Context, m *model.Message, err error) Result {
-	if err == nil {
-		return Result{}
-	}
-	if errors.Is(err, model.ErrUnknownMessage) && s.options.Known != nil && s.options.Known(m.Name) {
-		err = publish.Unavailable("%w: the broker has no queue for %q at the moment", publish.ErrRefused, m.Name)
-	}
-	return Result{Err: err, Spooled: errors.Is(err, model.ErrUnavailable) && s.maySpool(m) && ctx.Err() == nil}
 }
 
 // keep appends the messages whose results say Spooled, and makes the results true.

@@ -169,6 +169,7 @@ func TestAnUnknownNameIsKeptReportedRetriedAndBlocksNoOther(t *testing.T) {
 		}
 		broker.set("new", model.ErrUnknownMessage)
 		broker.set("", nil)
+		time.Sleep(bindingGrace)
 		tick()
 		requireTaken(t, broker, known...)
 		require.Equal(t, []Held{{"new", "unknown message name"}}, s.Stats().Held)
@@ -219,6 +220,43 @@ func TestANodeSpoolsKnownNamesAndNeverAnOrderKey(t *testing.T) {
 		require.Equal(t, model.CodeUnknownMessage, model.CodeOf(results[2].Err))
 		require.False(t, results[1].Spooled || results[2].Spooled)
 	})
+}
+
+func TestAKnownNameWithoutItsQueueIsNotOvertakenByItsOrderKey(t *testing.T) {
+	options := Options{NeverSpoolOrdered: true, Known: func(name string) bool { return name != "typo" }}
+	withSender(t, options, func(t *testing.T, s *Sender, broker *script) {
+		broker.set("made", model.ErrUnknownMessage)
+		broker.set("typo", model.ErrUnknownMessage)
+		sent := []*model.Message{message("made", "k", 1), message("paid", "k", 1), message("typo", "other", 1), message("paid", "other", 1)}
+		results := s.SendBatch(t.Context(), sent)
+		require.ErrorIs(t, results[1].Err, publish.ErrRefused)
+		requireTaken(t, broker, sent[3])
+	})
+}
+
+func TestASpoolKeepsAKeysOrderWhileItsNamesAreBoundOneByOne(t *testing.T) {
+	// What goes first widens the window, until both names are in one.
+	for ahead := range 5 {
+		withSender(t, roomy, func(t *testing.T, s *Sender, broker *script) {
+			broker.set("", errAway)
+			var sent []*model.Message
+			for range ahead {
+				sent = append(sent, message("paid", "k", 1))
+			}
+			if ahead == 0 { // the name is then held already when its key's entry comes
+				sent = append(sent, message("made", "", 1))
+			}
+			sent = append(sent, message("made", "k", 1), message("paid", "k", 1))
+			s.SendBatch(t.Context(), sent)
+			time.Sleep(2 * bindingGrace)
+			broker.set("made", model.ErrUnknownMessage)
+			broker.set("", nil)
+			time.Sleep(bindingGrace / 2)
+			broker.set("made", nil)
+			require.NoError(t, s.Flush(t.Context()))
+			requireTaken(t, broker, sent...)
+		})
+	}
 }
 
 func TestAnOutageEndsAlsoWithNothingToResend(t *testing.T) {
