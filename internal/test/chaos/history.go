@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,8 +35,11 @@ func (c *campaign) awaitHistory(from, to mark) error {
 // replayDead is the operator who frees the held keys. A request that meets a fault is made up for by the next.
 func (c *campaign) replayDead() {
 	for c.sleep(time.Second) == nil {
-		_ = postJSON(c.ctx, c.apiURL+"/v1/replay", struct {
+		// nginx would wait for a frozen node, and every held key with it.
+		ctx, cancel := context.WithTimeout(c.ctx, 3*time.Second)
+		_ = postJSON(ctx, c.apiURL+"/v1/replay", struct {
 			Name string `json:"name"`
 		}{routeHeld.name}, nil)
+		cancel()
 	}
 }
