@@ -27,6 +27,7 @@ type entry struct {
 	fate     fate
 	// received has a bit for each of the route's consumers.
 	received uint8
+	repeats  int
 }
 
 func (e *entry) delivered() bool { return e.received == 1<<len(e.route.consumers)-1 }
@@ -37,8 +38,7 @@ func (e *entry) settled() bool {
 
 // counters only rise, so a fault's share is a difference.
 type counters struct {
-	accepted, spooled, repeated int
-	keyedRepeats                int
+	accepted, spooled int
 	// refused counts sends of messages. Tasks are left out, since submitting one needs the database.
 	refused int
 }
@@ -109,10 +109,7 @@ func (l *ledger) receive(n int, consumer string, id model.ID) {
 	}
 	bit := uint8(1) << slices.Index(e.route.consumers, consumer)
 	if e.received&bit != 0 {
-		l.counters.repeated++
-		if e.route == routeKeyed {
-			l.counters.keyedRepeats++
-		}
+		e.repeats++
 		return
 	}
 	e.received |= bit

@@ -30,10 +30,27 @@ func TestAMessageIsLostUntilEveryConsumerHasIt(t *testing.T) {
 	require.Equal(t, 1, left)
 
 	l.receive(n, consumerMoody, id)
-	require.Equal(t, tally{accepted: 1, delivered: 1, repeated: 1}, l.tally(mark{}, l.mark()))
+	counts = l.tally(mark{}, l.mark())
+	require.Equal(t, [3]int{1, 0, 1}, [3]int{counts.delivered, counts.lost, counts.repeated})
 	left, _ = l.unsettled(l.mark())
 	require.Zero(t, left)
 	require.Empty(t, l.takeFlaws())
+}
+
+// A dead node's leases lapse when the next fault's messages are already being sent.
+func TestALateRepeatCountsForTheFaultOfItsMessage(t *testing.T) {
+	l := newLedger()
+	n, id := accepted(l, routeKeyed, "")
+	l.receive(n, "keyed", id)
+	between := l.mark()
+	later, laterID := accepted(l, routePlain, "")
+	l.receive(later, "plain", laterID)
+	l.receive(n, "keyed", id)
+
+	first := l.tally(mark{}, between)
+	require.Equal(t, [2]int{1, 1}, [2]int{first.repeated, first.keyedRepeats})
+	require.Contains(t, first.firstRepeat, id.String())
+	require.Equal(t, tally{accepted: 1, delivered: 1}, l.tally(between, l.mark()))
 }
 
 func TestOrderIsJudgedPerKeyAmongAcceptedMessages(t *testing.T) {

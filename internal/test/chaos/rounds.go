@@ -43,9 +43,9 @@ func (c *counts) add(other counts) {
 	c.Misordered += other.Misordered
 }
 
-// codeVersion is the last commit that changed anything but the manual.
+// codeVersion is the last commit that changed the product, which is all but the manual and the tests.
 func codeVersion() (string, error) {
-	paths := []string{"--", ":/", ":/!docs", ":/!README.md"}
+	paths := []string{"--", ":/", ":/!docs", ":/!README.md", ":/!.ci", ":/!Makefile", ":/!internal/test", ":/!*_test.go"}
 	commit, err := exec.Command("git", append([]string{"log", "-1", "--format=%h"}, paths...)...).Output()
 	if err != nil {
 		return "", fmt.Errorf("the ledger names the code by its commit, and git log failed: %w", err)

@@ -2,11 +2,14 @@ package main
 
 import "fmt"
 
-// tally is what became of the messages between two marks.
+// tally is what became of the messages between two marks, however late that was.
 type tally struct {
 	accepted, delivered, lost, repeated, misordered int
-	// examples describe the first few that were lost or out of order.
-	examples []string
+	// keyedRepeats are those of repeated that have an idempotency key.
+	keyedRepeats int
+	// examples describe the first few that were lost or out of order, and firstRepeat the first that came twice.
+	examples    []string
+	firstRepeat string
 }
 
 func (t *tally) add(other tally) {
@@ -20,16 +23,31 @@ func (t *tally) add(other tally) {
 func (t *tally) example(n int, e *entry, what string) {
 	const enough = 5
 	if len(t.examples) < enough {
-		t.examples = append(t.examples, fmt.Sprintf("message %d (%s, ID %s) %s", n, e.route.name, e.id, what))
+		t.examples = append(t.examples, e.describe(n)+" "+what)
+	}
+}
+
+func (e *entry) describe(n int) string {
+	return fmt.Sprintf("message %d (%s, ID %s)", n, e.route.name, e.id)
+}
+
+func (t *tally) countRepeats(n int, e *entry) {
+	if t.repeated == 0 && e.repeats > 0 {
+		t.firstRepeat = e.describe(n)
+	}
+	t.repeated += e.repeats
+	if e.route == routeKeyed {
+		t.keyedRepeats += e.repeats
 	}
 }
 
 func (l *ledger) tally(from, to mark) tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := tally{repeated: to.repeated - from.repeated}
+	var t tally
 	for n := from.next; n < to.next; n++ {
 		e := &l.entries[n]
+		t.countRepeats(n, e)
 		if e.fate != fateAccepted {
 			continue
 		}

@@ -96,7 +96,6 @@ func (t *trial) run() (err error) {
 		t.to = t.ledger.mark()
 		return err
 	}
-	t.expect(!t.keyedOnce || t.to.keyedRepeats == t.from.keyedRepeats, "%d keyed messages came twice", t.to.keyedRepeats-t.from.keyedRepeats)
 	t.broken = append(t.broken, t.troubles()...)
 	return nil
 }
@@ -124,7 +123,7 @@ func (t *trial) expect(holds bool, format string, args ...any) {
 	}
 }
 
-// verdict is asked again at the end, since a message can still come out of order in a later trial.
+// verdict is asked again at the end, since a message can still come again, or out of order, in a later trial.
 func (t *trial) verdict() (counts tally, broken []string) {
 	counts = t.ledger.tally(t.from, t.to)
 	broken = append(broken, t.broken...)
@@ -132,7 +131,10 @@ func (t *trial) verdict() (counts tally, broken []string) {
 		broken = append(broken, fmt.Sprintf("%d lost, %d out of order", counts.lost, counts.misordered))
 	}
 	if counts.repeated > t.fault.repeats {
-		broken = append(broken, fmt.Sprintf("%d repeats, where %d are allowed", counts.repeated, t.fault.repeats))
+		broken = append(broken, fmt.Sprintf("%d repeats, where %d are allowed; the first is %s", counts.repeated, t.fault.repeats, counts.firstRepeat))
+	}
+	if t.keyedOnce && counts.keyedRepeats > 0 {
+		broken = append(broken, fmt.Sprintf("%d keyed messages came twice", counts.keyedRepeats))
 	}
 	return counts, append(broken, counts.examples...)
 }
