@@ -1,6 +1,7 @@
 package testrig
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -48,5 +49,15 @@ func reserve(addr string) error {
 	reservations.Lock()
 	defer reservations.Unlock()
 	reservations.held = append(reservations.held, claim)
-	return probe.Close()
+	return release(probe)
+}
+
+// release closes a listener and frees its port at once. Close alone does not: a child
+// process that is just starting holds a copy of every socket until it runs its program.
+func release(listener net.Listener) error {
+	socket, err := listener.(*net.TCPListener).SyscallConn()
+	if err == nil {
+		err = socket.Control(endListening)
+	}
+	return errors.Join(err, listener.Close())
 }

@@ -9,3 +9,6 @@ const freezeSignal, thawSignal = syscall.SIGSTOP, syscall.SIGCONT
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
+
+// endListening acts on the socket, and so on a child's copy too.
+func endListening(socket uintptr) { _ = syscall.Shutdown(int(socket), syscall.SHUT_RD) }

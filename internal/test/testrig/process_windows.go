@@ -6,3 +6,5 @@ import "syscall"
 const freezeSignal, thawSignal = syscall.Signal(19), syscall.Signal(18)
 
 func childAttributes() *syscall.SysProcAttr { return nil }
+
+func endListening(uintptr) {}

@@ -98,7 +98,7 @@ func (p *Proxy) Cut() { p.change(p.cutAll) }
 func (p *Proxy) Refuse() {
 	p.change(func() {
 		if p.listener != nil {
-			_ = p.listener.Close()
+			_ = release(p.listener)
 			p.listener = nil
 		}
 		p.cutAll()
