@@ -85,7 +85,10 @@ func TestAStalledUploadIsToldThatItMadeWay(t *testing.T) {
 			firstAnswer <- response
 		}()
 	}
-	n.Call("POST /v1/send", `{"messages": [{"name": "a"}]}`+padding).Is(200)
+	// A write ends when the kernel has the bytes, so a send may still find room that the node has yet to fill.
+	for len(firstAnswer) == 0 {
+		n.Call("POST /v1/send", `{"messages": [{"name": "a"}]}`+padding).Is(200)
+	}
 	response := <-firstAnswer
 	require.NotNil(t, response)
 	require.Equal(t, http.StatusRequestTimeout, response.StatusCode)
