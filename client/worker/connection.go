@@ -16,7 +16,8 @@ import (
 	"github.com/jmsg-relay/jmsg/model"
 )
 
-// rebindEvery bounds how long broadcasts are missed after their exchange was deleted, of which the broker tells nobody.
+// rebindEvery bounds how long two losses go unnoticed, of which the broker tells nobody: that of the
+// broadcasts' exchange, and that of the worker's queue, which a broker node may delete as it boots.
 const rebindEvery = 10 * time.Second
 
 // connection is one life of a worker, which to the nodes lasts as long as its queue.
@@ -58,7 +59,10 @@ func (w *worker) connect(ctx context.Context) (*connection, error) {
 			c.instruct(delivery.Body)
 		}
 	})
-	c.goroutines.Go(c.keepBound)
+	c.goroutines.Go(func() {
+		defer die()
+		c.keepBound()
+	})
 	return c, nil
 }
 
@@ -99,19 +103,35 @@ func (c *connection) bindToBroadcasts() error {
 	})
 }
 
+// keepBound returns when the worker's queue is gone.
 func (c *connection) keepBound() {
 	for waits.Pause(c.alive, rebindEvery) {
 		// Not guarded: a broker that is slow to answer is no reason to drop the task.
-		if err := c.bindToBroadcasts(); err != nil && !c.conn.IsClosed() {
+		switch err := c.bindToBroadcasts(); {
+		case isMissing(err) && isMissing(c.lookFor(c.queue)):
+			return
+		case err != nil && !c.conn.IsClosed():
 			c.Logger.Warn("the worker may miss broadcasts", "error", err)
 		}
 	}
 }
 
+func (c *connection) lookFor(queue string) error {
+	return c.onOwnChannel(func(channel *amqp.Channel) error {
+		_, err := channel.QueueDeclarePassive(queue, false, false, true, false, nil)
+		return err
+	})
+}
+
+func isMissing(err error) bool {
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	return ok && refusal.Code == amqp.NotFound
+}
+
 // orIfMissing declares only after a 404, so that what exists is used as it is.
 func (c *connection) orIfMissing(try, declare func(*amqp.Channel) error) error {
 	err := c.onOwnChannel(try)
-	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.NotFound {
+	if isMissing(err) {
 		return c.onOwnChannel(declare)
 	}
 	return err

@@ -26,7 +26,7 @@ var (
 	ErrCancelled = errors.New("the task was cancelled")
 	// ErrShutdown follows the end of Run's context and of the grace. The task is handed back.
 	ErrShutdown = errors.New("the worker is shutting down")
-	// ErrLost follows the loss of the connection to the broker, a hold that could not be renewed, or word that another worker has the task.
+	// ErrLost follows the loss of the connection to the broker or of the worker's queue, a hold that could not be renewed, or word that another worker has the task.
 	ErrLost = errors.New("the worker no longer has the task")
 )
 

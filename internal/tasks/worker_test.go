@@ -239,6 +239,34 @@ func TestAWorkerThatLosesItsConnectionStopsItsTaskAndComesBack(t *testing.T) {
 	assert.Equal(t, 2, s.awaitState("1", model.TaskSucceeded).Attempt)
 }
 
+// forgetQueue removes a queue from the broker's tables, and tells neither the queue nor its consumer.
+// Older brokers take the queue's name where newer ones take its record.
+const forgetQueue = `Name = rabbit_misc:r(<<"/">>, queue, <<%q>>), {ok, Queue} = rabbit_amqqueue:lookup(Name),
+	catch rabbit_amqqueue:internal_delete(Queue, <<"test">>), catch rabbit_amqqueue:internal_delete(Name, <<"test">>),
+	{error, not_found} = rabbit_amqqueue:lookup(Name), ok.`
+
+func TestAWorkerComesBackAfterTheBrokerForgetsItsQueueWithoutAWord(t *testing.T) {
+	testrig.Slow(t)
+	t.Parallel()
+	broker := testrig.PrivateRabbit(t, testrig.RabbitOptions{})
+	settings := nodetest.Embedded(t)
+	settings.AMQPURLs, settings.MySQLDSN = []string{broker.URL()}, testrig.MySQL(t)
+	s := siteOn(t, settings)
+	cause := make(chan error, 1)
+	s.runWorker(func(ctx context.Context, task *worker.Task) error {
+		if task.Attempt == 1 {
+			<-ctx.Done()
+			cause <- context.Cause(ctx)
+		}
+		return ctx.Err()
+	})
+	s.submit("1")
+	_, err := broker.Ctl("eval", fmt.Sprintf(forgetQueue, s.awaitState("1", model.TaskRunning).Worker))
+	require.NoError(t, err)
+	require.ErrorIs(t, await(t, cause), worker.ErrLost)
+	assert.Equal(t, 2, s.awaitState("1", model.TaskSucceeded).Attempt)
+}
+
 func TestAWorkerFinishesWithinItsGraceAndOutlastsANodesRestart(t *testing.T) {
 	eachTransportUnlessShort(t, func(t *testing.T, s *site) {
 		// A node shows a task as running before the worker has its answer, and until then a stop hands it back.
