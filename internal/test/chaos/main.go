@@ -47,7 +47,7 @@ func dispatch(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("chaos", flag.ExitOnError)
 	flags.StringVar(&o.size, "size", "short", "short, round, full or soak; or proof, which adds rounds to the ledger until it has 10,000,000 messages and 1,000 faults")
 	flags.Uint64Var(&o.seed, "seed", rand.Uint64N(1e6), "decides the order, the targets and the lengths of the faults")
-	flags.Float64Var(&o.rate, "rate", 0, "messages a second (default: by size)")
+	flags.Float64Var(&o.rate, "rate", 0, "messages a second; with it, a run ends at its last fault (default: by size)")
 	flags.StringVar(&o.only, "only", "", "inject only these `faults`, comma-separated, or all of them once with \"all\"")
 	flags.DurationVar(&o.duration, "duration", 30*time.Minute, "length of a soak")
 	flags.BoolVar(&o.earlyAck, "early-ack", false, "run a build that acknowledges before it records, which must fail")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -32,7 +31,10 @@ func newPlan(o options) (p plan, err error) {
 	if o.rate < 0 || o.rate > 0 && o.rate < minRate {
 		return p, fmt.Errorf("the rate must be at least %d", minRate)
 	}
-	p.rate = cmp.Or(o.rate, p.rate)
+	if o.rate > 0 {
+		// A size's number of messages fills its time only at its own rate.
+		p.rate, p.messages = o.rate, 0
+	}
 	switch o.only {
 	case "":
 		if p.faults = shuffled(o.seed, times); o.size == "round" {

@@ -47,3 +47,12 @@ func TestARoundHasHalfTheFaultsOfAFullRun(t *testing.T) {
 		assert.Len(t, p.faults, len(full.faults)/2)
 	}
 }
+
+func TestARoundAtAChosenRateKeepsItsFaultsAndEndsWithThem(t *testing.T) {
+	usual, err := newPlan(options{size: "round", seed: 1})
+	require.NoError(t, err)
+	assert.Equal(t, 500_000, usual.messages)
+	slower, err := newPlan(options{size: "round", seed: 1, rate: 400})
+	require.NoError(t, err)
+	assert.Equal(t, plan{rate: 400, faults: usual.faults}, slower)
+}
