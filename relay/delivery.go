@@ -164,6 +164,9 @@ func (l *lane) startLocked(rq *post, now time.Time) {
 	l.occupySlotLocked(rq, now)
 	// The deadline counts from the check of the lease, so a node that freezes now sends nothing when it thaws.
 	call := rq.call(now)
+	if slices.ContainsFunc(rq.deliveries, func(d *delivery) bool { return !d.row.Order.IsZero() }) {
+		call.Recheck = func() { r.recheckLeases(now) } // a deadline can be longer than a lease
+	}
 	rq.worker.jobs <- func(ctx context.Context) {
 		a := answer{Answer: r.sender.Post(ctx, call), at: startedAt, duration: time.Since(now), probe: rq.probe}
 		for _, attempted := range l.finish(rq, a) {

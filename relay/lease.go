@@ -120,6 +120,7 @@ func (r *Relay) renew(ctx context.Context, held heldRows, until time.Time) error
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.cutOffLapsingLocked(time.Now()) // after a freeze, the rows may no longer have these leases
 	for _, d := range held.deliveries {
 		d.lease.until = until
 	}
@@ -180,6 +181,16 @@ func (l *lane) deferStaleLocked(now time.Time) {
 		}
 		return ""
 	})
+}
+
+// recheckLeases lets a request that started at a time write only under a good lease. After a freeze, watchLeases is too late for that.
+func (r *Relay) recheckLeases(started time.Time) {
+	if time.Since(started) < leaseTerm-2*renewAge {
+		return // it started on a young one
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.cutOffLapsingLocked(time.Now())
 }
 
 // cutOffLapsingLocked ends a request before another node may claim its row, and start the same or the key's next.

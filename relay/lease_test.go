@@ -75,6 +75,36 @@ func TestARequestIsCutOffBeforeItsLeaseLapsesAndSpendsNoRetry(t *testing.T) {
 	})
 }
 
+// A thawed node's goroutines run in any order, so the watch on leases may be the last.
+func TestAnOrderedRequestIsCutOffByWhateverFirstFindsItsLeaseLapsed(t *testing.T) {
+	for name, first := range map[string]func(*simulation, heldRows){
+		"its write": func(s *simulation, _ heldRows) { s.sent("slow")[0].call.Recheck() },
+		"a renewal": func(s *simulation, held heldRows) {
+			require.NoError(s.t, s.relay.renew(s.t.Context(), held, time.Now().Add(leaseTerm)))
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := simulate(t, nil, "a1 slow")
+			s.configure(func(rows *model.Rows) { rows.Messages[0].Ordered = new(true) })
+			s.answerAfter("slow", time.Minute)
+			s.send("a1", func(m *model.Message) { m.OrderKey = "k" })
+			time.Sleep(30*time.Second + watchInterval/4)
+			_, held := s.relay.leasesToCheck(time.Now())
+			require.Len(t, held.rows, 1)
+			first(s, held)
+			synctest.Wait()
+			require.Zero(t, s.sent("slow")[0].end, "%s: the lease is good", name)
+
+			s.relay.mu.Lock()
+			held.deliveries[held.rows[0].ID].lease.until = time.Now().Add(-time.Second)
+			s.relay.mu.Unlock()
+			first(s, held)
+			synctest.Wait()
+			assert.True(t, s.sent("slow")[0].answer.CutOff, name)
+		})
+	}
+}
+
 func TestAfterAnOutageOutcomesAreWrittenBeforeLapsedLeasesAreClaimed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := hanging(t, 5*time.Second)

@@ -59,7 +59,7 @@ func (c *Caller) CloseIdle() {
 func (c *Caller) Post(ctx context.Context, call Call) Answer {
 	attempt, cancel := context.WithDeadline(ctx, call.Deadline)
 	defer cancel()
-	request, err := call.request(attempt)
+	request, err := call.request(punctual{attempt, call.Recheck})
 	if err != nil {
 		return failed(model.ReasonNoConnection, err.Error()).without(call.Consumer, nil)
 	}

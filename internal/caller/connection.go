@@ -31,7 +31,7 @@ type connection struct {
 func newConnection(p *pool, o origin, l *link) *connection {
 	c := &connection{
 		link: l, pool: p, origin: o, limit: io.LimitedReader{R: l.stream},
-		writer: bufio.NewWriter(l.stream), written: make(chan error, 1), dialled: time.Now(),
+		writer: bufio.NewWriter(nil), written: make(chan error, 1), dialled: time.Now(),
 	}
 	c.reader = bufio.NewReader(&c.limit)
 	return c
@@ -71,6 +71,7 @@ func (c *connection) write(request *http.Request) {
 	if c.forwarder != nil {
 		request = c.forwarder.forwarded(request)
 	}
+	c.writer.Reset(&punctualWriter{request.Context(), c.stream})
 	err := request.Write(c.writer)
 	if err == nil {
 		err = c.writer.Flush()

@@ -23,6 +23,8 @@ type Call struct {
 	Deadline        time.Time
 	// Batch, unless it is nil, is sent in place of Message.
 	Batch []Part
+	// Recheck, if set, is called before each write, and at other times. It may end the attempt's context.
+	Recheck func()
 }
 
 func (c Call) request(ctx context.Context) (*http.Request, error) {
