@@ -61,7 +61,9 @@ func runCampaign(ctx context.Context, o options, p plan, r *round) error {
 func (c *campaign) start(o options, p plan) (err error) {
 	var node testrig.NodeOptions
 	if p.soak {
-		node.Flags = []string{"--retention", soakRetention(o.duration).String()}
+		// The load's cancels and replays fill the audit log, which is kept as long as the dead.
+		keep := soakRetention(o.duration).String()
+		node.Flags = []string{"--retention", keep, "--dead-retention", keep}
 	}
 	if o.earlyAck {
 		if node.Binary, err = buildEarlyAck(c.dir); err != nil {

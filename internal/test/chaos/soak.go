@@ -61,7 +61,7 @@ func median(g gauge, readings []reading) float64 {
 
 // endSoak holds the whole soak to the promises of a run without faults.
 func (c *campaign) endSoak() error {
-	t := &trial{campaign: c, fault: lastFault(0)}
+	t := &trial{campaign: c, fault: lastFault(0), pruned: true}
 	err := t.run()
 	c.say("%s", t.progress())
 	if _, broken := t.verdict(); len(broken) > 0 {

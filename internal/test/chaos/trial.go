@@ -20,6 +20,8 @@ type trial struct {
 	straggler string
 	// keyedOnce, if the fault sets it, allows no repeat of a keyed message.
 	keyedOnce bool
+	// pruned says that retention has taken its messages, so the history cannot be checked.
+	pruned bool
 	// broken are the promises that did not hold, and brokerFaults what went wrong in RabbitMQ itself.
 	broken, brokerFaults []string
 }
@@ -87,8 +89,10 @@ func (t *trial) run() (err error) {
 			t.to, err = t.settle()
 			return err
 		},
-		func() error { return t.awaitHistory(t.from, t.to) },
 	)
+	if err == nil && !t.pruned {
+		err = t.awaitHistory(t.from, t.to)
+	}
 	if err != nil {
 		// What is under way would count as lost.
 		t.paused.Store(true)
