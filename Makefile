@@ -72,6 +72,8 @@ chart: servers
 fuzz:
 	.ci/fuzz $(FUZZTIME) $(PACKAGES)
 
+# The linter's cache holds paths, so another checkout's entries would miss the exclusions by path.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	.ci/install linter
 	"$$(.ci/install where)/bin/golangci-lint" run --allow-serial-runners $(PACKAGES)
