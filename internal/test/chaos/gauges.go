@@ -16,6 +16,13 @@ type reading struct {
 	memory, goroutines, files float64
 	connections               float64
 	rows, diskSize            float64
+	// tables are what rows and diskSize add up, in the order of their names.
+	tables []tableReading
+}
+
+type tableReading struct {
+	name           string
+	rows, diskSize float64
 }
 
 // gauge is a figure that must not grow under a steady load.
@@ -80,12 +87,13 @@ func (c *campaign) readDatabase(r *reading) error {
 		if err != nil {
 			return err
 		}
-		var rows float64
-		if err := c.db.QueryRow("SELECT COUNT(*) FROM `" + strings.TrimSuffix(info.Name(), ".ibd") + "`").Scan(&rows); err != nil {
+		table := tableReading{name: strings.TrimSuffix(info.Name(), ".ibd"), diskSize: float64(info.Size()) / mebibyte}
+		if err := c.db.QueryRow("SELECT COUNT(*) FROM `" + table.name + "`").Scan(&table.rows); err != nil {
 			return err
 		}
-		r.rows += rows
-		r.diskSize += float64(info.Size()) / mebibyte
+		r.rows += table.rows
+		r.diskSize += table.diskSize
+		r.tables = append(r.tables, table)
 	}
 	return nil
 }

@@ -119,6 +119,16 @@ func TestASoakFailsOnGrowthAndNotOnWarmingUp(t *testing.T) {
 	require.ErrorContains(t, judgeSoak(leaking), "Goroutines grew")
 }
 
+func TestASoakNamesTheTablesThatGrew(t *testing.T) {
+	readings := make([]reading, soakReadings)
+	for i := range readings {
+		quarter := float64(i / (soakReadings / 4))
+		readings[i].tables = []tableReading{{"warming", min(quarter, 1), 1}, {"filling", quarter, 1}, {"swelling", 5, quarter}}
+	}
+	require.Equal(t, "filling by quarter: [0 1 2 3] rows, [1.0 1.0 1.0 1.0] MiB\n"+
+		"swelling by quarter: [5 5 5 5] rows, [0.0 1.0 2.0 3.0] MiB\n", grownTables(readings))
+}
+
 func TestTheEarlyAckStillApplies(t *testing.T) {
 	_, err := withEarlyAck("../../../relay/delivery.go")
 	require.NoError(t, err)

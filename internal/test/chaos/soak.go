@@ -30,17 +30,27 @@ func (c *campaign) soak(duration time.Duration) error {
 		}
 		c.say("%s", line)
 	}
+	fmt.Print(grownTables(readings))
 	return errors.Join(judgeSoak(readings), c.endSoak())
+}
+
+// grownTables says where a rise of the database's gauges comes from.
+func grownTables(readings []reading) (lines string) {
+	for i, table := range readings[0].tables {
+		rows := quarters(gauge{of: func(r reading) float64 { return r.tables[i].rows }}, readings)
+		sizes := quarters(gauge{of: func(r reading) float64 { return r.tables[i].diskSize }}, readings)
+		if rows[3] > rows[1] || sizes[3] > sizes[1] {
+			lines += fmt.Sprintf("%s by quarter: %.0f rows, %.1f MiB\n", table.name, rows, sizes)
+		}
+	}
+	return lines
 }
 
 // judgeSoak prints the table in Markdown. The first quarter is for warming up, and is not judged.
 func judgeSoak(readings []reading) (err error) {
 	fmt.Print("\n| Median | First quarter | Second | Third | Last |\n|---|---:|---:|---:|---:|\n")
 	for _, g := range gauges {
-		var medians []float64
-		for quarter := range slices.Chunk(readings, len(readings)/4) {
-			medians = append(medians, median(g, quarter))
-		}
+		medians := quarters(g, readings)
 		fmt.Printf("| %s | %.0f | %.0f | %.0f | %.0f |\n", g.title, medians[0], medians[1], medians[2], medians[3])
 		if g.grew(medians[1], medians[3]) {
 			err = errors.Join(err, fmt.Errorf("%s grew from %.0f to %.0f", g.title, medians[1], medians[3]))
@@ -48,6 +58,14 @@ func judgeSoak(readings []reading) (err error) {
 	}
 	fmt.Println()
 	return err
+}
+
+// quarters gives the median of each quarter of the readings.
+func quarters(g gauge, readings []reading) (medians []float64) {
+	for quarter := range slices.Chunk(readings, len(readings)/4) {
+		medians = append(medians, median(g, quarter))
+	}
+	return medians
 }
 
 func median(g gauge, readings []reading) float64 {
